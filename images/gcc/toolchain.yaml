@@ -1,0 +1,17 @@
+extensions: [c, cc, cpp, cxx]
+smoke: gcc --version
+compile: gcc %O -c %s -o %t
+version_command: gcc -dumpfullversion
+
+sources:
+  - conda: ["gcc=={version}", "gxx=={version}"]
+    releases: [9.5.0, 10.4.0, 11.4.0, 12.4.0, 13.4.0, 14.4.0, 15.3.0, 16.2.0]
+    arch: x86_64
+    cost: about 1 GB unpacked
+
+  - debian: {suite: bullseye, packages: [g++]}
+    releases: [10.2.1]
+    arch: aarch64
+  - debian: {suite: bookworm, packages: [g++]}
+    releases: [12.2.0]
+    arch: aarch64

@@ -1,0 +1,55 @@
+extensions: [jl]
+smoke: julia --startup-file=no -e 'exit(0)'
+compile: julia --startup-file=no %O %s
+version_command: julia --version
+# Julia can say from 1.11 on.
+assertions_command: |
+  julia --startup-file=no -e 'exit(try ccall(:jl_is_assertsbuild, Int8, ()) == 0 ? 1 : 0 catch; 2 end)'
+
+env:
+  # OpenBLAS would start a thread for each core of the machine, inside the cell's limits.
+  OPENBLAS_NUM_THREADS: 1
+
+sources:
+  - conda: julia=={version}
+    releases: [1.0.3, 1.1.1, 1.6.5, 1.7.3, 1.8.5, 1.9.4, 1.10.4, 1.12.5]
+    arch: x86_64
+    cost: about 1 GB unpacked
+
+  - debian: {suite: bullseye, packages: [julia]}
+    releases: [1.5.3]
+    arch: aarch64
+    cost: about 500 MB unpacked
+
+  # Julia's own releases.
+  - url: https://julialang-s3.julialang.org/bin/linux/x64/{series}/julia-{version}-linux-x86_64.tar.gz
+    sha256_url: https://julialang-s3.julialang.org/bin/checksums/julia-{version}.sha256
+    releases: [0.7.0, 1.0.5, 1.2.0, 1.3.1, 1.4.2, 1.5.4, 1.6.7, 1.10.13, 1.11.9, 1.12.7]
+    arch: x86_64
+  - url: https://julialang-s3.julialang.org/bin/linux/aarch64/{series}/julia-{version}-linux-aarch64.tar.gz
+    sha256_url: https://julialang-s3.julialang.org/bin/checksums/julia-{version}.sha256
+    releases: [1.0.5, 1.1.1, 1.2.0, 1.3.1, 1.4.2, 1.5.4, 1.6.5, 1.6.7, 1.7.3, 1.8.5, 1.9.4, 1.10.4,
+      1.10.13, 1.11.9, 1.12.5, 1.12.7]
+    arch: aarch64
+
+  # Nightly builds are overwritten in place, and have no published checksum.
+  - url: https://julialangnightlies-s3.julialang.org/bin/linux/{arch}/julia-latest-linux-{arch}.tar.gz
+    releases: [master]
+    arch: [x86_64, aarch64]
+  - url: https://julialangnightlies-s3.julialang.org/bin/linuxassert/x86_64/julia-latest-linuxassert-x86_64.tar.gz
+    releases: [master]
+    arch: x86_64
+    assertions: on
+
+  - git: https://github.com/JuliaLang/julia.git
+    rev: v{version}
+    when: master
+    arch: [x86_64, aarch64]
+    assertions: [off, on]
+    system_packages: [bzip2, curl, gfortran, m4, wget]
+    cost: a clone and its dependencies, then an hour or more on a small machine
+    build: |
+      echo "prefix=$PREFIX" > Make.user
+      if [[ $ASSERTIONS == on ]]; then printf 'FORCE_ASSERTIONS=1\nLLVM_ASSERTIONS=1\n' >> Make.user; fi
+      make -j "$JOBS"
+      make install

@@ -1,0 +1,32 @@
+extensions: [d]
+smoke: ldc2 --version
+compile: ldc2 %O -c %s -of=%t.o
+version_command: ldc2 --version | sed -n '1s/.*(\(.*\)).*/\1/p'
+
+sources:
+  - conda: ldc=={version}
+    releases: [1.20.0, 1.28.1, 1.38.0, 1.42.0]
+    arch: x86_64
+    cost: about 1 GB unpacked
+
+  # LDC's own releases.
+  - url: https://github.com/ldc-developers/ldc/releases/download/v1.28.1/ldc2-1.28.1-linux-aarch64.tar.xz
+    sha256: 158cf484456445d4f59364b6e74881d90ec5fe78956fc62f7f7a4db205670110
+    releases: [1.28.1]
+    arch: [aarch64]
+    system_packages: [gcc, libc6-dev, libxml2]
+  - url: https://github.com/ldc-developers/ldc/releases/download/v1.38.0/ldc2-1.38.0-linux-aarch64.tar.xz
+    sha256: 3d17aae84f7500a0e0ad5a3b6a4c6398415d2a4cd330216a4b15a3b4d3a2edea
+    releases: [1.38.0]
+    arch: [aarch64]
+    system_packages: [gcc, libc6-dev, libxml2]
+  - url: https://github.com/ldc-developers/ldc/releases/download/v1.42.0/ldc2-1.42.0-linux-aarch64.tar.xz
+    sha256: 687707c3e20ff910528eb2d92f27a98cb0960284de3b026e6bf20284ac1c8511
+    releases: [1.42.0]
+    arch: [aarch64]
+    system_packages: [gcc, libc6-dev, libxml2]
+  - url: https://github.com/ldc-developers/ldc/releases/download/v{version}/ldc2-{version}-linux-{arch}.tar.xz
+    sha256_url: https://github.com/ldc-developers/ldc/releases/download/v{version}/ldc2-{version}.sha256sums.txt
+    releases: [1.39.0, 1.40.1, 1.41.0]
+    arch: [x86_64, aarch64]
+    system_packages: [gcc, libc6-dev, libxml2]

@@ -1,0 +1,353 @@
+extensions: [ll]
+smoke: opt --version
+compile: llc %O %s -o %t
+version_command: opt --version
+assertions_command: |
+  banner=$(opt --version) && [[ $banner == *' build'* ]] || exit 2
+  [[ $banner == *'with assertions'* ]]
+
+features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-target,
+  bpf-registered-target, hexagon-registered-target, lanai-registered-target, mips-registered-target,
+  msp430-registered-target, nvptx-registered-target, powerpc-registered-target,
+  riscv-registered-target, sparc-registered-target, systemz-registered-target,
+  webassembly-registered-target, x86-registered-target, xcore-registered-target,
+  default_triple, native, shell, system-linux]
+
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+
+sources:
+  - conda: llvmdev=={version}
+    releases: [5.0.0, 6.0.1, 7.0.1]
+    arch: x86_64
+    lacks: [riscv-registered-target, webassembly-registered-target]
+    cost: about 1 GB unpacked
+  - conda: llvm-tools=={version}
+    releases: [8.0.1]
+    arch: x86_64
+    lacks: [riscv-registered-target]
+    cost: about 200 MB unpacked
+  - conda: llvm-tools=={version}
+    releases: [9.0.1, 10.0.0, 11.1.0, 12.0.1, 13.0.1, 14.0.6, 15.0.7, 16.0.6, 17.0.6, 18.1.8,
+      19.1.7, 20.1.8, 21.1.8, 22.1.2]
+    arch: x86_64
+    cost: 200 to 400 MB unpacked
+
+  - debian: {suite: bullseye, packages: ["llvm-{major}"]}
+    releases: [9.0.1, 11.0.1, 13.0.1]
+    arch: aarch64
+    cost: about 300 MB unpacked
+  - debian: {suite: bookworm, packages: ["llvm-{major}"]}
+    releases: [14.0.6]
+    arch: aarch64
+    cost: about 300 MB unpacked
+
+  # Unoptimised and for one target, which is what makes it quick to build.
+  - url: "{debian}/pool/main/l/llvm-toolchain-9/llvm-toolchain-9_9.0.1.orig.tar.xz"
+    sha256: 968b83ca0c3a7969bb16cb1d92eb6e74bdf4c4e089003803291cc01bb5f09797
+    releases: [9.0.1]
+    arch: x86_64
+    assertions: on
+    lacks: [aarch64-registered-target, amdgpu-registered-target, arm-registered-target,
+      bpf-registered-target, hexagon-registered-target, lanai-registered-target,
+      mips-registered-target, msp430-registered-target, nvptx-registered-target,
+      powerpc-registered-target, riscv-registered-target, sparc-registered-target,
+      systemz-registered-target, webassembly-registered-target, xcore-registered-target]
+    cost: a 73 MB download, then about 45 minutes on two cores
+    build: |
+      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release \
+        -DLLVM_ENABLE_ASSERTIONS=ON -DLLVM_TARGETS_TO_BUILD=X86 -DLLVM_USE_LINKER=gold \
+        -DCMAKE_C_FLAGS_RELEASE='-O0 -w' -DCMAKE_CXX_FLAGS_RELEASE='-O0 -w' \
+        -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
+      ninja -C "$BUILD_DIR" -j "$JOBS" opt llc lli llvm-symbolizer FileCheck
+      install -D -t "$PREFIX/bin" "$BUILD_DIR"/bin/{opt,llc,lli,llvm-symbolizer,FileCheck}
+
+  - git: https://github.com/llvm/llvm-project.git
+    rev: llvmorg-{version}
+    when: master
+    arch: [x86_64, aarch64]
+    assertions: [off, on]
+    cost: a clone of several GB, then hours on a small machine
+    build: |
+      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release \
+        -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF \
+        -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
+      ninja -C "$BUILD_DIR" -j "$JOBS" opt llc lli llvm-symbolizer FileCheck
+      install -D -t "$PREFIX/bin" "$BUILD_DIR"/bin/{opt,llc,lli,llvm-symbolizer,FileCheck}
+
+  # LLVM's own releases. The checksums are those that bazel-contrib/toolchains_llvm lists.
+  - url: https://releases.llvm.org/6.0.0/clang+llvm-6.0.0-aarch64-linux-gnu.tar.xz
+    sha256: 69382758842f29e1f84a41208ae2fd0fae05b5eb7f5531cdab97f29dda3c2334
+    releases: [6.0.0]
+    arch: [aarch64]
+    system_packages: &old_libraries [libtinfo5, libxml2, libz3-4, libedit2]
+  - url: https://releases.llvm.org/7.0.0/clang+llvm-7.0.0-x86_64-linux-gnu-ubuntu-14.04.tar.xz
+    sha256: 5c90e61b06d37270bc26edb305d7e498e2c7be22d99e0afd9f2274ef5458575a
+    releases: [7.0.0]
+    arch: [x86_64]
+    system_packages: *old_libraries
+  - url: https://releases.llvm.org/8.0.0/clang+llvm-8.0.0-aarch64-linux-gnu.tar.xz
+    sha256: 998e9ae6e89bd3f029ed031ad9355c8b43441302c0e17603cf1de8ee9939e5c9
+    releases: [8.0.0]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://releases.llvm.org/9.0.0/clang+llvm-9.0.0-x86_64-linux-gnu-ubuntu-14.04.tar.xz
+    sha256: bea706c8f6992497d08488f44e77b8f0f87f5b275295b974aa8b194efba18cb8
+    releases: [9.0.0]
+    arch: [x86_64]
+    system_packages: *old_libraries
+  - url: https://releases.llvm.org/9.0.0/clang+llvm-9.0.0-aarch64-linux-gnu.tar.xz
+    sha256: f8f3e6bdd640079a140a7ada4eb6f5f05aeae125cf54b94d44f733b0e8691dc2
+    releases: [9.0.0]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-10.0.1/clang+llvm-10.0.1-x86_64-linux-gnu-ubuntu-16.04.tar.xz
+    sha256: 48b83ef827ac2c213d5b64f5ad7ed082c8bcb712b46644e0dc5045c6f462c231
+    releases: [10.0.1]
+    arch: [x86_64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-10.0.1/clang+llvm-10.0.1-aarch64-linux-gnu.tar.xz
+    sha256: 90dc69a4758ca15cd0ffa45d07fbf5bf4309d47d2c7745a9f0735ecffde9c31f
+    releases: [10.0.1]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-11.1.0/clang+llvm-11.1.0-aarch64-linux-gnu.tar.xz
+    sha256: 18df38247af3fba0e0e2991fb00d7e3cf3560b4d3509233a14af699ef0039e1c
+    releases: [11.1.0]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-12.0.1/clang+llvm-12.0.1-aarch64-linux-gnu.tar.xz
+    sha256: 3d4ad804b7c85007686548cbc917ab067bf17eaedeab43d9eb83d3a683d8e9d4
+    releases: [12.0.1]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-13.0.1/clang+llvm-13.0.1-aarch64-linux-gnu.tar.xz
+    sha256: 15ff2db12683e69e552b6668f7ca49edaa01ce32cb1cbc8f8ed2e887ab291069
+    releases: [13.0.1]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-14.0.6/clang+llvm-14.0.6-aarch64-linux-gnu.tar.xz
+    sha256: 1a81fda984f5e607584916fdf69cf41e5385b219b983544d2c1a14950d5a65cf
+    releases: [14.0.6]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-15.0.6/clang+llvm-15.0.6-x86_64-linux-gnu-ubuntu-18.04.tar.xz
+    sha256: 38bc7f5563642e73e69ac5626724e206d6d539fbef653541b34cae0ba9c3f036
+    releases: [15.0.6]
+    arch: [x86_64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-15.0.6/clang+llvm-15.0.6-aarch64-linux-gnu.tar.xz
+    sha256: 8ca4d68cf103da8331ca3f35fe23d940c1b78fb7f0d4763c1c059e352f5d1bec
+    releases: [15.0.6]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-16.0.4/clang+llvm-16.0.4-x86_64-linux-gnu-ubuntu-22.04.tar.xz
+    sha256: fd464333bd55b482eb7385f2f4e18248eb43129a3cda4c0920ad9ac3c12bdacf
+    releases: [16.0.4]
+    arch: [x86_64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-16.0.6/clang+llvm-16.0.6-aarch64-linux-gnu.tar.xz
+    sha256: 283e904048425f05798a98f1b288ae0d28ce75eb1049e0837f959e911369945b
+    releases: [16.0.6]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-17.0.6/clang+llvm-17.0.6-aarch64-linux-gnu.tar.xz
+    sha256: 6dd62762285326f223f40b8e4f2864b5c372de3f7de0731cb7cd55ca5287b75a
+    releases: [17.0.6]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-18.1.8/clang+llvm-18.1.8-aarch64-linux-gnu.tar.xz
+    sha256: dcaa1bebbfbb86953fdfbdc7f938800229f75ad26c5c9375ef242edad737d999
+    releases: [18.1.8]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-19.1.7/clang+llvm-19.1.7-aarch64-linux-gnu.tar.xz
+    sha256: a73d9326e5d756e3937df6a9f621664d76403b59119f741901106b387e53a6ae
+    releases: [19.1.7]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-20.1.8/LLVM-20.1.8-Linux-ARM64.tar.xz
+    sha256: b855cc17d935fdd83da82206b7a7cfc680095efd1e9e8182c4a05e761958bef8
+    releases: [20.1.8]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-21.1.8/LLVM-21.1.8-Linux-ARM64.tar.xz
+    sha256: 65ce0b329514e5643407db2d02a5bd34bf33d159055dafa82825c8385bd01993
+    releases: [21.1.8]
+    arch: [aarch64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-22.1.8/LLVM-22.1.8-Linux-X64.tar.xz
+    sha256: df0e1ecf16caf3489a272a5eea4eec9b0d82878f6477fa309504f918a0006384
+    releases: [22.1.8]
+    arch: [x86_64]
+    system_packages: *old_libraries
+  - url: https://github.com/llvm/llvm-project/releases/download/llvmorg-22.1.8/LLVM-22.1.8-Linux-ARM64.tar.xz
+    sha256: 805efad2bb91cb4967fa569e0881d10c0f69c04461cf671cccbae19f547acc34
+    releases: [22.1.8]
+    arch: [aarch64]
+    system_packages: *old_libraries
+
+  # Julia's builds with assertions, with the checksums of their Artifacts.toml. They carry Julia's
+  # patches, and have no back end for any CPU but their own.
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v11.0.0+10/LLVM_full_assert.v11.0.0.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: ba3ecbad0ae0a158211ddc20b8b8b59f8b0b043bf6692cb193299b31500aa7eb
+    releases: [11.0.0]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: &beside_x86 [aarch64-registered-target,
+      arm-registered-target, hexagon-registered-target, lanai-registered-target,
+      mips-registered-target, msp430-registered-target, powerpc-registered-target,
+      riscv-registered-target, sparc-registered-target, systemz-registered-target,
+      xcore-registered-target]
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v11.0.0+10/LLVM_full_assert.v11.0.0.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 7586d5ab839566cd380e7dfb586b67479464cf3176d79e115bcc08c50b285160
+    releases: [11.0.0]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: &beside_aarch64 [x86-registered-target,
+      arm-registered-target, hexagon-registered-target, lanai-registered-target,
+      mips-registered-target, msp430-registered-target, powerpc-registered-target,
+      riscv-registered-target, sparc-registered-target, systemz-registered-target,
+      xcore-registered-target]
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v12.0.1+4/LLVM_full_assert.v12.0.1.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: 428f97e675e7c8069724e4b3812f868fb5e48c0e449345759768b897773b8fda
+    releases: [12.0.1]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v12.0.1+4/LLVM_full_assert.v12.0.1.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: a96a4cfb4226f9b2c26ac767a8ffb6f93bdeaee601ea483ba8be9e157fdb0902
+    releases: [12.0.1]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v13.0.1+0/LLVM_full_assert.v13.0.1.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: bcc7551f45b7c3844db6f8e7fa07a841e087a7d5d661fe06c75602498dc020b5
+    releases: [13.0.1]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v13.0.1+0/LLVM_full_assert.v13.0.1.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 8b0fff4a7d4cf0e46192c0db0e7cbc84cc1417105cc72bf96fcbcd11aa2fcb3a
+    releases: [13.0.1]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v14.0.6+4/LLVM_full_assert.v14.0.6.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: ef70360d3e0da6726032f65fc45bc4bf8eae2f55924f349b99dc38a826f0b8a1
+    releases: [14.0.6]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v14.0.6+4/LLVM_full_assert.v14.0.6.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 839b66878a1e04d317ca819bae6c3cfd1e2a95557e81fc07d10ff620bd64cd3d
+    releases: [14.0.6]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v15.0.7+13/LLVM_full_assert.v15.0.7.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: b786facd5edfba605a1b902e5cb00eae292bd98d0099bcada227eddd18e9016b
+    releases: [15.0.7]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v15.0.7+13/LLVM_full_assert.v15.0.7.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: d2cfc2c799cfd5f3a7bd1bf173d2b577d6ed6ee4b79cca01a9c6465ec2682234
+    releases: [15.0.7]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v16.0.6+2/LLVM_full_assert.v16.0.6.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: debcdd47807239bc0fd13e7df697543664b7e520fad6f6f6664af1bdb340f8c5
+    releases: [16.0.6]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v16.0.6+2/LLVM_full_assert.v16.0.6.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 9117349fbc01c379c57d04d9a19284f38098312de5c8f8be72665ef21cdf305e
+    releases: [16.0.6]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v17.0.6+0/LLVM_full_assert.v17.0.6.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: a73383de8b947ecb9c02d1c0365e4ce9efc78a60c26dca192e17056c5fbea621
+    releases: [17.0.6]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v17.0.6+0/LLVM_full_assert.v17.0.6.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 4560685bd8c2f1585ffea55f777e1a668b48efb4d790a237c2668f337cb842b0
+    releases: [17.0.6]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v18.1.7+0/LLVM_full_assert.v18.1.7.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: da9cf23acaef9eff7fbb2231443d9e9c82cedde5be0953782e4bff2e535df364
+    releases: [18.1.7]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v18.1.7+0/LLVM_full_assert.v18.1.7.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 3af87680aaed8def42f445a7c44b1dd23b2a38d58cdda1927c3c0a5bc3fc7597
+    releases: [18.1.7]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v19.1.7+2/LLVM_full_assert.v19.1.7.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: 93eb0ddb40799aead819f841f167353fcad67d9acbf95e6dc0eafb7266f15f16
+    releases: [19.1.7]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v19.1.7+2/LLVM_full_assert.v19.1.7.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: e6ca11c920837efd54f5118de21fb70f33a4348185d9e724073fd49dcd043df6
+    releases: [19.1.7]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v20.1.2+1/LLVM_full_assert.v20.1.2.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: e3235c56ed4569caf3d40a9a82acae4353c5ec96a9afb6d261959cb802a3d5bf
+    releases: [20.1.2]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v20.1.2+1/LLVM_full_assert.v20.1.2.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 110f945fc6fdcdb181fcb65465019b160732ee5066f5c44682af9f93d53e0d26
+    releases: [20.1.2]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v21.1.2+0/LLVM_full_assert.v21.1.2.x86_64-linux-gnu-cxx11.tar.gz
+    sha256: e43f1da5d920e7f8eb34040760742ee66125871084041790ae3fc9978bc062c9
+    releases: [21.1.2]
+    arch: [x86_64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_x86
+  - url: https://github.com/JuliaBinaryWrappers/LLVM_full_assert_jll.jl/releases/download/LLVM_full_assert-v21.1.2+0/LLVM_full_assert.v21.1.2.aarch64-linux-gnu-cxx11.tar.gz
+    sha256: 63f48b1a00e9535a3d18c7f144902d41650fe56632c25f754f172ac0e660576a
+    releases: [21.1.2]
+    arch: [aarch64]
+    assertions: [on]
+    bin: [tools, bin]
+    lacks: *beside_aarch64

@@ -1,0 +1,17 @@
+extensions: [mlir]
+smoke: mlir-opt --version
+compile: mlir-opt %s -o %t
+version_command: mlir-opt --version
+assertions_command: |
+  banner=$(mlir-opt --version) && [[ $banner == *' build'* ]] || exit 2
+  [[ $banner == *'with assertions'* ]]
+
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+
+sources:
+  - conda: mlir=={version}
+    releases: [17.0.6, 19.1.7, 20.1.8, 21.1.8]
+    arch: x86_64
+    bin: [bin, libexec/llvm]
+    cost: about 1.5 GB unpacked

@@ -1,0 +1,127 @@
+# How compilers and machines report trouble on standard error. These apply to every toolchain,
+# since many compilers are built on LLVM and all on a C library. Each is a regular expression
+# in which ^ and $ are the ends of a line. They are anchored so that quoted source does not match.
+
+# The machine failed. Nothing can be said of the compiler.
+machine:
+  - '^.*: (No space left on device|Disk quota exceeded|Input/output error|Too many open files in system)$'
+  - '^.*: fork: (retry: )?(Resource temporarily unavailable|Cannot allocate memory)$'
+  - '^qemu(-\w+)*: (QEMU internal|fatal|unhandled|Could not open|Unsupported syscall|Unable to|.*Assertion).*'
+  - '^ERROR:\S*(accel|tcg|linux-user)/.*'
+
+# The commands could not run as written, so there is no verdict either.
+unjudged:
+  - '^.*: line \d+: .*: command not found$'
+  - '^.*: (cannot execute binary file|Exec format error|cannot execute: required file not found|bad interpreter).*'
+  - '^\S+: error while loading shared libraries: .*'
+  - "^\\S+: .*: version `GLIBC\\S+' not found.*"
+  - '^\S+: error: unable to execute command: Executable "\S+" doesn.t exist!'
+  - '^\S+: (fatal )?error.*(cannot execute|trying to exec) .*: execvp: No such file or directory'
+  - '^LLVM ERROR: IO failure on output stream: Broken pipe'
+  - '^error: no check strings found with prefix.*'
+  - '^FileCheck: Unknown command line argument .*'
+
+# A driver or a shell says that its child was killed, which no compiler does to itself.
+killed:
+  - '^\S+: error: unable to execute command: (Killed|Terminated)'
+  - '^\S+: (fatal|internal compiler) error: (Killed|Terminated)'
+  - '^(.*: line \d+: +\d+ )?Killed( {2,}.*)?$'
+
+# An allocation was refused.
+memory:
+  - '^(LLVM ERROR|fatal error: error in backend): (out of memory|Allocation failed|Buffer allocation failed)'
+  - "^terminate called after throwing an instance of 'std::bad_alloc'"
+  - '^libc\+\+abi: terminating .* std::bad_alloc'
+  - '^([^\s;#]+: )*(?i:(fatal )?error: )?(std::bad_alloc|(?i:out of memory)( allocating .*)?|(virtual )?memory exhausted.*)$'
+  - '^([^\s;#]+: )+(xm|xre)alloc: cannot allocate'
+  - '^ERROR: (LoadError: )*OutOfMemoryError'
+  - '^memory allocation of \d+ bytes failed'
+  - '^core\.exception\.OutOfMemoryError'
+
+# A crash with a message. The earliest in the output gives the signature, as `says` spells it.
+# `vague` ones could come from many bugs, so the place in the compiler is added: the group
+# `function` if that is no generic helper, else the first meaningful frame.
+crashes:
+  - match: '^(?:[^\s;#|][^|\n]*?: )??(?:(?<function>[^\s/][^/\n]*?): )?Assertion [`''‘](?<text>.+)[''’] failed'
+    says: assertion `$text`
+    vague: true
+  - match: '^(?:[^\s;#]+: )*Assertion failed: (?<text>.+?)(?:, function (?<function>[^,]+))?(?:, file .*| \(\S+: \w+: \d+\))?$'
+    says: assertion `$text`
+    vague: true
+  - match: '^(?:(?<text>.+)\n)?UNREACHABLE executed(?: at .*)?!$'
+    says: unreachable $text
+    vague: true
+  - match: '^\*\*\* Bad machine code: (?<text>.*) \*\*\*'
+    says: 'bad machine code: $text'
+  - match: '^(?:LLVM ERROR|(?:fatal )?error: (?:error in backend)?):? *(?i:broken (?:function|module) found).*'
+    says: 'verifier: $complaint'
+  - match: '^(?:LLVM ERROR|fatal error: error in backend): Cannot select: (?:\w+: )?(?<node>\S+ = [\w:]+(?:''[^'']*'')?)(?:<.*?,(?<width> \w+ (?:from|to) \w+))?'
+    says: 'Cannot select: $node$width'
+  - match: '^(?:LLVM ERROR|fatal error: error in backend): (?<text>.*)'
+    says: $text
+  - match: '^Internal error: (?:during type inference of\n(?:.*\n)+?)?(?i:encountered unexpected error)[^\n]*\n(?:.*?\.)??(?<text>\w+)\('
+    says: 'internal error: $text'
+    vague: true
+  - match: '^(?:[^\s;#|]+: )*(?:error: )?(?i:internal (?:compiler )?error):? *(?<text>.*?)(?:, at \S+| of .*\(.*)?$'
+    says: 'internal error: $text'
+    vague: true
+  - match: '^[^;#|\n]*:\d+: internal compiler error: (?<text>.*?)(?:, at \S+)?$'
+    says: 'internal error: $text'
+    vague: true
+  - match: '^Unreachable reached at'
+    says: unreachable reached
+    vague: true
+  - match: '^(?<text>fatal: error thrown and no exception handler available|GC error \(probable corruption\))'
+    says: $text
+    vague: true
+  - match: '^core\.exception\.(?<kind>\w+Error)@\S+: (?<text>.*)'
+    says: '$kind: $text'
+    vague: true
+  - match: "^terminate called after throwing an instance of '(?<kind>.*)'(?:\\n  what\\(\\): +(?<text>.*))?"
+    says: uncaught $kind $text
+    vague: true
+  - match: '^==\d+== ?ERROR: (?<tool>\w+Sanitizer): (?<text>[\w-]+)'
+    says: '$tool: $text'
+    vague: true
+  - match: "^thread '.*'.* panicked at .*:\\n(?<text>.*)"
+    says: 'panic: $text'
+
+# A crash with no message. `signal` is a number, or a name as strsignal gives it.
+deaths:
+  - '^(?:\[\d+\] )?signal (?:\d+ \(-?\d+\)|\([\d.-]+\)): (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
+  - '^(?:.*: line \d+: +\d+ )?(?<signal>Segmentation fault|Aborted|Illegal instruction|Bus error|Floating point exception|Trace/breakpoint trap)(?: *\(core dumped\).*| {2,}.*)?$'
+  - '^\S+: error: unable to execute command: (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
+  - '^\S+: error: .* command failed (?:due to signal|with exit code (?<signal>13[2-69]|159) )'
+  - '^\S+: fatal error: \S+ terminated with signal (?<signal>4|5|6|7|8|11) '
+  - '^qemu: uncaught target signal (?<signal>4|5|6|7|8|11) '
+  - '^(?:PLEASE submit a bug report|Stack dump:$)'
+  - '^\S+: confused by earlier errors, bailing out'
+
+# The pass that was running. The last match counts.
+passes:
+  - '^\d+\.\s+Running pass [''"](?<name>[^''"<(]+)[''"<]'
+  - '^during \w+ pass: (?<name>\S+)'
+
+# One frame of a backtrace: LLVM's three kinds, a sanitizer's, Julia's and GCC's.
+frames:
+  - '^\s*#\d+ 0x[0-9a-f]+ (?:in )?(?<symbol>.*)'
+  - '^\d+\s+\S+\s+0x[0-9a-f]+ (?<symbol>.+) \+ \d+$'
+  - '^[^\s(]*\((?<symbol>\w+)\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$'
+  - '^(?<symbol>[^\s:]+) at .+(?::\d+| \(unknown line\))(?: \[inlined\])?$'
+  - '^0x[0-9a-f]+ (?<symbol>.+)'
+
+# Functions that say nothing about which bug it is, without namespace, templates or parameters.
+generic_frames:
+  # The C library, and what reports the crash.
+  - '^(_|std::|main$|abort$|raise$|gsignal$|kill$|pthread_|start_thread$|clone3?$|call_init$|\?\?)'
+  - '^(mem(cpy|move|set|cmp)|str(len|cmp|ncmp|cpy)|(c|m|re)alloc|c?free|malloc_\w+|unlink_chunk|operator (new|delete))$'
+  - '(?i)signal_?handler|stack_?trace|backtrace|^sys::|CrashRecovery|_critical_error$|^(sigdie|segv|fpe)_handler$'
+  - '^(report_\w+_error|report\w*Error|llvm_unreachable_internal|crash_signal|fancy_abort|internal_error\w*|diagnostic_\w+|\w+_check_failed)$'
+  # Helpers that fail on behalf of their caller, and that come and go with inlining.
+  - '^(isa|cast|dyn_cast|simplify_type|CastInfo|CastIsPossible|ValueIsPresent|function_ref|unique_function|detail::|PatternMatch::)'
+  - '(^|::)(operator\W*|callback_fn|.lambda.*|\{lambda.*)$'
+  - '^(Small(Vector|PtrSet|Set|DenseMap|BitVector)\w*|Dense(Map|Set)\w*|(Set|Map|Bit)Vector|\w*ArrayRef|String(Ref|Map\w*)|Twine|Optional|Expected|Pointer(IntPair|Union)|i?p?list\w*|AP(Int|SInt|Float)|raw_\w*ostream)::'
+  - '^(Value|User?|Type|Instruction|BasicBlock|Function|Constant\w{0,3}|SDValue|SDNode|EVT|MVT|MachineInstr|MachineOperand|Attribute|Operation|Decl|QualType)::((get|is|has)[A-Z]\w*|~\w+|classof|begin|end)$'
+  - '^(jl_(throw|rethrow|error|errorf|bounds_error\w*|type_error\w*|undefined_var_error|apply\w*|invoke|fptr\w*)|throw_internal|jfptr_\w+|getindex|setindex!|getproperty|iterate|error|macro)$'
+  # What only calls the passes.
+  - 'Pass(Manager\w*|Model|Adaptor|Concept)::|^MachineFunctionPass::|^(runPassPipeline|compileModule|optMain)$'

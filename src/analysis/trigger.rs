@@ -1,0 +1,94 @@
+//! What it takes, on one version, for a failure to show.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::axis::{Level, Position};
+
+/// A cell's value on one axis. Levels sort as levels.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Value<'a> {
+    Level(Option<Level>),
+    Arch(&'static str),
+    Assertions(bool),
+    Own(&'a str, &'a str),
+}
+
+fn values(position: &Position) -> Vec<Value<'_>> {
+    let built_in = [
+        Value::Level(position.opt),
+        Value::Arch(position.arch.name()),
+        Value::Assertions(position.assertions),
+    ];
+    let own = position.axes.iter().map(|(name, value)| Value::Own(name, value));
+    built_in.into_iter().chain(own).collect()
+}
+
+/// Such as " (O2 and up only)", or nothing if every cell that ran shows the failure.
+///
+/// An axis is named only where some cell without the failure differs from one with it in that
+/// axis alone. Anything less could be the doing of another axis.
+pub fn describe(hits: &[&Position], misses: &[&Position]) -> String {
+    let [hits, misses] =
+        [hits, misses].map(|cells| cells.iter().map(|cell| values(cell)).collect::<Vec<_>>());
+    let total = hits.len() + misses.len();
+    let mut phrases = Vec::new();
+    let mut ruled_out = HashSet::new();
+    for axis in 0..hits.first().map_or(0, Vec::len) {
+        let hit_elsewhere: HashSet<_> = hits.iter().map(|cell| apart_from(axis, cell)).collect();
+        let with: BTreeSet<_> = hits.iter().filter_map(|cell| cell.get(axis)).collect();
+        let without: BTreeSet<_> =
+            (misses.iter().filter(|cell| hit_elsewhere.contains(&apart_from(axis, cell))))
+                .filter_map(|cell| cell.get(axis))
+                .filter(|value| !with.contains(value))
+                .collect();
+        if !without.is_empty() {
+            phrases.push(phrase(&with, &without));
+            ruled_out.extend(without);
+        }
+    }
+    let is_explained = |cell: &Vec<Value>| cell.iter().any(|value| ruled_out.contains(value));
+    if !misses.iter().all(is_explained) {
+        phrases.push(format!("{} of {total} cells", hits.len()));
+    }
+    if phrases.is_empty() { String::new() } else { format!(" ({})", phrases.join("; ")) }
+}
+
+fn apart_from<'a>(axis: usize, cell: &'a [Value<'a>]) -> [&'a [Value<'a>]; 2] {
+    [cell.get(..axis), cell.get(axis + 1..)].map(Option::unwrap_or_default)
+}
+
+fn phrase(with: &BTreeSet<&Value>, without: &BTreeSet<&Value>) -> String {
+    use Level::{O0, O1, O2, O3};
+    let are_levels = |values: &BTreeSet<&Value>, levels: &[Level]| {
+        levels.iter().all(|&level| values.contains(&Value::Level(Some(level))))
+    };
+    let is_threshold = with.first() > without.last();
+    let list = |values: &BTreeSet<&Value>| {
+        values.iter().map(|value| value.word()).collect::<Vec<_>>().join(", ")
+    };
+    match with.first() {
+        Some(Value::Arch(arch)) => format!("{arch} only"),
+        Some(Value::Assertions(true)) => "with assertions only".to_owned(),
+        Some(Value::Assertions(false)) => "without assertions only".to_owned(),
+        Some(Value::Own(name, _)) => format!("{name} = {}, not {}", list(with), list(without)),
+        _ if is_threshold && are_levels(with, &[O1, O2, O3]) && are_levels(without, &[O0]) => {
+            "O1 and up only".to_owned()
+        }
+        _ if is_threshold && are_levels(with, &[O2, O3]) && are_levels(without, &[O1]) => {
+            "O2 and up only".to_owned()
+        }
+        _ if are_levels(&(with | without), &[O0, O1, O2, O3]) => format!("{} only", list(with)),
+        _ => format!("{}, not {}", list(with), list(without)),
+    }
+}
+
+impl Value<'_> {
+    fn word(&self) -> String {
+        match self {
+            Self::Level(level) => level.map(|level| level.to_string()).unwrap_or_default(),
+            Self::Arch(word) => (*word).to_owned(),
+            Self::Assertions(mode) => crate::axis::on_off(*mode).to_owned(),
+            Self::Own(_, word) => (*word).to_owned(),
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! The built-in axes of the grid, and the coordinates of one cell.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Error, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::text::{excerpt, shell_word};
+
+/// Values of the axes that a toolchain or a case declares, by name.
+pub type Axes = BTreeMap<String, String>;
+
+/// `Os` and `Oz` are `O2` with some passes left out, so they sort between `O2` and `O3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Level {
+    O0,
+    O1,
+    O2,
+    Os,
+    Oz,
+    O3,
+}
+
+impl Level {
+    pub const ALL: [Self; 6] = [Self::O0, Self::O1, Self::O2, Self::Os, Self::Oz, Self::O3];
+}
+
+impl FromStr for Level {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let digit = text.strip_prefix("-O").or(text.strip_prefix('O'));
+        Ok(match digit.unwrap_or(text) {
+            "0" => Self::O0,
+            "1" => Self::O1,
+            "2" => Self::O2,
+            "3" => Self::O3,
+            "s" => Self::Os,
+            "z" => Self::Oz,
+            _ => bail!("unknown level `{}`; use O0, O1, O2, O3, Os or Oz", excerpt(text)),
+        })
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, out)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+}
+
+impl Arch {
+    pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::Aarch64 } else { Self::X86_64 };
+
+    /// The one that this machine has to emulate.
+    pub const FOREIGN: Self = match Self::HOST {
+        Self::X86_64 => Self::Aarch64,
+        Self::Aarch64 => Self::X86_64,
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86_64 => "x86_64",
+            Self::Aarch64 => "aarch64",
+        }
+    }
+
+    /// Its name at Debian and Docker.
+    pub fn port(self) -> &'static str {
+        match self {
+            Self::X86_64 => "amd64",
+            Self::Aarch64 => "arm64",
+        }
+    }
+
+    pub fn triple(self) -> String {
+        format!("{self}-unknown-linux-gnu")
+    }
+
+    /// `e_machine` in an ELF header.
+    pub fn elf_machine(self) -> u8 {
+        match self {
+            Self::X86_64 => 0x3e,
+            Self::Aarch64 => 0xb7,
+        }
+    }
+}
+
+impl FromStr for Arch {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text {
+            "x86_64" | "amd64" => Ok(Self::X86_64),
+            "aarch64" | "arm64" => Ok(Self::Aarch64),
+            _ => bail!("unknown architecture `{}`; use x86_64 or aarch64", excerpt(text)),
+        }
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+pub fn on_off(assertions: bool) -> &'static str {
+    if assertions { "on" } else { "off" }
+}
+
+/// Refuses a name that conditions or substitutions could not tell from a built-in one.
+pub fn check_axis_name(name: &str) -> Result<(), Error> {
+    const TAKEN: [&str; 11] = [
+        "version",
+        "major",
+        "opt",
+        "arch",
+        "assertions",
+        "toolchain",
+        "triple",
+        "commit",
+        "series",
+        "prefix",
+        "debian",
+    ];
+    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_identifier {
+        bail!("`{}` cannot name an axis; use a letter, then letters, digits or `_`", excerpt(name));
+    }
+    if TAKEN.contains(&name) {
+        bail!("`{name}` is built in; give the axis another name");
+    }
+    Ok(())
+}
+
+/// Where a cell is in the grid.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Position {
+    pub case: String,
+    pub toolchain: String,
+    pub version: String,
+    pub opt: Option<Level>,
+    pub arch: Arch,
+    pub assertions: bool,
+    pub axes: Axes,
+}
+
+impl Position {
+    /// The arguments that select this cell and no other.
+    pub fn selector(&self) -> String {
+        let mut terms =
+            vec![self.toolchain.clone(), format!("version == {}", quoted(&self.version))];
+        terms.extend(self.opt.map(|level| level.to_string()));
+        terms.push(self.arch.to_string());
+        terms.push(if self.assertions { "asserts" } else { "!asserts" }.to_owned());
+        terms.extend(self.axes.iter().map(|(name, value)| format!("{name} == {}", quoted(value))));
+        let only = format!("--only {}", shell_word(&terms.join(" && ")));
+        let case = shell_word(&self.case);
+        if self.case.starts_with('-') {
+            format!("{only} -- {case}")
+        } else {
+            format!("{case} {only}")
+        }
+    }
+}
+
+fn quoted(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\""))
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} on {} {}", self.case, self.toolchain, self.version)?;
+        if let Some(level) = self.opt {
+            write!(out, " {level}")?;
+        }
+        write!(out, " {}", self.arch)?;
+        if self.assertions {
+            write!(out, " asserts")?;
+        }
+        self.axes.iter().try_for_each(|(name, value)| write!(out, " {name}={value}"))
+    }
+}
+
+/// Every way to pick one value from each axis.
+pub fn combinations(axes: &BTreeMap<String, Vec<String>>) -> Vec<Axes> {
+    let mut all = vec![Axes::new()];
+    for (name, values) in axes {
+        let extend = |picked: &Axes, value: &String| {
+            let mut picked = picked.clone();
+            picked.insert(name.clone(), value.clone());
+            picked
+        };
+        all = all
+            .iter()
+            .flat_map(|picked| values.iter().map(move |value| extend(picked, value)))
+            .collect();
+    }
+    all
+}
+
+pub fn count_combinations(axes: &BTreeMap<String, Vec<String>>) -> usize {
+    axes.values().fold(1, |count, values| count.saturating_mul(values.len()))
+}

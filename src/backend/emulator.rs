@@ -1,0 +1,71 @@
+//! Finding a QEMU for the architecture that this machine is not.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::BASE_SUITE;
+use crate::axis::Arch;
+use crate::digest;
+use crate::fetch::Fetcher;
+use crate::fetch::debian::{Extent, Packages};
+use crate::obstacle::Result;
+use crate::worker::binfmt;
+
+const SETTING: &str = "FIRSTBAD_QEMU";
+
+#[derive(Clone, PartialEq)]
+pub struct Emulator {
+    pub program: PathBuf,
+    /// The host's table has it. Otherwise each worker registers it for itself.
+    pub is_registered: bool,
+    pub digest: String,
+}
+
+impl Emulator {
+    /// The setting, else what the host has registered, else a static QEMU on PATH.
+    pub fn find() -> anyhow::Result<Option<Self>> {
+        if let Some(setting) = std::env::var_os(SETTING).filter(|setting| !setting.is_empty()) {
+            let found = fs_err::canonicalize(setting).map_err(Into::into).and_then(Self::private);
+            return found
+                .map(Some)
+                .with_context(|| format!("no emulator: {SETTING} has to name a static QEMU"));
+        }
+        if let Some(program) = binfmt::registered() {
+            // It may have been registered from a container, under a path that is not here.
+            let digest = digest::of_file(program.as_ref()).unwrap_or_else(|_| program.clone());
+            return Ok(Some(Self { program: program.into(), is_registered: true, digest }));
+        }
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let mut programs = std::env::split_paths(&path).map(|folder| folder.join(program_name()));
+        programs.find_map(|program| program.canonicalize().ok()).map(Self::private).transpose()
+    }
+
+    /// What [`Self::find`] finds, else Debian's.
+    pub(super) async fn provide(fetcher: &Fetcher) -> Result<Self> {
+        if let Some(emulator) = Self::find()? {
+            return Ok(emulator);
+        }
+        let packages = Packages {
+            suite: BASE_SUITE.to_owned(),
+            arch: Arch::HOST,
+            names: vec!["qemu-user-static".to_owned()],
+            extent: Extent::Programs,
+        };
+        let folder = fetcher.debian(&packages).await?.path;
+        Ok(Self::private(folder.join("usr/bin").join(program_name()))?)
+    }
+
+    fn private(program: PathBuf) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            program.to_str().is_some(),
+            "the path of {} is not UTF-8",
+            program.display()
+        );
+        Ok(Self { digest: digest::of_file(&program)?, program, is_registered: false })
+    }
+}
+
+fn program_name() -> String {
+    format!("qemu-{}-static", Arch::FOREIGN)
+}

@@ -1,0 +1,281 @@
+//! Where jobs run: in Docker's containers, or confined on this machine.
+
+mod docker;
+mod emulator;
+mod local;
+mod pool;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::anyhow;
+
+use crate::axis::Arch;
+use crate::cache::Cache;
+use crate::fetch::Fetcher;
+use crate::fetch::debian::{Extent, Packages};
+use crate::obstacle::{Obstacle, Result};
+use crate::task::Shared;
+use crate::worker::protocol::{Job, Raw};
+use crate::{digest, host};
+use docker::Docker;
+pub use docker::{Engine, Image};
+pub use emulator::Emulator;
+pub use local::{Confinement, Local};
+use pool::{Pool, Worker};
+
+const BASE_SUITE: &str = "bookworm";
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Choice {
+    /// Docker where an engine answers, else local
+    Auto,
+    Docker,
+    Local,
+}
+
+pub struct Backend {
+    kind: Kind,
+    pool: Pool,
+    systems: Shared<Packages, Result<Rc<System>>>,
+    emulator: tokio::sync::OnceCell<Result<Emulator>>,
+    /// Which backend this is and why, for people.
+    pub description: String,
+}
+
+enum Kind {
+    Docker(Docker),
+    Local(Local),
+    /// Docker was asked for, and no engine answers.
+    Absent(String),
+}
+
+/// The operating system around a compiler.
+#[derive(PartialEq)]
+pub struct System {
+    root: Root,
+    pub arch: Arch,
+    emulator: Option<Emulator>,
+    /// PATH, and whatever else an image sets.
+    pub env: BTreeMap<String, String>,
+    /// Changes whenever results in it could.
+    pub identity: String,
+}
+
+#[derive(PartialEq)]
+enum Root {
+    Host,
+    Folder(PathBuf),
+    Image(String),
+}
+
+/// What a worker can see and do. Jobs with equal sandboxes share workers.
+#[derive(Clone, PartialEq)]
+pub struct Sandbox {
+    pub system: Rc<System>,
+    pub read_only: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    pub network: bool,
+    pub memory: u64,
+    pub processes: u32,
+}
+
+impl Backend {
+    pub async fn open(choice: Choice, cache: &Cache, parallel: usize) -> Self {
+        let local = async |why: &str| {
+            let local = Local::open(cache).await;
+            let description = format!("local ({why}{})", local.confinement);
+            (Kind::Local(local), description)
+        };
+        let (kind, description) = match choice {
+            Choice::Local => local("").await,
+            Choice::Auto | Choice::Docker => match Engine::find().await {
+                Ok(engine) => {
+                    let description = format!("docker (engine {})", engine.version);
+                    (Kind::Docker(Docker::new(engine, cache)), description)
+                }
+                Err(_) if choice == Choice::Auto => local("no Docker engine answers; ").await,
+                Err(error) => {
+                    let reason = format!("{error:#}; start the engine, or use --backend local");
+                    (Kind::Absent(reason), "docker (no engine answers)".to_owned())
+                }
+            },
+        };
+        Self {
+            kind,
+            pool: Pool::new(parallel),
+            systems: Shared::default(),
+            emulator: tokio::sync::OnceCell::new(),
+            description,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.is_local() { "local" } else { "docker" }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.kind, Kind::Local(_))
+    }
+
+    pub fn engine(&self) -> anyhow::Result<&Engine> {
+        match &self.kind {
+            Kind::Docker(docker) => Ok(&docker.engine),
+            Kind::Local(_) => Err(anyhow!("an image needs a Docker engine; use --backend docker")),
+            Kind::Absent(reason) => Err(anyhow!("{reason}")),
+        }
+    }
+
+    /// The usual system with some more packages. On the local backend, that is this machine.
+    pub async fn base_system(
+        &self,
+        fetcher: &Fetcher,
+        arch: Arch,
+        packages: &[String],
+    ) -> Result<Rc<System>> {
+        if self.is_local() && arch == Arch::HOST {
+            return self
+                .system(fetcher, Root::Host, arch, BTreeMap::new(), &host::system_identity())
+                .await;
+        }
+        self.debian_system(fetcher, BASE_SUITE, arch, packages).await
+    }
+
+    pub async fn debian_system(
+        &self,
+        fetcher: &Fetcher,
+        suite: &str,
+        arch: Arch,
+        names: &[String],
+    ) -> Result<Rc<System>> {
+        let packages = Packages {
+            suite: suite.to_owned(),
+            arch,
+            names: names.to_owned(),
+            extent: Extent::System,
+        };
+        let make = async {
+            // Without an emulator, the download would be for nothing.
+            if !fetcher.is_planning {
+                self.emulator(fetcher, arch).await?;
+            }
+            match &self.kind {
+                Kind::Local(local) => {
+                    local.check_can_change_root()?;
+                    let folder = fetcher.debian(&packages).await?;
+                    self.system(
+                        fetcher,
+                        Root::Folder(folder.path),
+                        arch,
+                        BTreeMap::new(),
+                        &folder.digest,
+                    )
+                    .await
+                }
+                _ => {
+                    self.image_system(
+                        fetcher,
+                        self.engine()?.debian_image(fetcher, &packages).await?,
+                        arch,
+                    )
+                    .await
+                }
+            }
+        };
+        self.systems.get(packages.clone(), make).await
+    }
+
+    pub async fn image_system(
+        &self,
+        fetcher: &Fetcher,
+        image: Image,
+        arch: Arch,
+    ) -> Result<Rc<System>> {
+        if image.port != arch.port() {
+            let found = image.port;
+            return Err(Obstacle::Fault(format!(
+                "wrong architecture: the image is for {found}, not {arch}; correct the source's `arch`"
+            )));
+        }
+        self.system(fetcher, Root::Image(image.id.clone()), arch, image.env, &image.id).await
+    }
+
+    async fn system(
+        &self,
+        fetcher: &Fetcher,
+        root: Root,
+        arch: Arch,
+        mut env: BTreeMap<String, String>,
+        contents: &str,
+    ) -> Result<Rc<System>> {
+        let emulator = self.emulator(fetcher, arch).await?;
+        env.entry("PATH".to_owned()).or_insert_with(|| SYSTEM_PATH.to_owned());
+        let emulation = emulator.as_ref().map(|emulator| &emulator.digest);
+        let identity = digest::of(&(self.name(), contents, emulation, &host::CPU.identity));
+        Ok(Rc::new(System { root, arch, emulator, env, identity }))
+    }
+
+    async fn emulator(&self, fetcher: &Fetcher, arch: Arch) -> Result<Option<Emulator>> {
+        if arch == Arch::HOST {
+            return Ok(None);
+        }
+        self.emulator.get_or_init(|| Emulator::provide(fetcher)).await.clone().map(Some)
+    }
+
+    /// An `Err` is a fault of the machinery, never of the job.
+    pub async fn run(&self, sandbox: &Sandbox, job: &Job) -> anyhow::Result<Raw> {
+        let mut worker = match self.pool.take(sandbox) {
+            Some(worker) => worker,
+            None => self.start(sandbox).await?,
+        };
+        let reply = worker.run(job).await?;
+        if !reply.is_spent {
+            self.pool.give_back(sandbox, worker);
+        }
+        reply.result.map_err(anyhow::Error::msg)
+    }
+
+    async fn start(&self, sandbox: &Sandbox) -> anyhow::Result<Worker> {
+        match &self.kind {
+            Kind::Docker(docker) => docker.start(sandbox).await,
+            Kind::Local(local) => local.start(sandbox).await,
+            Kind::Absent(reason) => Err(anyhow!("{reason}")),
+        }
+    }
+
+    /// Gives this terminal to a bash that starts with the job's script. Returns its status.
+    pub async fn shell(&self, sandbox: &Sandbox, job: Job) -> anyhow::Result<u8> {
+        match &self.kind {
+            Kind::Docker(docker) => docker.shell(sandbox, job).await,
+            Kind::Local(local) => local.shell(sandbox, job).await,
+            Kind::Absent(reason) => Err(anyhow!("{reason}")),
+        }
+    }
+
+    /// Returns when no worker or container is left.
+    pub async fn close(&self) {
+        self.pool.clear();
+        match &self.kind {
+            Kind::Docker(docker) => docker.close().await,
+            Kind::Local(local) => local.close().await,
+            Kind::Absent(_) => {}
+        }
+    }
+}
+
+impl Sandbox {
+    fn private_emulator(&self) -> Option<&PathBuf> {
+        let emulator = self.system.emulator.as_ref()?;
+        (!emulator.is_registered).then_some(&emulator.program)
+    }
+
+    /// What has to be mounted read-only, without what another mount shows already.
+    fn outermost_read_only(&self) -> Vec<PathBuf> {
+        let mut paths = self.read_only.clone();
+        paths.sort();
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+        paths
+    }
+}

@@ -1,0 +1,263 @@
+//! The folder of toolchains and builds.
+//!
+//! A toolchain is made at its final path, since few can be moved. It exists only once its
+//! manifest does, which is written last and atomically.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use crate::digest::{self, Links, Memo};
+use crate::task::blocking;
+use crate::{files, obstacle};
+
+#[derive(Clone)]
+pub struct Cache {
+    root: PathBuf,
+}
+
+/// The folders in the cache.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Area {
+    Toolchains,
+    Builds,
+    Repositories,
+    Indexes,
+    Logs,
+    Scratch,
+    Locks,
+}
+
+impl Area {
+    pub const BESIDE_TOOLCHAINS: [Self; 5] =
+        [Self::Builds, Self::Repositories, Self::Indexes, Self::Logs, Self::Scratch];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Toolchains => "toolchains",
+            Self::Builds => "builds",
+            Self::Repositories => "repositories",
+            Self::Indexes => "indexes",
+            Self::Logs => "logs",
+            Self::Scratch => "scratch",
+            Self::Locks => "locks",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    digest: String,
+    /// How long it took to make.
+    pub seconds: u64,
+}
+
+/// A toolchain's place in the cache, whether or not it is there yet.
+pub struct Entry<'a> {
+    cache: &'a Cache,
+    pub name: String,
+    pub path: PathBuf,
+}
+
+/// A folder, with the digest of what it holds.
+#[derive(Clone)]
+pub struct Installed {
+    pub path: PathBuf,
+    pub digest: String,
+}
+
+impl Cache {
+    pub fn locate(folder: Option<&Path>) -> Result<PathBuf> {
+        let usual = || Some(dirs::cache_dir()?.join("firstbad"));
+        folder
+            .map(Path::to_owned)
+            .or_else(usual)
+            .context("there is no home folder; set FIRSTBAD_CACHE")
+    }
+
+    pub fn open(folder: Option<&Path>) -> Result<Self> {
+        let root = Self::locate(folder)?;
+        let made = || {
+            for area in [Area::Toolchains, Area::Locks].into_iter().chain(Area::BESIDE_TOOLCHAINS) {
+                fs_err::create_dir_all(root.join(area.name()))?;
+            }
+            let root = fs_err::canonicalize(&root)?;
+            let fits_on_path = root.to_str().is_some_and(|root| !root.contains(':'));
+            ensure!(fits_on_path, "its path has to be UTF-8 with no colon, to go on PATH");
+            Ok(Self { root })
+        };
+        made().with_context(|| {
+            format!("cannot use {} as the cache (choose another with --cache)", root.display())
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn area(&self, area: Area) -> PathBuf {
+        self.root.join(area.name())
+    }
+
+    pub fn scratch(&self) -> Result<TempDir> {
+        let folder = self.area(Area::Scratch);
+        TempDir::with_prefix_in("firstbad-", &folder)
+            .with_context(|| format!("cannot write to {}", folder.display()))
+    }
+
+    /// A file name that tells people what it is, and tells recipes apart.
+    pub fn name(title: &str, recipe: &impl Serialize) -> String {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '.' || c == '_';
+        let title: String =
+            title.chars().take(48).map(|c| if is_plain(c) { c } else { '-' }).collect();
+        format!("{title}-{}", &digest::of(recipe)[..16])
+    }
+
+    pub fn entry(&self, title: &str, recipe: &impl Serialize) -> Entry<'_> {
+        self.entry_named(Self::name(title, recipe))
+    }
+
+    fn entry_named(&self, name: String) -> Entry<'_> {
+        let path = self.area(Area::Toolchains).join(&name);
+        Entry { cache: self, name, path }
+    }
+
+    /// What firstbad has put in an area. The cache may be a folder that holds other things too.
+    pub fn contents(&self, area: Area) -> Result<Vec<PathBuf>> {
+        static OWN_NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"-[0-9a-f]{16}(\.log)?$|^firstbad-").expect("the pattern is valid")
+        });
+        let listing = fs_err::read_dir(self.area(area))?.flatten();
+        let own = listing.filter(|entry| OWN_NAME.is_match(&entry.file_name().to_string_lossy()));
+        let mut paths: Vec<_> = own.map(|entry| entry.path()).collect();
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// Every entry that has a folder, finished or not.
+    pub fn entries(&self) -> Result<Vec<Entry<'_>>> {
+        let paths = self.contents(Area::Toolchains)?;
+        let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
+        Ok(names.map(|name| self.entry_named(name.to_owned())).collect())
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
+        Ok(fs_err::File::create(self.area(Area::Locks).join(name))?.into())
+    }
+
+    /// Waits for a lock that other runs respect too. It is held until the file is dropped.
+    pub async fn lock(&self, name: &str) -> Result<File> {
+        let file = self.lock_file(name)?;
+        blocking(move || Ok(file.lock().map(|()| file)?)).await
+    }
+
+    /// Keeps the cache from being pruned until the file is dropped.
+    pub fn hold(&self) -> Result<File> {
+        let file = self.lock_file("cache")?;
+        file.lock_shared()?;
+        Ok(file)
+    }
+
+    pub fn hold_alone(&self) -> Result<File> {
+        let file = self.lock_file("cache")?;
+        ensure!(
+            file.try_lock().is_ok(),
+            "another firstbad is using the cache; try again when it has ended"
+        );
+        Ok(file)
+    }
+
+    /// The digest of any folder. Files that have not changed since the last time are not read.
+    pub async fn digest(&self, folder: &Path, links: Links, skipped: &[PathBuf]) -> Result<String> {
+        let memo_file = self.area(Area::Indexes).join(Self::name("digests", &folder));
+        let (folder, skipped) = (folder.to_owned(), skipped.to_owned());
+        blocking(move || {
+            let known: Memo = read_json(&memo_file).unwrap_or_default();
+            let mut memo = known.clone();
+            let digest = digest::of_tree(&folder, links, &skipped, &mut memo)?;
+            if memo != known {
+                files::write_atomically(&memo_file, serde_json::to_vec(&memo)?)?;
+            }
+            Ok(digest)
+        })
+        .await
+    }
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
+
+impl Entry<'_> {
+    fn manifest_path(&self) -> PathBuf {
+        self.path.with_added_extension("json")
+    }
+
+    pub fn manifest(&self) -> Option<Manifest> {
+        read_json(&self.manifest_path())
+    }
+
+    pub fn last_used(&self) -> Option<SystemTime> {
+        self.manifest_path().metadata().and_then(|file| file.modified()).ok()
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.cache.area(Area::Logs).join(&self.name).with_added_extension("log")
+    }
+
+    /// `None` if it was never finished, or has changed since.
+    pub async fn get(&self) -> Option<Installed> {
+        let manifest = self.manifest()?;
+        let installed = self.survey().await.ok().filter(|found| found.digest == manifest.digest)?;
+        let _ =
+            File::open(self.manifest_path()).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(installed)
+    }
+
+    /// Unless it is there already, has `make` fill its empty folder.
+    pub async fn get_or_make(
+        &self,
+        make: impl Future<Output = obstacle::Result<()>>,
+    ) -> obstacle::Result<Installed> {
+        let _lock = self.cache.lock(&self.name).await?;
+        if let Some(installed) = self.get().await {
+            return Ok(installed);
+        }
+        self.remove()?;
+        let _cleanup = RemoveUnlessFinished(self);
+        fs_err::create_dir(&self.path)?;
+        let started = Instant::now();
+        make.await?;
+        let installed = self.survey().await?;
+        let manifest =
+            Manifest { digest: installed.digest.clone(), seconds: started.elapsed().as_secs() };
+        files::write_atomically(&self.manifest_path(), serde_json::to_vec(&manifest)?)?;
+        Ok(installed)
+    }
+
+    async fn survey(&self) -> Result<Installed> {
+        let digest = self.cache.digest(&self.path, Links::Keep, &[]).await?;
+        Ok(Installed { path: self.path.clone(), digest })
+    }
+
+    pub fn remove(&self) -> std::io::Result<()> {
+        files::remove(&self.manifest_path())?;
+        files::remove(&self.path)
+    }
+}
+
+struct RemoveUnlessFinished<'a>(&'a Entry<'a>);
+
+impl Drop for RemoveUnlessFinished<'_> {
+    fn drop(&mut self) {
+        if self.0.manifest().is_none() {
+            let _ = self.0.remove();
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Finding the cases that a command line names.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Case, Directives};
+use crate::matrix::Matrix;
+
+const MAX_MIB: u64 = 64;
+const INPUTS: &str = "Inputs";
+
+/// The cases at `names`, or all of them. Folders in `own_folders` are firstbad's and hold none.
+pub fn find(matrix: &Matrix, names: &[PathBuf], own_folders: &[PathBuf]) -> Result<Vec<Case>> {
+    let mut cases = BTreeMap::new();
+    if names.is_empty() {
+        ensure!(
+            matrix.cases.is_dir(),
+            "there is no folder of cases at {}; make it, or set `cases` in the matrix",
+            matrix.cases.display()
+        );
+    }
+    let all = [matrix.cases.clone()];
+    for name in if names.is_empty() { &all } else { names } {
+        let place = Place::find(matrix, name)?;
+        let mut count = 0;
+        for path in candidates(&place.path, own_folders) {
+            let path = path?;
+            let case = load(matrix, &place, &path).with_context(|| shown(&path))?;
+            count += usize::from(case.is_some());
+            cases.extend(case.map(|case| (case.name.clone(), case)));
+        }
+        ensure!(
+            count > 0,
+            "no case at {}: a case has a directive such as RUN, or the ending of a toolchain of the matrix",
+            shown(&place.path)
+        );
+    }
+    Ok(cases.into_values().collect())
+}
+
+/// Every case under the cases folder that can be read.
+pub fn readable(matrix: &Matrix, own_folders: &[PathBuf]) -> Vec<Case> {
+    let Ok(place) = Place::find(matrix, &matrix.cases) else {
+        return Vec::new();
+    };
+    candidates(&place.path, own_folders)
+        .filter_map(|path| load(matrix, &place, &path.ok()?).ok()?)
+        .collect()
+}
+
+/// The name under which a case's results are recorded, even if its file is gone.
+pub fn name_of(matrix: &Matrix, name: &Path) -> String {
+    let found = Place::find(matrix, name).map(|place| place.name(&place.path));
+    found.unwrap_or_else(|_| name.to_owned()).to_string_lossy().into_owned()
+}
+
+/// A file or folder from the command line.
+struct Place {
+    path: PathBuf,
+    root: PathBuf,
+    is_under_cases: bool,
+}
+
+impl Place {
+    fn find(matrix: &Matrix, name: &Path) -> Result<Self> {
+        let Some(path) =
+            [name.to_owned(), matrix.cases.join(name)].into_iter().find(|path| path.exists())
+        else {
+            bail!("no case or folder `{}`, here or in {}", name.display(), shown(&matrix.cases));
+        };
+        // A case that is a link keeps its own name, so only its folder is resolved.
+        let path = std::path::absolute(path)?;
+        let (folder, path) = match (path.parent(), path.file_name()) {
+            (Some(parent), Some(file)) if !path.is_dir() => {
+                let folder = fs_err::canonicalize(parent)?;
+                (folder.clone(), folder.join(file))
+            }
+            _ => (fs_err::canonicalize(&path)?, fs_err::canonicalize(&path)?),
+        };
+        let cases = matrix.cases.canonicalize().ok().filter(|cases| folder.starts_with(cases));
+        Ok(Self { path, is_under_cases: cases.is_some(), root: cases.unwrap_or(folder) })
+    }
+
+    /// A case from elsewhere goes by its whole path, which no other can have.
+    fn name(&self, path: &Path) -> PathBuf {
+        let relative = path.strip_prefix(&self.root).ok().filter(|_| self.is_under_cases);
+        relative.unwrap_or(path).to_owned()
+    }
+}
+
+pub(super) fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+pub(super) fn files_below(
+    root: &Path,
+    wanted: impl Fn(&DirEntry) -> bool,
+) -> impl Iterator<Item = Result<PathBuf>> {
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    walk.filter_entry(move |entry| entry.depth() == 0 || wanted(entry)).filter_map(|entry| {
+        match entry {
+            Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
+            // Editors leave dangling links as locks.
+            Err(error) if error.path().is_some_and(Path::is_symlink) => None,
+            Err(error) => Some(Err(error.into())),
+        }
+    })
+}
+
+fn candidates(root: &Path, own_folders: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf>> {
+    files_below(root, |entry| {
+        let name = entry.file_name();
+        let is_backup = name.as_encoded_bytes().ends_with(b"~");
+        !(is_hidden(name)
+            || is_backup
+            || name == INPUTS
+            || own_folders.iter().any(|own| own == entry.path()))
+    })
+}
+
+fn load(matrix: &Matrix, place: &Place, path: &Path) -> Result<Option<Case>> {
+    let Some(contents) = Contents::read(matrix, path)? else {
+        return Ok(None);
+    };
+    ensure!(path.to_str().is_some(), "its path is not UTF-8; rename it");
+    ensure!(
+        contents.is_claimed
+            || !contents.directives.toolchains.is_empty()
+            || has_catalog_ending(path),
+        "no toolchain has its ending; add a TOOLCHAIN line, or `extensions` in the matrix"
+    );
+    let case = Case {
+        name: place.name(path).to_string_lossy().into_owned(),
+        path: path.to_owned(),
+        root: place.root.clone(),
+        has_byte_order_mark: contents.has_byte_order_mark,
+        directives: contents.directives,
+    };
+    for toolchain in matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain)) {
+        let name = &toolchain.name;
+        ensure!(
+            case.has_commands(toolchain),
+            "it has no RUN line, and `{name}` has no `compile` command; add either"
+        );
+        if let Some(axis) =
+            case.directives.axes.keys().find(|axis| toolchain.axes.contains_key(*axis))
+        {
+            bail!("AXIS: `{axis}` is an axis of `{name}` already; give it another name");
+        }
+    }
+    Ok(Some(case))
+}
+
+/// Such a case waits for a toolchain that this matrix leaves out.
+fn has_catalog_ending(path: &Path) -> bool {
+    let ending = path.extension().and_then(OsStr::to_str);
+    ending.is_some_and(crate::matrix::catalog::has_ending)
+}
+
+pub(super) struct Contents {
+    directives: Directives,
+    is_claimed: bool,
+    has_byte_order_mark: bool,
+}
+
+impl Contents {
+    /// `None` for a file that is no case.
+    pub(super) fn read(matrix: &Matrix, path: &Path) -> Result<Option<Self>> {
+        let name = path.to_string_lossy();
+        let is_claimed = matrix.toolchains.iter().any(|toolchain| toolchain.claims(&name));
+        let mut file = std::fs::File::open(path)?;
+        if file.metadata()?.len() > MAX_MIB << 20 {
+            ensure!(
+                !is_claimed,
+                "it is larger than {MAX_MIB} MiB; move it to {INPUTS} and name it in a small case"
+            );
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        ensure!(
+            !(is_claimed && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..])),
+            "it is UTF-16; save it as UTF-8"
+        );
+        let text = String::from_utf8_lossy(&bytes);
+        let directives = Directives::parse(&text)?;
+        Ok((is_claimed || !directives.is_empty()).then(|| Self {
+            directives,
+            is_claimed,
+            has_byte_order_mark: text.starts_with('\u{feff}'),
+        }))
+    }
+}
+
+pub(super) fn is_input(path: &Path) -> bool {
+    path.iter().any(|part| part == INPUTS)
+}
+
+/// A path as short as the working folder allows.
+fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let relative = path.strip_prefix(here).ok().filter(|rest| !rest.as_os_str().is_empty());
+    relative.unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,137 @@
+//! A case: one source file whose comments say how to run it and what to expect.
+
+mod directive;
+mod discover;
+mod inputs;
+mod substitute;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::axis::Level;
+use crate::condition::{Condition, Facts};
+use crate::limits::Limits;
+use crate::matrix::Toolchain;
+use crate::outcome::{Failure, Outcome};
+pub use discover::{find, name_of, readable};
+pub use inputs::Inputs;
+pub use substitute::Commands;
+
+#[derive(Debug)]
+pub struct Case {
+    /// Its path under the cases folder.
+    pub name: String,
+    pub path: PathBuf,
+    /// The folder that its cells can read.
+    pub root: PathBuf,
+    pub has_byte_order_mark: bool,
+    pub directives: Directives,
+}
+
+#[derive(Debug, Default)]
+pub struct Directives {
+    pub toolchains: Vec<String>,
+    pub stdout: Vec<String>,
+    pub stdout_as: Option<Level>,
+    pub axes: BTreeMap<String, Vec<String>>,
+    runs: Vec<Run>,
+    requires: Vec<Condition>,
+    unsupported: Vec<Condition>,
+    known_failures: Vec<KnownFailure>,
+    timeout: Option<Duration>,
+    memory: Option<u64>,
+    /// Every condition above with its line, for warnings about unknown words.
+    pub conditions: Vec<(usize, Condition)>,
+    count: usize,
+}
+
+#[derive(Debug)]
+struct Run {
+    when: Condition,
+    command: String,
+}
+
+#[derive(Debug)]
+struct KnownFailure {
+    when: Condition,
+    /// `None` admits every failure.
+    outcome: Option<Outcome>,
+    text: String,
+}
+
+impl Case {
+    pub fn is_for(&self, toolchain: &Toolchain) -> bool {
+        match &self.directives.toolchains[..] {
+            [] => toolchain.claims(&self.name),
+            named => named.contains(&toolchain.name),
+        }
+    }
+
+    pub fn has_commands(&self, toolchain: &Toolchain) -> bool {
+        !self.directives.runs.is_empty() || toolchain.compile.is_some()
+    }
+
+    pub fn has_level(&self, toolchain: &Toolchain) -> bool {
+        self.lines(toolchain, |_| true).into_iter().any(substitute::uses_level)
+    }
+
+    fn lines<'a>(
+        &'a self,
+        toolchain: &'a Toolchain,
+        holds: impl Fn(&Condition) -> bool,
+    ) -> Vec<&'a str> {
+        match &self.directives.runs[..] {
+            [] => toolchain.compile.as_deref().into_iter().collect(),
+            runs => (runs.iter().filter(|run| holds(&run.when)))
+                .map(|run| run.command.as_str())
+                .collect(),
+        }
+    }
+
+    /// Why the case does not apply to a cell, if it does not.
+    pub fn reason_to_skip(&self, facts: &Facts) -> Option<String> {
+        let Directives { requires, unsupported, runs, .. } = &self.directives;
+        if let Some(unmet) = requires.iter().find(|condition| !condition.holds(facts)) {
+            return Some(format!("REQUIRES: {}", unmet.text()));
+        }
+        if let Some(met) = unsupported.iter().find(|condition| condition.holds(facts)) {
+            return Some(format!("UNSUPPORTED: {}", met.text()));
+        }
+        (!runs.is_empty() && !runs.iter().any(|run| run.when.holds(facts)))
+            .then(|| "no RUN line applies".to_owned())
+    }
+
+    pub fn commands(&self, toolchain: &Toolchain, facts: &Facts) -> Commands {
+        let lines = self.lines(toolchain, |condition| condition.holds(facts));
+        Commands::new(&lines, self, facts)
+    }
+
+    pub fn expected_stdout(&self, facts: &Facts) -> Vec<String> {
+        let lines = self.directives.stdout.iter();
+        lines.map(|line| substitute::in_text(line, facts)).collect()
+    }
+
+    pub fn limits(&self, usual: Limits) -> Limits {
+        Limits {
+            timeout: self.directives.timeout.unwrap_or(usual.timeout),
+            memory: self.directives.memory.unwrap_or(usual.memory),
+            ..usual
+        }
+    }
+
+    /// Whether the XFAIL lines foresee this failure or, for `None`, a pass.
+    pub fn expects(&self, facts: &Facts, failure: Option<&Failure>) -> bool {
+        let mut known =
+            (self.directives.known_failures.iter()).filter(|known| known.when.holds(facts));
+        match failure {
+            None => known.next().is_none(),
+            Some(failure) => known.any(|known| {
+                known.outcome.is_none_or(|outcome| outcome == failure.outcome)
+                    && failure.signature.contains(&known.text)
+            }),
+        }
+    }
+}

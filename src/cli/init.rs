@@ -1,0 +1,43 @@
+//! `firstbad init`.
+
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+
+use super::{Exit, Stop, print};
+use crate::text::{one_line, shell_word};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Where to write them
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+}
+
+pub fn main(arguments: &Arguments) -> Exit {
+    let schema = crate::matrix::schema();
+    let files = [
+        ("matrix.yaml", include_str!("starter.yaml")),
+        ("matrix.schema.json", &schema),
+        ("cases/lsr-pointer.ll", include_str!("../../cases/lsr-pointer.ll")),
+        ("results/.gitignore", "*\n"),
+    ]
+    .map(|(name, text)| (arguments.folder.join(name), text));
+    if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
+        return Err(Stop::Usage(anyhow!("{} exists already; name another folder", path.display())));
+    }
+    let mut report = String::new();
+    for (path, text) in &files {
+        fs_err::create_dir_all(path.parent().unwrap_or(path))?;
+        fs_err::write(path, text)?;
+        report += &format!(
+            "wrote {}\n",
+            one_line(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())
+        );
+    }
+    let step = match arguments.folder.to_string_lossy().as_ref() {
+        "." => String::new(),
+        folder => format!("cd {} && ", one_line(&shell_word(folder))),
+    };
+    print(&format!("{report}Next: {step}firstbad run\n"))
+}

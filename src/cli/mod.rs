@@ -1,0 +1,147 @@
+//! The command line. Each command has a file.
+
+mod cache;
+mod doctor;
+mod init;
+mod options;
+mod plan;
+mod project;
+mod run;
+mod session;
+mod shell;
+mod show;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+use serde::Serialize;
+
+use crate::text::printable;
+
+/// Exit statuses, which scripts rely on.
+mod status {
+    pub const AS_EXPECTED: u8 = 0;
+    pub const UNEXPECTED: u8 = 1;
+    /// Wrong usage, matrix or case. Nothing was run or recorded.
+    pub const USAGE: u8 = 2;
+    /// The machinery failed, or had nothing to offer.
+    pub const BROKEN: u8 = 3;
+}
+
+/// Why a command stopped short. An error that is not marked otherwise is the machine's.
+enum Stop {
+    Usage(anyhow::Error),
+    Machine(anyhow::Error),
+    Signal(i32),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Machine(error.into())
+    }
+}
+
+/// An exit status, or why the command stopped short.
+type Exit = Result<u8, Stop>;
+
+/// Find where a compiler bug lives: at which versions, levels, architectures and assertion modes
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = "Example:\n  firstbad init && firstbad run")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the grid, record it and print it
+    #[command(
+        after_help = "Examples:\n  firstbad run\n  firstbad run crash.ll --only 'version >= 9 && O2'\n  firstbad run --patch fix.diff"
+    )]
+    Run(run::Arguments),
+    /// List the cells, and what would be downloaded, built or reused
+    #[command(after_help = "Example:\n  firstbad plan --profile full")]
+    Plan(plan::Arguments),
+    /// Show a recorded cell: its signature, toolchain, command and log
+    #[command(after_help = "Example:\n  firstbad show lsr-pointer.ll --only 'version == 9'")]
+    Show(show::Arguments),
+    /// Open a shell in one cell's environment, where `run` runs its commands
+    #[command(
+        after_help = "Example:\n  firstbad shell lsr-pointer.ll --only 'version == 9 && x86_64 && !asserts'"
+    )]
+    Shell(shell::Arguments),
+    /// Write a starter matrix and case
+    #[command(after_help = "Example:\n  firstbad init my-bugs")]
+    Init(init::Arguments),
+    /// Say what this machine lacks, and how to get it
+    #[command(after_help = "Example:\n  firstbad doctor")]
+    Doctor(doctor::Arguments),
+    /// List what the cache holds, or prune it
+    #[command(after_help = "Examples:\n  firstbad cache\n  firstbad cache prune --older-than 7d")]
+    Cache(cache::Arguments),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(firstbad completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of the matrix, for editors
+    #[command(after_help = "Example:\n  firstbad schema > matrix.schema.json")]
+    Schema,
+}
+
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    let command = Arguments::parse_from(arguments).command;
+    let exit = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Stop::from)
+        .and_then(|runtime| {
+            let exit = runtime.block_on(dispatch(command));
+            // A thread may still be waiting for a lock or a key press.
+            runtime.shutdown_background();
+            exit
+        });
+    let (status, message) = match exit {
+        Ok(status) => return ExitCode::from(status),
+        Err(Stop::Usage(error)) => (status::USAGE, format!("error: {error:#}")),
+        Err(Stop::Machine(error)) => (status::BROKEN, format!("error: {error:#}")),
+        Err(Stop::Signal(number)) => {
+            (128 + number as u8, "interrupted; what had finished is kept".to_owned())
+        }
+    };
+    let _ = writeln!(io::stderr(), "{}", printable(&message));
+    ExitCode::from(status)
+}
+
+async fn dispatch(command: Command) -> Exit {
+    match command {
+        Command::Run(arguments) => run::main(arguments).await,
+        Command::Plan(arguments) => plan::main(arguments).await,
+        Command::Show(arguments) => show::main(&arguments),
+        Command::Shell(arguments) => shell::main(arguments).await,
+        Command::Init(arguments) => init::main(&arguments),
+        Command::Doctor(arguments) => doctor::main(arguments).await,
+        Command::Cache(arguments) => cache::main(arguments).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "firstbad", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+        Command::Schema => print(&crate::matrix::schema()),
+    }
+}
+
+/// A reader that has gone, such as `head`, is no error.
+fn print(text: &str) -> Exit {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        written => written.context("cannot write to standard output")?,
+    }
+    Ok(status::AS_EXPECTED)
+}
+
+fn print_json(document: &impl Serialize) -> Exit {
+    print(&(serde_json::to_string(document)? + "\n"))
+}

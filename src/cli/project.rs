@@ -1,0 +1,151 @@
+//! Reading what a command line names. Every error here is one of usage.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::options::{Narrowing, Places, Revisions};
+use crate::cache::Cache;
+use crate::case::{self, Case};
+use crate::condition::{Condition, Vocabulary};
+use crate::matrix::Matrix;
+use crate::plan::{self, Group, Selection};
+use crate::progress::Progress;
+use crate::text::excerpt;
+use crate::toolchain::Patch;
+use crate::version::MASTER;
+
+pub struct Project {
+    pub matrix: Matrix,
+    pub cases: Vec<Case>,
+    pub selection: Selection,
+    pub patch: Option<Patch>,
+    /// The results and the cache.
+    pub own_folders: Vec<PathBuf>,
+}
+
+impl Project {
+    pub fn load(
+        places: &Places,
+        names: &[PathBuf],
+        narrowing: &Narrowing,
+        revisions: &Revisions,
+    ) -> Result<Self> {
+        let mut project = Self::without_cases(places)?;
+        project.cases = case::find(&project.matrix, names, &project.own_folders)?;
+        project.narrow(places, narrowing, names.is_empty())?;
+        project.patch = revisions.patch.as_deref().map(Patch::read).transpose()?;
+        project.selection.revisions = revisions.rev.clone();
+        project.selection.revisions.dedup();
+        if project.patch.is_some() && revisions.rev.is_empty() {
+            project.selection.revisions.push(MASTER.to_owned());
+        }
+        Ok(project)
+    }
+
+    pub fn without_cases(places: &Places) -> Result<Self> {
+        let matrix = Matrix::load(&places.matrix)?;
+        let folders = [Some(places.results()), Cache::locate(places.cache.as_deref()).ok()];
+        let resolved =
+            |path: PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let own_folders = folders.into_iter().flatten().filter_map(resolved).collect();
+        Ok(Self {
+            matrix,
+            cases: Vec::new(),
+            selection: Selection::default(),
+            patch: None,
+            own_folders,
+        })
+    }
+
+    /// Checks the words of every condition, and selects by profile and `--only`.
+    pub fn narrow(
+        &mut self,
+        places: &Places,
+        narrowing: &Narrowing,
+        is_whole_grid: bool,
+    ) -> Result<()> {
+        let only = narrowing
+            .only
+            .iter()
+            .map(|text| text.parse())
+            .collect::<Result<Vec<Condition>>>()
+            .context("--only")?;
+        let check = |cases: &[Case]| {
+            let vocabulary = self.vocabulary(cases);
+            self.matrix
+                .check_words(&vocabulary)
+                .with_context(|| places.matrix.display().to_string())?;
+            match only.iter().flat_map(|condition| vocabulary.complaints(condition)).next() {
+                Some(complaint) => bail!("--only: {complaint}"),
+                None => Ok(()),
+            }
+        };
+        // The axis of a case that was not asked for is still no misspelling.
+        check(&self.cases).or_else(|_| check(&case::readable(&self.matrix, &self.own_folders)))?;
+
+        let profiles = &self.matrix.profiles;
+        let profile = match &narrowing.profile {
+            Some(name) => Some(profiles.get(name).with_context(|| {
+                let names = profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                format!(
+                    "--profile: unknown profile `{}`; {} has [{names}]",
+                    excerpt(name),
+                    places.matrix.display()
+                )
+            })?),
+            None => profiles.get("default").filter(|_| is_whole_grid && only.is_empty()),
+        };
+        self.selection.conditions = profile.cloned().into_iter().chain(only).collect();
+        Ok(())
+    }
+
+    fn vocabulary(&self, cases: &[Case]) -> Vocabulary {
+        let mut vocabulary = self.matrix.vocabulary();
+        let all_cases = self.cases.iter().chain(cases);
+        vocabulary.axes.extend(all_cases.flat_map(|case| case.directives.axes.keys().cloned()));
+        vocabulary
+    }
+
+    /// The selected cells, after a warning for each word in their cases that means nothing.
+    pub fn plan(&self, progress: &Progress) -> Result<Vec<Group<'_>>> {
+        let vocabulary = self.vocabulary(&[]);
+        let mut warned = BTreeSet::new();
+        for case in &self.cases {
+            for name in
+                case.directives.toolchains.iter().filter(|name| !vocabulary.words.contains(*name))
+            {
+                progress.say(format_args!(
+                    "warning: {}: TOOLCHAIN: the matrix has no `{}`",
+                    case.name,
+                    excerpt(name)
+                ));
+            }
+            if !self.matrix.toolchains.iter().any(|toolchain| case.is_for(toolchain)) {
+                continue;
+            }
+            for (line, condition) in &case.directives.conditions {
+                for complaint in vocabulary
+                    .complaints(condition)
+                    .into_iter()
+                    .filter(|complaint| warned.insert(complaint.clone()))
+                {
+                    progress.say(format_args!(
+                        "warning: {}: line {line}: {complaint}; it counts as false",
+                        case.name
+                    ));
+                }
+            }
+        }
+        let groups = plan::plan(&self.matrix, &self.cases, &self.selection)?;
+        let advice = match self.selection.revisions[..] {
+            [] => {
+                "check the profile, --only and exclude, and that the matrix has the cases' toolchains"
+            }
+            _ => "--rev and --patch need a toolchain with a git source, and cases for it",
+        };
+        ensure!(!groups.is_empty(), "no cell is selected; {advice}");
+        Ok(groups)
+    }
+}

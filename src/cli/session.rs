@@ -1,0 +1,113 @@
+//! The machinery of a command that runs things, and its orderly end.
+
+use std::fs::File;
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::options::Machinery;
+use super::project::Project;
+use super::{Exit, Stop};
+use crate::backend::Backend;
+use crate::cache::Cache;
+use crate::fetch::Fetcher;
+use crate::obstacle::Obstacle;
+use crate::plan::{Group, Target};
+use crate::progress::Progress;
+use crate::runner::Runner;
+use crate::toolchain::{Memory, Provider};
+
+pub struct Session {
+    pub backend: Backend,
+    pub fetcher: Fetcher,
+    jobs: usize,
+    _cache_hold: File,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Run,
+    Plan,
+}
+
+impl Session {
+    pub async fn open(
+        cache: Option<&std::path::Path>,
+        machinery: &Machinery,
+        progress: &Progress,
+        purpose: Purpose,
+    ) -> anyhow::Result<Self> {
+        let cache = Cache::open(cache)?;
+        let cache_hold = cache.hold()?;
+        let backend = Backend::open(machinery.backend, &cache, machinery.jobs()).await;
+        progress.say(format_args!("backend: {}", backend.description));
+        let fetcher = Fetcher::new(
+            cache,
+            progress.clone(),
+            backend.engine().ok().cloned(),
+            purpose == Purpose::Plan,
+        );
+        Ok(Self { backend, fetcher, jobs: machinery.jobs(), _cache_hold: cache_hold })
+    }
+
+    pub fn runner<'a>(&'a self, project: &'a Project) -> Runner<'a> {
+        let provider = Provider {
+            backend: &self.backend,
+            fetcher: &self.fetcher,
+            build_limits: project.matrix.build_limits,
+            jobs: self.jobs,
+            own_folders: &project.own_folders,
+            patch: project.patch.as_ref(),
+            memory: Memory::default(),
+        };
+        Runner::new(&project.matrix, provider)
+    }
+
+    /// Does the work unless a signal comes first, and leaves no worker behind either way.
+    pub async fn conduct(&self, work: impl Future<Output = Exit>) -> Exit {
+        let listen = |kind: SignalKind| {
+            let mut listener = signal(kind).context("cannot listen for signals")?;
+            anyhow::Ok(async move {
+                listener.recv().await;
+                Err(Stop::Signal(kind.as_raw_value()))
+            })
+        };
+        let (interrupt, terminate) =
+            (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+        let exit = tokio::select! {
+            exit = Box::pin(work) => exit,
+            exit = interrupt => exit,
+            exit = terminate => exit,
+        };
+        self.backend.close().await;
+        exit
+    }
+}
+
+/// A revision that does not exist is a fault of usage, and is found before anything is built.
+pub async fn check_revisions(runner: &Runner<'_>, groups: &[Group<'_>]) -> Result<(), Stop> {
+    let targets = groups.iter().map(|group| &group.target);
+    for target in targets.filter(|target| target.is_revision && target.source.is_some()) {
+        match commit(runner, target, &target.label).await {
+            Err(Stop::Machine(_)) | Ok(_) => {}
+            Err(stop) => return Err(stop),
+        }
+    }
+    Ok(())
+}
+
+pub async fn commit(
+    runner: &Runner<'_>,
+    target: &Target<'_>,
+    revision: &str,
+) -> Result<String, Stop> {
+    let repository = runner.provider.repository(target).await.map_err(Stop::obstructed)?;
+    let commit = runner.provider.resolve(&repository, revision).await.map_err(Stop::obstructed)?;
+    commit.ok_or_else(|| Stop::Usage(repository.unknown_revision(revision)))
+}
+
+impl Stop {
+    pub(super) fn obstructed(obstacle: Obstacle) -> Self {
+        Self::Machine(anyhow::anyhow!("{obstacle}"))
+    }
+}

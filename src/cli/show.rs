@@ -1,0 +1,157 @@
+//! `firstbad show`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
+
+use super::options::{Machinery, Narrowing, Places};
+use super::project::Project;
+use super::{Exit, Stop, print, print_json};
+use crate::axis::Position;
+use crate::condition::Facts;
+use crate::record::{Evidence, Row};
+use crate::report::FORMAT;
+use crate::store::{Recorded, Store};
+use crate::text::{one_line, printable};
+use crate::{analysis, case, version};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A file, by path or by name under the cases folder
+    case: PathBuf,
+    #[command(flatten)]
+    narrowing: Narrowing,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    places: Places,
+    /// Taken so that a `run` command line can be turned into this one.
+    #[command(flatten)]
+    _machinery: Machinery,
+}
+
+#[derive(Serialize)]
+struct Shown<'a> {
+    format: u32,
+    run: &'a str,
+    #[serde(flatten)]
+    row: &'a Row,
+    #[serde(flatten)]
+    evidence: Evidence,
+}
+
+pub fn main(arguments: &Arguments) -> Exit {
+    let (store, cell) = find(arguments).map_err(Stop::Usage)?;
+    let shown = Shown {
+        format: FORMAT,
+        run: &cell.run,
+        row: &cell.row,
+        evidence: store.evidence(cell.observation)?,
+    };
+    if arguments.json { print_json(&shown) } else { print(&shown.to_text()) }
+}
+
+fn find(arguments: &Arguments) -> Result<(Store, Recorded)> {
+    let places = &arguments.places;
+    let mut project = Project::without_cases(places)?;
+    project.cases =
+        case::find(&project.matrix, std::slice::from_ref(&arguments.case), &project.own_folders)
+            .unwrap_or_default();
+    project.narrow(places, &arguments.narrowing, false)?;
+    let name = case::name_of(&project.matrix, &arguments.case);
+    let nothing = || {
+        format!(
+            "no such cell of {name} is recorded in {}; run it first",
+            places.results().display()
+        )
+    };
+    let store = Store::open_if_present(&places.results())?.with_context(nothing)?;
+
+    let mut cells = store.latest_cells(&name)?;
+    cells.retain(|cell| project.selection.names(&facts(&project, &cell.row)));
+    cells.sort_by_cached_key(|cell| {
+        let Position { toolchain, version, arch, assertions, opt, .. } = &cell.row.position;
+        (toolchain.clone(), version::sort_key(version), *arch, *assertions, *opt)
+    });
+    anyhow::ensure!(!cells.is_empty(), nothing());
+    let rows: Vec<_> = cells.iter().map(|cell| &cell.row).collect();
+    let choices = || {
+        several(
+            &places.command("show"),
+            rows.iter().map(|row| (row.position.clone(), row.outcome().name())),
+        )
+    };
+    let chosen = analysis::pointed_to(&rows).ok_or_else(choices)?.position.clone();
+    let cell = cells.into_iter().find(|cell| cell.row.position == chosen).with_context(nothing)?;
+    Ok((store, cell))
+}
+
+fn facts<'a>(project: &'a Project, row: &'a Row) -> Facts<'a> {
+    let Position { toolchain, version, opt, arch, assertions, axes, .. } = &row.position;
+    Facts {
+        toolchain,
+        label: version,
+        version: &row.release,
+        opt: *opt,
+        arch: *arch,
+        assertions: *assertions,
+        axes,
+        features: project.matrix.toolchain(toolchain).map_or(&[], |toolchain| &toolchain.features),
+    }
+}
+
+/// The complaint that one cell is needed, with a command for each choice and a remark on it.
+pub fn several<'a>(
+    command: &str,
+    choices: impl ExactSizeIterator<Item = (Position, &'a str)>,
+) -> anyhow::Error {
+    const MAX_LISTED: usize = 60;
+    let mut text = format!("{} cells fit; choose one:", choices.len());
+    let more = choices.len().saturating_sub(MAX_LISTED);
+    for (position, remark) in choices.take(MAX_LISTED) {
+        let remark = if remark.is_empty() { String::new() } else { format!("  # {remark}") };
+        let _ =
+            write!(text, "\n  {}{remark}", one_line(&format!("{command} {}", position.selector())));
+    }
+    if more > 0 {
+        let _ = write!(text, "\n  and {more} more");
+    }
+    anyhow!(text)
+}
+
+impl Shown<'_> {
+    fn to_text(&self) -> String {
+        let Self { run, row, evidence, .. } = self;
+        let seen = &row.observation;
+        let expectation = if row.is_surprise() { ", unexpected" } else { "" };
+        let fields = [
+            ("cell", Some(row.position.to_string())),
+            ("outcome", Some(format!("{}{expectation}", seen.outcome))),
+            ("signature", seen.signature.clone()),
+            ("reason", seen.reason.clone()),
+            (
+                "runs",
+                (seen.runs > 0).then(|| {
+                    format!("{}, {} failing, {} s each", seen.runs, seen.failures, seen.seconds)
+                }),
+            ),
+            ("toolchain", Some(evidence.source.clone())),
+            ("digest", row.digest.clone()),
+            ("identity", Some(evidence.identity.clone())),
+            ("run", Some((*run).to_owned())),
+        ];
+        let mut text = String::new();
+        for (name, value) in fields {
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                let _ = writeln!(text, "{name:10} {}", one_line(&value));
+            }
+        }
+        if !evidence.command.is_empty() {
+            text += &printable(&format!("--- command\n{}\n", evidence.command));
+        }
+        text + &printable(&evidence.log)
+    }
+}

@@ -1,0 +1,172 @@
+//! Packages from conda-forge, solved and installed in this process.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+use rattler::install::{Installer, Reporter, Transaction};
+use rattler::package_cache::PackageCache;
+use rattler_conda_types::{
+    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, ParseStrictness, PrefixRecord,
+    RepoDataRecord, Subdir,
+};
+use rattler_repodata_gateway::Gateway;
+use rattler_solve::{SolverImpl, SolverTask, resolvo};
+use serde::Deserialize;
+
+use super::Fetcher;
+use crate::axis::Arch;
+use crate::cache::{Area, Installed};
+use crate::matrix::yaml;
+use crate::obstacle;
+use crate::progress::Activity;
+use crate::task::blocking;
+
+const CHANNEL_SETTING: &str = "FIRSTBAD_CONDA_CHANNEL";
+
+/// Fixed, so that a spec gives the same packages whichever backend is to run them.
+const ASSUMED_SYSTEM: [(&str, &str); 3] =
+    [("__unix", "0"), ("__linux", "5.10"), ("__glibc", "2.28")];
+
+impl Fetcher {
+    pub async fn conda(
+        &self,
+        title: &str,
+        specs: &[String],
+        arch: Arch,
+    ) -> obstacle::Result<Installed> {
+        let entry = self.cache.entry(title, &("conda", specs, arch));
+        let install = async {
+            let activity =
+                self.begin(format_args!("download {} from conda-forge", specs.join(" ")))?;
+            let installed = self.install_conda(specs, arch, &entry.path, &activity).await;
+            Ok(installed.with_context(|| {
+                format!("cannot install {} (for a mirror, set {CHANNEL_SETTING})", specs.join(" "))
+            })?)
+        };
+        entry.get_or_make(install).await
+    }
+
+    async fn install_conda(
+        &self,
+        specs: &[String],
+        arch: Arch,
+        prefix: &Path,
+        activity: &Activity,
+    ) -> Result<()> {
+        let subdir = match arch {
+            Arch::X86_64 => Subdir::Linux64,
+            Arch::Aarch64 => Subdir::LinuxAarch64,
+        };
+        let specs = (specs.iter().map(|spec| MatchSpec::from_str(spec, ParseStrictness::Lenient)))
+            .collect::<Result<Vec<_>, _>>()?;
+        let gateway = (self.conda_gateway).get_or_init(|| {
+            Gateway::builder()
+                .with_cache_dir(self.cache.area(Area::Indexes).join("firstbad-conda"))
+                .finish()
+        });
+        let query = gateway.query([channel()?], [subdir, Subdir::NoArch], specs.clone());
+        let available = query.recursive(true).await?.repodata;
+        let records = blocking(move || {
+            let task = SolverTask {
+                specs,
+                virtual_packages: assumed_system()?,
+                ..SolverTask::from_iter(&available)
+            };
+            Ok(resolvo::Solver.solve(task)?.records)
+        })
+        .await?;
+
+        activity.expect_bytes(records.iter().filter_map(|record| record.package_record.size).sum());
+        // No files are shared between toolchains, so that damage to one cannot reach another.
+        let packages = self.cache.scratch()?;
+        Installer::new()
+            .with_target_platform(subdir)
+            .with_package_cache(PackageCache::new(packages.path()))
+            .with_execute_link_scripts(false)
+            .with_reporter(Downloads { bar: activity.counter(), received: Mutex::default() })
+            .install(prefix, records)
+            .await?;
+        blocking(move || Ok(packages.close()?)).await
+    }
+}
+
+fn assumed_system() -> Result<Vec<GenericVirtualPackage>> {
+    let package = |(name, version): (&str, &str)| {
+        Ok(GenericVirtualPackage {
+            name: name.parse()?,
+            version: version.parse()?,
+            build_string: "0".parse()?,
+        })
+    };
+    ASSUMED_SYSTEM.into_iter().map(package).collect()
+}
+
+/// The setting, else conda-forge at the user's `channel_alias`, else where rattler knows it to be.
+fn channel() -> Result<Channel> {
+    #[derive(Deserialize)]
+    struct Condarc {
+        channel_alias: String,
+    }
+    let mut config = ChannelConfig::default_with_root_dir(std::env::current_dir()?);
+    let condarc =
+        dirs::home_dir().and_then(|home| std::fs::read_to_string(home.join(".condarc")).ok());
+    if let Some(Ok(Condarc { channel_alias })) = condarc.as_deref().map(yaml::read) {
+        config.channel_alias =
+            format!("{}/", channel_alias.trim_end_matches('/')).parse().context("in ~/.condarc")?;
+    }
+    let name = std::env::var(CHANNEL_SETTING).unwrap_or_else(|_| "conda-forge".to_owned());
+    Ok(Channel::from_str(name, &config)?)
+}
+
+/// Adds up the bytes of rattler's downloads.
+struct Downloads {
+    bar: ProgressBar,
+    received: Mutex<Vec<u64>>,
+}
+
+macro_rules! ignore {
+    ($($event:ident($($type:ty),*) $(-> $index:ty)?;)*) => {$(
+        fn $event(&self $(, _: $type)*) $(-> $index)? {
+            Default::default()
+        }
+    )*};
+}
+
+impl Reporter for Downloads {
+    fn on_download_start(&self, _: usize) -> usize {
+        self.received.lock().map_or(0, |mut received| {
+            received.push(0);
+            received.len() - 1
+        })
+    }
+
+    fn on_download_progress(&self, download: usize, bytes: u64, _: Option<u64>) {
+        if let Ok(mut received) = self.received.lock()
+            && let Some(before) = received.get_mut(download)
+        {
+            self.bar.inc(bytes.saturating_sub(std::mem::replace(before, bytes)));
+        }
+    }
+
+    ignore! {
+        on_transaction_start(&Transaction<PrefixRecord, RepoDataRecord>);
+        on_transaction_operation_start(usize);
+        on_populate_cache_start(usize, &RepoDataRecord) -> usize;
+        on_validate_start(usize) -> usize;
+        on_validate_complete(usize);
+        on_download_completed(usize);
+        on_populate_cache_complete(usize);
+        on_unlink_start(usize, &PrefixRecord) -> usize;
+        on_unlink_complete(usize);
+        on_link_start(usize, &RepoDataRecord) -> usize;
+        on_link_complete(usize);
+        on_transaction_operation_complete(usize);
+        on_transaction_complete();
+        on_post_link_start(&str, &str) -> usize;
+        on_post_link_complete(usize, bool);
+        on_pre_unlink_start(&str, &str) -> usize;
+        on_pre_unlink_complete(usize, bool);
+    }
+}

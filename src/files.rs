@@ -1,0 +1,123 @@
+//! Whole folders: removing, copying and measuring them.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use walkdir::{DirEntry, WalkDir};
+
+/// Removes whatever is at `path`, even folders that their maker left closed.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(file) if file.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            empty(path)?;
+            fs_err::remove_dir(path)
+        }),
+        Ok(_) => fs_err::remove_file(path),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Lets its owner list and change a folder.
+pub fn open_up(folder: &Path) -> io::Result<()> {
+    let file = fs_err::symlink_metadata(folder)?;
+    if file.is_dir() && file.mode() & 0o700 != 0o700 {
+        fs_err::set_permissions(folder, Permissions::from_mode(file.mode() | 0o700))?;
+    }
+    Ok(())
+}
+
+pub fn empty(folder: &Path) -> io::Result<()> {
+    open_up(folder)?;
+    fs_err::read_dir(folder)?.try_for_each(|entry| remove(&entry?.path()))
+}
+
+/// Leaves an empty folder at `path`, whatever was there.
+pub fn renew(path: &Path) -> io::Result<()> {
+    remove(path)?;
+    fs_err::create_dir_all(path)
+}
+
+/// Everything at or below `root`, but nothing at or below a path in `skipped`.
+pub fn walk(root: &Path, skipped: &[PathBuf]) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    WalkDir::new(root)
+        .into_iter()
+        .filter_entry(|entry| !skipped.iter().any(|path| path == entry.path()))
+}
+
+/// Copies files, folders and links.
+pub fn copy_tree(from: &Path, to: &Path, skipped: &[PathBuf]) -> Result<()> {
+    for entry in walk(from, skipped) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from)?);
+        if entry.file_type().is_dir() {
+            fs_err::create_dir_all(target)?;
+        } else if entry.file_type().is_symlink() {
+            symlink(fs_err::read_link(entry.path())?, target)?;
+        } else if entry.file_type().is_file() {
+            fs_err::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn size(path: &Path) -> u64 {
+    let files = WalkDir::new(path).into_iter().flatten().flat_map(|entry| entry.metadata());
+    files.map(|file| file.blocks() * 512).sum()
+}
+
+/// When something at the top of a folder last changed.
+pub fn last_change(path: &Path) -> Option<std::time::SystemTime> {
+    let entries = WalkDir::new(path).max_depth(2).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()?.modified().ok()).max()
+}
+
+/// Readers see the old contents or the new, never a part.
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    fs_err::write(draft.path(), contents)?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
+pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
+    fs_err::write(path, text)?;
+    fs_err::set_permissions(path, Permissions::from_mode(0o755))
+}
+
+/// What the links below `root` lead to outside it, so that a container can be given that too.
+/// A program brings the prefix that it is installed in. The system's own folders are left out.
+pub fn link_targets(root: &Path) -> Vec<PathBuf> {
+    const MAX_ENTRIES: usize = 200_000;
+    let is_system = |path: &Path| {
+        let folders = ["/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys", "/usr"];
+        folders.iter().any(|folder| path.starts_with(folder))
+    };
+    let entries = WalkDir::new(root).into_iter().take(MAX_ENTRIES).flatten();
+    let mut targets = Vec::new();
+    for link in entries.filter(|entry| entry.path_is_symlink()) {
+        let (Ok(first), Ok(last)) = (fs::read_link(link.path()), link.path().canonicalize()) else {
+            continue;
+        };
+        let prefix = last.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
+        targets.push(prefix.unwrap_or(&last).to_owned());
+        targets.extend(first.is_absolute().then_some(first));
+    }
+    targets.retain(|path| !(path.starts_with(root) || path.parent().is_none() || is_system(path)));
+    targets.retain(|path| path.to_str().is_some());
+    targets
+}
+
+/// A path from the matrix, which may start at `base` or at `~`, with no links left in it.
+pub fn resolve(base: &Path, path: &str) -> Result<PathBuf> {
+    let joined = match (path.strip_prefix("~/"), dirs::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    };
+    let resolved =
+        joined.canonicalize().with_context(|| format!("cannot find {}", joined.display()))?;
+    ensure!(resolved.to_str().is_some(), "the path {} is not UTF-8; rename it", resolved.display());
+    Ok(resolved)
+}

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# `not`, `count` and `%run`, chosen by the name that this file is called under.
+
+fail() {
+    __firstbad_note "$@"
+    exit "$2"
+}
+
+run_program() {
+    __firstbad_exempt "$@" || fail program "$?"
+}
+
+# As LLVM's: a command that dies has not failed properly, unless --crash asks for that.
+invert() {
+    local wanted=fail status
+    if [[ $1 == --crash ]]; then
+        wanted=crash
+        shift
+    fi
+    __firstbad_exempt "$@"
+    status=$?
+    case $wanted:$status in
+    *:12[679] | *:13[07] | *:143) exit "$status" ;;
+    crash:13[2-69] | crash:159) ;;
+    fail:13[2-69] | fail:159 | *:0 | crash:*) fail not 1 "$status" "${1##*/}" ;;
+    esac
+}
+
+count_lines() {
+    local lines
+    lines=$(wc -l) || exit
+    [[ $lines == "$1" ]] && return
+    echo "count: expected $1 lines, got $lines" >&2
+    fail checker 1 count
+}
+
+case ${0##*/} in
+not) invert "$@" ;;
+count) count_lines "$@" ;;
+*) run_program "$@" ;;
+esac

@@ -1,0 +1,63 @@
+//! The bash around a cell's commands, which notes who failed: the compiler, a checker, or the
+//! compiled program.
+
+mod notes;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use crate::case::Commands;
+use crate::text::shell_word;
+pub use notes::{Member, Notes, Role};
+
+/// Descriptors that the scripts know by number.
+pub const NOTES_FD: i32 = 200;
+pub const EXEMPT_FD: i32 = 201;
+pub const STDERR_FD: i32 = 202;
+
+/// What `%run` stands for.
+pub const RUN_HELPER: &str = "firstbad-run";
+pub const HELPER_NAMES: [&str; 3] = ["not", "count", RUN_HELPER];
+pub const HELPER: &str =
+    concat!("#!/usr/bin/env bash\n", include_str!("common.bash"), include_str!("helpers.bash"));
+
+const PRELUDE: &str = concat!(include_str!("common.bash"), include_str!("prelude.bash"));
+
+/// Programs whose failure means that the output is wrong.
+const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
+
+/// The whole script of a cell, which must be able to read `case`.
+pub fn script(commands: &Commands, case: &Path) -> String {
+    let mut script = PRELUDE.to_owned();
+    for checker in CHECKERS {
+        let _ = writeln!(script, r#"{checker}() {{ __firstbad_checker {checker} "$@"; }}"#);
+    }
+    let case = shell_word(&case.to_string_lossy()).into_owned();
+    let _ = writeln!(script, "[[ -r {case} ]] || __firstbad_give_up 'the cell cannot read '{case}");
+    script += &commands.preamble();
+    script += "trap 'printf \"step %.200s\\n\" \"$BASH_COMMAND\" >&200' DEBUG\n";
+    for line in &commands.lines {
+        // After `a | b && c`, nothing tells whether `c` ran, so a closed pipe cannot be forgiven.
+        let chained = if line.contains("&&") { "yes" } else { "no" };
+        let watched = format!("{line}\n__firstbad_end \"$?\" \"${{PIPESTATUS[@]}}\"");
+        let (watched, line) = (shell_word(&watched), shell_word(line));
+        let _ = writeln!(
+            script,
+            "__firstbad_begin {chained}\neval {watched}\n__firstbad_confirm {line}"
+        );
+    }
+    script
+}
+
+/// What an interactive shell reads first: the commands as a function `run`, and in its history.
+pub fn shell_startup(commands: &Commands) -> String {
+    let mut startup = format!("set -o pipefail\n{}run() {{\n", commands.preamble());
+    for line in &commands.lines {
+        let _ = writeln!(startup, "eval {} || return", shell_word(line));
+    }
+    startup += "}\nif [[ $- == *i* ]]; then\nPS1='firstbad \\W\\$ '\n";
+    for line in &commands.lines {
+        let _ = writeln!(startup, "history -s -- {}", shell_word(line));
+    }
+    startup + "fi\nunset BASH_ENV\n"
+}

@@ -1,0 +1,36 @@
+//! What is known about public compilers: `images/NAME/toolchain.yaml`, embedded in the binary.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use serde::de::DeserializeOwned;
+
+use super::file::ToolchainFile;
+use super::yaml;
+
+static IMAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/images");
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    IMAGES.dirs().filter_map(|folder| folder.path().to_str())
+}
+
+pub(super) fn entry(name: &str) -> Result<Option<ToolchainFile>> {
+    names().any(|known| known == name).then(|| read(&format!("{name}/toolchain.yaml"))).transpose()
+}
+
+/// Reads one of the files of `images/`.
+pub fn read<T: DeserializeOwned>(path: &str) -> Result<T> {
+    let text = IMAGES.get_file(path).and_then(|file| file.contents_utf8());
+    text.context("it is missing")
+        .and_then(yaml::read)
+        .with_context(|| format!("in the built-in images/{path}"))
+}
+
+pub fn has_ending(ending: &str) -> bool {
+    static ENDINGS: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let entries = names().filter_map(|name| entry(name).ok()?);
+        entries.filter_map(|entry| entry.extensions).flatten().collect()
+    });
+    ENDINGS.iter().any(|known| known == ending)
+}

@@ -1,0 +1,112 @@
+//! A toolchain of the matrix: what the user wrote, over what the catalog knows.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use super::catalog;
+use super::file::{Loan, ToolchainFile};
+use super::source::{Source, Template, labels};
+use crate::axis::check_axis_name;
+use crate::text::excerpt;
+use crate::version;
+
+#[derive(Debug)]
+pub struct Toolchain {
+    pub name: String,
+    /// Oldest first.
+    pub versions: Vec<String>,
+    pub extensions: Vec<String>,
+    pub smoke: Option<String>,
+    /// A program that has to be the toolchain's own, and not one that the system has too.
+    pub program: Option<String>,
+    pub compile: Option<String>,
+    pub version_command: Option<String>,
+    pub assertions_command: Option<String>,
+    pub sources: Vec<Source>,
+    pub axes: BTreeMap<String, Vec<String>>,
+    pub env: BTreeMap<String, Template>,
+    pub features: Vec<String>,
+    pub crash_patterns: Vec<Regex>,
+    pub loans: Vec<Loan>,
+}
+
+impl Toolchain {
+    pub(super) fn new(name: &str, own: ToolchainFile, base: &Path) -> Result<Self> {
+        ensure!(
+            name.starts_with(char::is_alphabetic)
+                && name.chars().all(|c| c.is_alphanumeric() || "_-+.".contains(c)),
+            "`{}` cannot name a toolchain; use a letter, then letters, digits or `_-+.`",
+            excerpt(name)
+        );
+        let known = catalog::entry(name)?.unwrap_or_default();
+        let mut versions = labels(own.versions.context("`versions` is missing")?);
+        versions.sort_by_key(|label| version::sort_key(label));
+
+        let axes: BTreeMap<_, _> =
+            joined(known.axes, own.axes).map(|(axis, values)| (axis, labels(values))).collect();
+        let axis_names: Vec<_> = axes.keys().map(String::as_str).collect();
+        axis_names.iter().try_for_each(|axis| check_axis_name(axis))?;
+
+        let sources = joined(own.sources, known.sources)
+            .enumerate()
+            .map(|(index, file)| {
+                Source::new(file, base, &axis_names).with_context(|| format!("sources[{index}]"))
+            })
+            .collect::<Result<Vec<_>>>()?;
+        ensure!(
+            !sources.is_empty(),
+            "`{name}` is not in the catalog ({}), so it needs `sources`",
+            catalog::names().collect::<Vec<_>>().join(", ")
+        );
+        ensure!(
+            sources.iter().any(Source::is_git)
+                || sources.iter().all(|source| source.per_commit().is_none()),
+            "a `url` with {{commit}} needs a `git` source beside it, to find the commits in"
+        );
+
+        let usual_program = first_word(&known.smoke);
+        let smoke = own.smoke.or(known.smoke);
+        let program = first_word(&smoke)
+            .filter(|program| program == name || Some(program) == usual_program.as_ref());
+        Ok(Self {
+            name: name.to_owned(),
+            versions,
+            extensions: (own.extensions.or(known.extensions).iter().flatten())
+                .map(|ending| ending.trim_start_matches(['*', '.']).to_owned())
+                .collect(),
+            smoke,
+            program,
+            compile: own.compile.or(known.compile),
+            version_command: own.version_command.or(known.version_command),
+            assertions_command: own.assertions_command.or(known.assertions_command),
+            sources,
+            axes,
+            env: joined(known.env, own.env)
+                .map(|(variable, value)| (variable, Template(value.0)))
+                .collect(),
+            features: joined(own.features, known.features).collect(),
+            crash_patterns: joined(own.crash_patterns, known.crash_patterns)
+                .map(|pattern| pattern.0)
+                .collect(),
+            loans: joined(own.borrow, known.borrow).collect(),
+        })
+    }
+
+    /// Whether a file has one of this toolchain's endings.
+    pub fn claims(&self, file_name: &str) -> bool {
+        (self.extensions.iter())
+            .filter_map(|ending| file_name.strip_suffix(ending.as_str()))
+            .any(|stem| stem.ends_with('.'))
+    }
+}
+
+fn joined<C: IntoIterator>(first: Option<C>, second: Option<C>) -> impl Iterator<Item = C::Item> {
+    first.into_iter().chain(second).flatten()
+}
+
+fn first_word(command: &Option<String>) -> Option<String> {
+    Some(command.as_ref()?.split_whitespace().next()?.to_owned())
+}

@@ -1,0 +1,107 @@
+//! What is going on, on standard error: bars on a terminal, plain lines elsewhere.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::text::{one_line, printable, shorten};
+
+#[derive(Clone)]
+pub struct Progress {
+    bars: MultiProgress,
+}
+
+/// Something under way. Its bar goes when it is dropped.
+pub struct Activity {
+    bar: ProgressBar,
+}
+
+/// Counts cells.
+pub struct Tally<'a> {
+    progress: &'a Progress,
+    activity: Activity,
+    last_line: Instant,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        let target = if io::stderr().is_terminal() {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        };
+        Self { bars: MultiProgress::with_draw_target(target) }
+    }
+
+    /// A line that stays. Nobody may be reading, and that is no error.
+    pub fn say(&self, message: impl Display) {
+        let message = printable(&message.to_string());
+        let _ = self.bars.suspend(|| writeln!(io::stderr(), "{message}"));
+    }
+
+    pub fn begin(&self, what: impl Display) -> Activity {
+        if self.bars.is_hidden() {
+            self.say(&what);
+        }
+        self.bar(what, "{spinner} {prefix} {elapsed} {wide_msg}")
+    }
+
+    pub fn tally(&self, total: usize) -> Tally<'_> {
+        let activity = self.bar("cells", "{prefix} [{bar:30}] {pos}/{len} {elapsed}");
+        activity.bar.set_length(total as u64);
+        Tally { progress: self, activity, last_line: Instant::now() }
+    }
+
+    fn bar(&self, what: impl Display, template: &str) -> Activity {
+        let prefix = shorten(&one_line(&what.to_string()), 70).into_owned();
+        let bar =
+            self.bars.add(ProgressBar::no_length().with_style(style(template)).with_prefix(prefix));
+        if !self.bars.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Activity { bar }
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
+}
+
+impl Activity {
+    pub fn expect_bytes(&self, total: u64) {
+        self.bar.set_style(style("{prefix} [{bar:20}] {bytes}/{total_bytes} {elapsed}"));
+        self.bar.set_length(total);
+    }
+
+    /// The bar alone, for another thread to advance.
+    pub fn counter(&self) -> ProgressBar {
+        self.bar.clone()
+    }
+
+    pub fn show(&self, detail: &str) {
+        self.bar.set_message(one_line(detail));
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+impl Tally<'_> {
+    pub fn count_one(&mut self) {
+        let bar = &self.activity.bar;
+        bar.inc(1);
+        if self.progress.bars.is_hidden() && self.last_line.elapsed() >= Duration::from_secs(10) {
+            self.last_line = Instant::now();
+            self.progress.say(format_args!(
+                "{} of {} cells done",
+                bar.position(),
+                bar.length().unwrap_or(0)
+            ));
+        }
+    }
+}

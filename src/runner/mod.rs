@@ -1,0 +1,49 @@
+//! The one question that every command asks: what does this case do on this compiler?
+
+pub mod grid;
+mod probe;
+mod subject;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crate::case::{Case, Inputs};
+use crate::files;
+use crate::matrix::Matrix;
+use crate::toolchain::Provider;
+pub use subject::Subject;
+
+pub struct Runner<'a> {
+    matrix: &'a Matrix,
+    pub provider: Provider<'a>,
+    inputs: RefCell<Inputs<'a>>,
+    input_digests: RefCell<HashMap<PathBuf, Option<String>>>,
+    visible: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(matrix: &'a Matrix, provider: Provider<'a>) -> Self {
+        Self {
+            matrix,
+            inputs: RefCell::new(Inputs::new(matrix, provider.own_folders)),
+            provider,
+            input_digests: RefCell::default(),
+            visible: RefCell::default(),
+        }
+    }
+
+    fn input_digest(&self, case: &Case) -> Option<String> {
+        let mut digests = self.input_digests.borrow_mut();
+        digests
+            .entry(case.path.clone())
+            .or_insert_with(|| self.inputs.borrow_mut().digest(case))
+            .clone()
+    }
+
+    /// The folders that a case's cells have to see.
+    fn visible_to(&self, case: &Case) -> Vec<PathBuf> {
+        let with_links = || [vec![case.root.clone()], files::link_targets(&case.root)].concat();
+        self.visible.borrow_mut().entry(case.root.clone()).or_insert_with(with_links).clone()
+    }
+}

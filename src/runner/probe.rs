@@ -1,0 +1,215 @@
+//! One cell on one compiler: its job, the key of its result, and running it.
+
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+
+use super::{Runner, Subject};
+use crate::axis::Level;
+use crate::backend::Sandbox;
+use crate::case::Commands;
+use crate::condition::Facts;
+use crate::obstacle::{Obstacle, Result};
+use crate::outcome::{Failure, Outcome};
+use crate::plan::Cell;
+use crate::record::{Evidence, Observation};
+use crate::verdict::{self, Expected, Verdict};
+use crate::worker::protocol::{Job, Raw};
+use crate::{digest, harness};
+
+/// How often a run is tried that the machine, or a signal from outside, has spoilt.
+const ATTEMPTS: usize = 3;
+
+pub struct Probe<'a> {
+    subject: &'a Subject<'a>,
+    pub commands: Commands,
+    pub job: Job,
+    pub sandbox: Sandbox,
+    visible: Vec<PathBuf>,
+    expected_lines: Vec<String>,
+    /// The same cell at the level of STDOUT-AS.
+    reference: Option<(Level, Job)>,
+    /// A SHA-256 of everything that can change the result. `None` if that cannot be known.
+    pub key: Option<String>,
+}
+
+/// One run of a probe.
+pub struct Trial {
+    /// `Ok(None)` is a pass.
+    pub result: Result<Option<Failure>>,
+    seconds: f64,
+    log: String,
+}
+
+impl<'a> Runner<'a> {
+    pub async fn probe<'s>(&self, subject: &'s Subject<'s>, cell: &Cell<'_>) -> Result<Probe<'s>> {
+        let (case, toolchain, compiler) = (cell.case, subject.target.toolchain, &subject.compiler);
+        let facts = subject.target.facts_of(cell);
+        let limits = subject.stretched(case.limits(self.matrix.limits));
+        let job = async |commands: &Commands| {
+            Ok::<_, Obstacle>(Job {
+                script: harness::script(commands, &case.path),
+                env: compiler.env(&self.provider.borrow(toolchain, compiler, commands).await?),
+                limits,
+                watch: toolchain.crash_patterns.iter().map(ToString::to_string).collect(),
+            })
+        };
+        let commands = case.commands(toolchain, &facts);
+        let own_job = job(&commands).await?;
+        let reference = match case
+            .directives
+            .stdout_as
+            .filter(|&level| facts.opt.is_some_and(|own| own != level))
+        {
+            Some(level) => Some((
+                level,
+                job(&case.commands(toolchain, &Facts { opt: Some(level), ..facts })).await?,
+            )),
+            None => None,
+        };
+        let expected_lines = case.expected_stdout(&facts);
+        let key = self.input_digest(case).map(|inputs| {
+            let checks = (&toolchain.smoke, &toolchain.assertions_command, verdict::RULES.as_str());
+            let axes = (facts.opt, facts.arch, facts.assertions, facts.axes, facts.label);
+            digest::of(&(
+                inputs,
+                &own_job,
+                &reference,
+                &expected_lines,
+                &compiler.identity,
+                checks,
+                axes,
+            ))
+        });
+        let visible = self.visible_to(case);
+        let sandbox = compiler.sandbox(&limits, &visible);
+        Ok(Probe {
+            subject,
+            commands,
+            job: own_job,
+            sandbox,
+            visible,
+            expected_lines,
+            reference,
+            key,
+        })
+    }
+
+    /// Runs a probe `repeat` times. One run with no verdict leaves the whole without one.
+    pub async fn observe(&self, probe: &Probe<'_>, repeat: u32) -> (Observation, Evidence) {
+        let mut seen = Observation {
+            outcome: Outcome::Pass,
+            signature: None,
+            runs: 0,
+            failures: 0,
+            seconds: 0.0,
+            reason: None,
+        };
+        let mut evidence = Evidence {
+            command: probe.commands.to_string(),
+            log: String::new(),
+            source: probe.subject.compiler.provenance.description.clone(),
+            identity: probe.subject.compiler.identity.clone(),
+        };
+        let mut total_seconds = 0.0;
+        while seen.runs < repeat {
+            let Trial { result, seconds, log } = self.trial(probe).await;
+            let failure = match result {
+                Ok(failure) => failure,
+                Err(obstacle) => {
+                    return (
+                        Observation::without_verdict(Outcome::Broken, obstacle.to_string()),
+                        Evidence { log, ..evidence },
+                    );
+                }
+            };
+            if seen.failures == 0 {
+                evidence.log = log;
+                seen.outcome = failure.as_ref().map_or(Outcome::Pass, |failure| failure.outcome);
+                seen.signature = failure.as_ref().map(|failure| failure.signature.clone());
+            }
+            seen.runs += 1;
+            seen.failures += u32::from(failure.is_some());
+            total_seconds += seconds;
+        }
+        seen.seconds = (total_seconds / f64::from(repeat) * 1000.0).round() / 1000.0;
+        (seen, evidence)
+    }
+
+    pub async fn trial(&self, probe: &Probe<'_>) -> Trial {
+        if let Err(obstacle) = self.smoke_test(probe.subject, &probe.visible).await {
+            return Trial::of(Err(obstacle), None);
+        }
+        let expected = Expected { lines: &probe.expected_lines, like: None };
+        let (result, raw) = self.judged(probe, &probe.job, expected).await;
+        let (Ok(None), Some(own), Some((level, job))) = (&result, &raw, &probe.reference) else {
+            return Trial::of(result, raw.as_ref());
+        };
+        match self.judged(probe, job, Expected::default()).await {
+            (Ok(None), Some(reference)) => {
+                let expected =
+                    Expected { like: Some((&reference.stdout, &level.to_string())), ..expected };
+                let mut trial =
+                    Trial::of(Ok(verdict::wrong_output(&own.stdout, expected)), Some(own));
+                trial.log +=
+                    &section(&format!("standard output at {level}"), &reference.stdout.text);
+                trial
+            }
+            (Err(obstacle), reference) => Trial::of(Err(obstacle), reference.as_ref()),
+            (Ok(failure), reference) => {
+                let failure = failure.map(|failure| failure.to_string()).unwrap_or_default();
+                let reason = format!("there is no output at {level} to compare with ({failure})");
+                Trial::of(Err(Obstacle::Unusable(reason)), reference.as_ref())
+            }
+        }
+    }
+
+    /// Runs a job until the machine lets it finish, or gives up.
+    async fn judged(
+        &self,
+        probe: &Probe<'_>,
+        job: &Job,
+        expected: Expected<'_>,
+    ) -> (Result<Option<Failure>>, Option<Raw>) {
+        let mut last = (Err(anyhow!("the cell was killed from outside").into()), None);
+        let mut kills = 0;
+        for _ in 0..ATTEMPTS {
+            let raw = match self.provider.backend.run(&probe.sandbox, job).await {
+                Ok(raw) => raw,
+                Err(error) => {
+                    last = (Err(error.into()), None);
+                    continue;
+                }
+            };
+            match verdict::judge(&raw, expected, &probe.subject.target.toolchain.crash_patterns) {
+                Verdict::Pass => return (Ok(None), Some(raw)),
+                Verdict::Failed(failure) => return (Ok(Some(failure)), Some(raw)),
+                Verdict::Unjudged(reason) => return (Err(Obstacle::Unusable(reason)), Some(raw)),
+                Verdict::MachineFault(reason) => last = (Err(Obstacle::Fault(reason)), Some(raw)),
+                Verdict::Killed(failure) if kills + 1 == ATTEMPTS => {
+                    return (Ok(Some(failure)), Some(raw));
+                }
+                Verdict::Killed(_) => kills += 1,
+            }
+        }
+        last
+    }
+}
+
+impl Trial {
+    fn of(result: Result<Option<Failure>>, raw: Option<&Raw>) -> Self {
+        let log = raw.map(|raw| {
+            section("standard output", &raw.stdout.text)
+                + &section("standard error", &raw.stderr.text)
+                + &section("standard error of checkers, not and %run", &raw.exempt.text)
+        });
+        Self { result, seconds: raw.map_or(0.0, |raw| raw.seconds), log: log.unwrap_or_default() }
+    }
+}
+
+fn section(title: &str, text: &str) -> String {
+    match text {
+        "" => String::new(),
+        _ => format!("--- {title}\n{}\n", text.strip_suffix('\n').unwrap_or(text)),
+    }
+}

@@ -1,0 +1,163 @@
+//! A compiler that is ready to run, and the environment of its jobs.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{Provider, Request, Supply};
+use crate::axis::Arch;
+use crate::backend::{Sandbox, System};
+use crate::cache::{Area, Installed};
+use crate::limits::Limits;
+use crate::matrix::Origin;
+use crate::obstacle::{Obstacle, Result};
+use crate::task::blocking;
+use crate::{digest, files, harness};
+
+pub struct Compiler {
+    pub system: Rc<System>,
+    pub provenance: Provenance,
+    /// Covers its contents, its environment and the system around it.
+    pub identity: String,
+    pub prefix: Option<PathBuf>,
+    pub(super) bins: Vec<PathBuf>,
+    mounts: Vec<PathBuf>,
+    env: BTreeMap<String, String>,
+}
+
+/// Where a compiler came from, for the record.
+#[derive(Clone, Default)]
+pub struct Provenance {
+    pub description: String,
+    pub commit: Option<String>,
+    /// Of the image or archive that a moving version stood for.
+    pub digest: Option<String>,
+}
+
+impl Provenance {
+    pub fn new(description: String) -> Self {
+        Self { description, ..Self::default() }
+    }
+}
+
+impl Compiler {
+    pub fn sandbox(&self, limits: &Limits, also_visible: &[PathBuf]) -> Sandbox {
+        Sandbox {
+            system: self.system.clone(),
+            read_only: [&self.mounts, also_visible].concat(),
+            writable: Vec::new(),
+            network: false,
+            memory: limits.memory,
+            processes: limits.processes,
+        }
+    }
+
+    /// The environment of a job that borrows some programs.
+    pub fn env(&self, borrowed: &[Installed]) -> BTreeMap<String, String> {
+        let mut env = self.env.clone();
+        for loan in borrowed {
+            env.entry("PATH".to_owned())
+                .and_modify(|path| *path = format!("{}/bin:{path}", loan.path.display()));
+        }
+        env
+    }
+}
+
+impl Provider<'_> {
+    pub(super) async fn assemble(&self, request: &Request<'_>, supply: Supply) -> Result<Compiler> {
+        let Supply { system, prefix, provenance } = supply;
+        let contents = prefix.as_ref().map(|prefix| prefix.digest.clone());
+        let prefix = prefix.map(|prefix| prefix.path);
+        let top = prefix.as_deref().unwrap_or(Path::new("/"));
+        let bins: Vec<_> =
+            bin_names(request).iter().map(|name| top.join(name.trim_start_matches('/'))).collect();
+
+        // All cached toolchains are mounted at once, so that they can share containers.
+        let mut mounts = vec![self.fetcher.cache.area(Area::Toolchains)];
+        if let Some(prefix) = prefix.clone() {
+            check_programs(&prefix, &bins, system.arch)?;
+            if !prefix.starts_with(&mounts[0]) {
+                mounts.push(prefix.clone());
+                mounts.extend(blocking(move || Ok(files::link_targets(&prefix))).await?);
+            }
+        }
+
+        let mut values = request.values.clone();
+        values.insert(
+            "prefix".to_owned(),
+            prefix.as_deref().unwrap_or(Path::new("")).to_string_lossy().into_owned(),
+        );
+        let mut env = system.env.clone();
+        env.insert("LANG".to_owned(), "C.UTF-8".to_owned());
+        env.extend(
+            request
+                .target
+                .toolchain
+                .env
+                .iter()
+                .map(|(name, value)| (name.clone(), value.fill(&values))),
+        );
+        let helpers = self.helpers().await?;
+        let folders =
+            [&helpers].into_iter().chain(&bins).map(|folder| folder.to_string_lossy().into_owned());
+        let path: Vec<_> = folders.chain(env.remove("PATH")).collect();
+        env.insert("PATH".to_owned(), path.join(":"));
+
+        let identity = digest::of(&(contents, &system.identity, &env));
+        Ok(Compiler { system, provenance, identity, prefix, bins, mounts, env })
+    }
+
+    /// The folder of `not`, `count` and `%run`.
+    async fn helpers(&self) -> Result<PathBuf> {
+        let entry = self.fetcher.cache.entry("helpers", &harness::HELPER);
+        let write = async {
+            for name in harness::HELPER_NAMES {
+                files::write_script(&entry.path.join(name), harness::HELPER)?;
+            }
+            Ok(())
+        };
+        Ok(entry.get_or_make(write).await?.path)
+    }
+}
+
+fn bin_names(request: &Request) -> Vec<String> {
+    match (&request.source.bin, &request.source.origin) {
+        (Some(names), _) => request.fill_all(names),
+        // Debian keeps the plain names of a versioned package's programs here.
+        (None, Origin::Debian { packages, .. }) => {
+            request.fill_all(packages).iter().map(|name| format!("usr/lib/{name}/bin")).collect()
+        }
+        (None, Origin::Image(_) | Origin::Dockerfile(_)) => Vec::new(),
+        (None, _) => vec!["bin".to_owned()],
+    }
+}
+
+/// The machine's own programs run in an emulated cell too, so running proves nothing.
+fn check_programs(prefix: &Path, bins: &[PathBuf], arch: Arch) -> Result<()> {
+    let shown = prefix.display();
+    if prefix.to_string_lossy().contains(':') {
+        return Err(Obstacle::Fault(format!(
+            "{shown} has a colon, and cannot go on PATH; rename it"
+        )));
+    }
+    if !bins.iter().any(|folder| folder.is_dir()) {
+        return Err(Obstacle::Unusable(format!(
+            "{shown} has no folder of programs; expected bin/, or what the source's `bin` names"
+        )));
+    }
+    let programs = bins.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let mut machines = programs.filter_map(|program| elf_machine(&program.path())).peekable();
+    if machines.peek().is_some() && machines.all(|machine| machine != arch.elf_machine()) {
+        return Err(Obstacle::Fault(format!(
+            "wrong architecture: no program in {shown} is for {arch}; correct the source's `arch`"
+        )));
+    }
+    Ok(())
+}
+
+fn elf_machine(program: &Path) -> Option<u8> {
+    let mut header = [0; 20];
+    program.is_file().then(|| std::fs::File::open(program))?.ok()?.read_exact(&mut header).ok()?;
+    header.starts_with(b"\x7fELF").then_some(header[18])
+}

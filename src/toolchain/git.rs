@@ -1,0 +1,125 @@
+//! The `git` source: a compiler built from a commit, with a patch on top if one is being tried.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+
+use super::build::{Recipe, Tree};
+use super::{Provenance, Provider, Request};
+use crate::cache::Installed;
+use crate::digest;
+use crate::fetch::Fetcher;
+use crate::git::Repository;
+use crate::matrix::Origin;
+use crate::obstacle::{Obstacle, Result};
+use crate::plan::Target;
+use crate::version::MASTER;
+
+pub struct Patch {
+    pub name: String,
+    pub(super) path: PathBuf,
+    digest: String,
+}
+
+impl Patch {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let digest = digest::of_file(path).context("cannot read the patch")?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { name, path: std::path::absolute(path)?, digest })
+    }
+}
+
+impl Provider<'_> {
+    /// The repository of the target's git source.
+    pub async fn repository(&self, target: &Target<'_>) -> Result<Repository> {
+        let request = Self::request(target)?;
+        let Origin::Git { repository, .. } = &request.source.origin else {
+            return Err(anyhow!("{target} has no git source").into());
+        };
+        let (base, location) = (&request.source.base, request.fill(repository));
+        let open = Repository::open(self.fetcher, base, &location);
+        self.memory.repositories.get((base.clone(), location.clone()), open).await
+    }
+
+    /// The commit that a revision names now, or `None`. A mirror is updated at most once a run.
+    pub async fn resolve(&self, repository: &Repository, revision: &str) -> Result<Option<String>> {
+        if !repository.has_fixed(revision).await {
+            self.memory
+                .updates
+                .get(repository.location.clone(), repository.update(self.fetcher))
+                .await?;
+        }
+        Ok(repository.resolve(revision).await)
+    }
+
+    pub(super) async fn git(&self, request: &Request<'_>) -> Result<(Installed, Provenance)> {
+        let repository = self.repository(request.target).await?;
+        let revision = match &request.source.origin {
+            Origin::Git { rev, .. }
+                if !request.target.is_revision && request.target.label != MASTER =>
+            {
+                request.fill(rev)
+            }
+            _ => request.target.label.clone(),
+        };
+        let commit = self
+            .resolve(&repository, &revision)
+            .await?
+            .ok_or_else(|| repository.unknown_revision(&revision))?;
+        let mut provenance =
+            Provenance::new(format!("{} at {commit}", Fetcher::shown(&repository.location)));
+        provenance.commit = Some(commit.clone());
+        if let Some(patch) = &self.patch {
+            provenance.description += &format!(" with {}", patch.name);
+        } else if !self.is_built(request, &commit)
+            && let Some(prefix) = self.download_commit(request, &commit).await?
+        {
+            return Ok((prefix, provenance));
+        }
+        let tree = Tree::Commit { repository: &repository, commit: &commit, patch: self.patch };
+        Ok((self.build(request, &self.recipe_at(request, &commit), tree).await?, provenance))
+    }
+
+    /// With no `build`, the repository holds the compiler itself.
+    fn recipe_at(&self, request: &Request, commit: &str) -> Recipe {
+        let mut values = request.values.clone();
+        values.insert("commit".to_owned(), commit.to_owned());
+        let recipe = self.recipe(&Request { values, ..*request });
+        let patch = self.patch.as_ref().map(|patch| patch.digest.as_str());
+        Recipe {
+            contents: format!("{commit}{}", patch.unwrap_or_default()),
+            ..recipe.unwrap_or_else(|| {
+                self.recipe_of(
+                    request,
+                    r#"tar -c --exclude=.git . | tar -x -C "$PREFIX""#.to_owned(),
+                )
+            })
+        }
+    }
+
+    fn is_built(&self, request: &Request, commit: &str) -> bool {
+        self.build_entry(request, &self.recipe_at(request, commit)).manifest().is_some()
+    }
+
+    /// The makers' own build of the commit, if one of the sources has it.
+    async fn download_commit(
+        &self,
+        request: &Request<'_>,
+        commit: &str,
+    ) -> Result<Option<Installed>> {
+        let mut values = request.values.clone();
+        values.insert("commit".to_owned(), commit.to_owned());
+        for source in &request.target.toolchain.sources {
+            let Some(archive) =
+                source.per_commit().filter(|_| source.offer(&request.target.facts()).is_some())
+            else {
+                continue;
+            };
+            match self.url(&Request { source, values: values.clone(), ..*request }, archive).await {
+                Err(Obstacle::Unusable(_)) => {}
+                found => return Ok(Some(found?.0)),
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,29 @@
+//! The `path` source: a compiler, or its source code, in a folder of the user's.
+
+use super::build::{Recipe, Tree};
+use super::{Provenance, Provider, Request};
+use crate::cache::Installed;
+use crate::digest::Links;
+use crate::files;
+use crate::matrix::Template;
+use crate::obstacle::Result;
+
+impl Provider<'_> {
+    pub(super) async fn path(
+        &self,
+        request: &Request<'_>,
+        folder: &Template,
+    ) -> Result<(Installed, Provenance)> {
+        let path = files::resolve(&request.source.base, &request.fill(folder))?;
+        let digest = self.fetcher.cache.digest(&path, Links::Follow, self.own_folders).await?;
+        let provenance = Provenance::new(path.display().to_string());
+        let prefix = match self.recipe(request) {
+            Some(recipe) => {
+                self.build(request, &Recipe { contents: digest, ..recipe }, Tree::Folder(&path))
+                    .await?
+            }
+            None => Installed { path, digest },
+        };
+        Ok((prefix, provenance))
+    }
+}

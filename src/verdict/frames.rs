@@ -1,0 +1,121 @@
+//! Where in the compiler it happened, from a backtrace.
+
+use std::sync::LazyLock;
+
+use cpp_demangle::{DemangleOptions, Symbol};
+use regex::Regex;
+
+use super::patterns::PATTERNS;
+
+/// The meaningful functions of a backtrace, innermost first.
+pub fn functions(backtrace: &str) -> impl Iterator<Item = String> {
+    let symbol = |line| Some(PATTERNS.frames.each(line).next()?.name("symbol")?.as_str());
+    backtrace.lines().filter_map(symbol).filter_map(meaningful)
+}
+
+/// The function's bare name, unless it is a generic helper.
+pub fn meaningful(symbol: &str) -> Option<String> {
+    bare_name(symbol).filter(|name| PATTERNS.generic_frames.find(name).is_none())
+}
+
+/// The innermost pass. Its class has much the same name under both of LLVM's pass managers,
+/// which the name that it prints has not, so that serves only where no frame tells.
+pub fn pass(backtrace: &str) -> Option<String> {
+    static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$")
+            .expect("the pattern is valid")
+    });
+    let from_frames =
+        functions(backtrace).find_map(|function| Some(ENTRY.captures(&function)?[1].to_owned()));
+    from_frames.or_else(|| {
+        let named = backtrace.lines().rev().find_map(|line| PATTERNS.passes.each(line).next())?;
+        Some(named.name("name")?.as_str().to_owned())
+    })
+}
+
+/// `Foo::bar` from `void llvm::Foo<int>::bar(int) const (lib.so+0x12)`, mangled or not.
+fn bare_name(symbol: &str) -> Option<String> {
+    let first_word = symbol.split([' ', '.']).next()?;
+    let demangled = (first_word.starts_with("_Z").then(|| Symbol::new(first_word).ok()).flatten())
+        .and_then(|symbol| {
+            symbol.demangle_with_options(&DemangleOptions::new().no_return_type()).ok()
+        });
+    let symbol = demangled.as_deref().unwrap_or(symbol).replace("(anonymous namespace)::", "");
+    let symbol = without_templates(&symbol).replace("decltype(auto) ", "");
+    let name = match symbol.split_once('(') {
+        // The name follows the return type, and `operator new` is two words.
+        Some((head, _)) if !head.ends_with(' ') => {
+            head.rfind("operator ").map_or(head.rsplit(' ').next()?, |_| "operator")
+        }
+        _ => symbol.split([' ', '(']).next()?,
+    };
+    // Drop marks of references, of ABI tags and of clones such as `.cold`.
+    let mut name = name.trim_start_matches(['*', '&']).split(['[', '.']).next()?;
+    while let Some(inner) =
+        ["llvm::", "clang::", "mlir::"].iter().find_map(|space| name.strip_prefix(space))
+    {
+        name = inner;
+    }
+    // Julia 1.8 put an `i` before the names of its runtime.
+    let name = name.strip_prefix('i').filter(|rest| rest.starts_with("jl_")).unwrap_or(name);
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| name.to_owned())
+}
+
+fn without_templates(symbol: &str) -> String {
+    let mut depth = 0_usize;
+    let mut bare = String::new();
+    for c in symbol.chars() {
+        match c {
+            '<' if !bare.trim_end_matches('<').ends_with("operator") => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => bare.push(c),
+            _ => {}
+        }
+    }
+    bare
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_types_templates_namespaces_and_places() {
+        for (symbol, expected) in [
+            (
+                "llvm::LiveRange::join(llvm::LiveRange&, int const*) (/opt/lib.so+0x12)",
+                "LiveRange::join",
+            ),
+            (
+                "_ZN4llvm9LiveRange4joinERS0_PKiS3_RNS_15SmallVectorImplIPNS_6VNInfoEEE",
+                "LiveRange::join",
+            ),
+            (
+                "llvm::Value* (anonymous namespace)::Fold<std::pair<int, int>>::step(int) (.cold) Fold.cpp:0:0",
+                "Fold::step",
+            ),
+            ("lower_call /src/lower.c:12:3", "lower_call"),
+            ("lower_call.part.0 (/bin/cc+0x1)", "lower_call"),
+            ("ijl_subtype", "jl_subtype"),
+        ] {
+            assert_eq!(meaningful(symbol).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn helpers_and_handlers_mean_nothing() {
+        for symbol in [
+            "(/lib/libc.so.6+0x3c050)",
+            "SignalHandler(int) Signals.cpp:0:0",
+            "llvm::sys::PrintStackTrace(llvm::raw_ostream&, int)",
+            "bool llvm::isa<llvm::PHINode, llvm::Value*>(llvm::Value* const&)",
+            "decltype(auto) llvm::cast<llvm::Instruction, llvm::Value>(llvm::Value*)",
+            "llvm::SmallVectorTemplateCommon<int, void>::operator[](unsigned long)",
+            "llvm::BasicBlock::getTerminator() const",
+            "__pthread_kill_implementation ./nptl/pthread_kill.c:44:76",
+            "operator new(unsigned long)",
+        ] {
+            assert_eq!(meaningful(symbol), None, "{symbol}");
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The resident worker: this same binary, confined, running one job after another.
+//!
+//! Both backends use it, which is why their outcomes and limits are the same. Between jobs it
+//! ends every process and empties scratch, so that no cell sees another.
+
+pub mod binfmt;
+mod capture;
+mod confine;
+mod processes;
+pub mod protocol;
+mod supervise;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::files;
+use processes::MemoryKills;
+use protocol::{Ending, Isolation, Job, Reply, Setup};
+
+/// The first argument that makes this binary a worker.
+pub const ARGUMENT: &str = "--worker";
+
+pub fn main(setup: &str) -> ExitCode {
+    start(setup).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "{error:#}");
+        ExitCode::from(3)
+    })
+}
+
+fn start(setup: &str) -> Result<ExitCode> {
+    let setup: Setup = serde_json::from_str(setup)?;
+    let ready = confine::confine(&setup)?;
+    if let Some(job) = &setup.shell {
+        return shell(job, &setup.scratch);
+    }
+    say(&ready)?;
+    for line in io::stdin().lock().lines() {
+        say(&serve(&serde_json::from_str(&line?)?, &setup))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn say(message: &impl Serialize) -> Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(io::stdout().write_all(&line)?)
+}
+
+fn serve(job: &Job, setup: &Setup) -> Reply {
+    let is_container = matches!(setup.isolation, Isolation::Container);
+    // A container's /dev is writable where the kernel has no Landlock.
+    let devices = || std::fs::metadata("/dev").and_then(|folder| folder.modified()).ok();
+    let (kills_before, devices_before) = (MemoryKills::read(is_container), devices());
+    let result = supervise::run(job, &setup.scratch).map(|mut raw| {
+        let kills = MemoryKills::read(is_container);
+        if kills.hit_own_limit_since(&kills_before) {
+            raw.ending = Ending::OutOfMemory;
+        }
+        raw.machine_was_short = kills.any_since(&kills_before);
+        raw
+    });
+    let mut cleaned = files::empty(&setup.scratch);
+    if !matches!(setup.isolation, Isolation::Landlock) {
+        cleaned = cleaned.and(files::empty(Path::new(confine::SHARED_MEMORY)));
+    }
+    Reply {
+        is_spent: result.is_err() || cleaned.is_err() || devices() != devices_before,
+        result: result.map_err(|error| format!("{error:#}")),
+    }
+}
+
+fn shell(job: &Job, scratch: &Path) -> Result<ExitCode> {
+    let startup = scratch.join(".bashrc");
+    fs_err::write(&startup, &job.script)?;
+    let mut bash = supervise::bash(job, scratch);
+    if io::stdin().is_terminal() {
+        bash.arg("--rcfile").arg(&startup).arg("-i");
+    } else {
+        bash.arg("--norc").env("BASH_ENV", "$SCRATCH/.bashrc");
+    }
+    let status = bash.status().context("cannot start bash in the cell's environment")?;
+    processes::sweep();
+    Ok(ExitCode::from(status.code().and_then(|code| code.try_into().ok()).unwrap_or(1_u8)))
+}

@@ -1,0 +1,151 @@
+//! The processes below this worker: what they use, and ending them.
+
+use std::collections::HashMap;
+use std::fs;
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{Pid, SysconfVar, sysconf};
+
+use super::protocol::Ending;
+use crate::limits::Limits;
+
+struct Process {
+    id: i32,
+    threads: u64,
+    resident_bytes: u64,
+}
+
+fn descendants() -> Vec<Process> {
+    let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().map_or(4096, i64::unsigned_abs);
+    let read = |entry: fs::DirEntry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // proc_pid_stat(5) counts from 1, and its first two fields end with the name.
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+        let process = Process { id, threads: field(20)?, resident_bytes: field(24)? * page };
+        Some((field(4)?, process))
+    };
+    let mut children = HashMap::<_, Vec<_>>::new();
+    for (parent, process) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read)
+    {
+        children.entry(parent).or_default().push(process);
+    }
+    let mut found = Vec::new();
+    let mut parents = vec![u64::from(std::process::id())];
+    while let Some(parent) = parents.pop() {
+        for child in children.remove(&parent).unwrap_or_default() {
+            parents.push(child.id.unsigned_abs().into());
+            found.push(child);
+        }
+    }
+    found
+}
+
+pub fn exceeded(limits: &Limits) -> Option<Ending> {
+    let processes = descendants();
+    let total = |of: fn(&Process) -> u64| processes.iter().map(of).sum::<u64>();
+    if total(|process| process.threads) > limits.processes.into() {
+        return Some(Ending::TooManyProcesses);
+    }
+    let is_over = total(|process| process.resident_bytes) > limits.memory
+        && total(own_memory) > limits.memory;
+    is_over.then_some(Ending::OutOfMemory)
+}
+
+/// Dearer to learn than the resident size, but leaves out mapped files and splits shared pages.
+fn own_memory(process: &Process) -> u64 {
+    let sum = |file: &str, names: [&str; 2]| {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", process.id)).ok()?;
+        Some((counter(&text, names[0])? + counter(&text, names[1])?) * 1024)
+    };
+    sum("smaps_rollup", ["Pss_Anon:", "Pss_Shmem:"])
+        .or_else(|| sum("status", ["RssAnon:", "RssShmem:"]))
+        .unwrap_or(0)
+}
+
+fn counter(text: &str, name: &str) -> Option<u64> {
+    let mut words = text.split_whitespace().skip_while(|word| *word != name);
+    words.nth(1)?.parse().ok()
+}
+
+/// How often the kernel has killed for lack of memory. A status of 137 alone does not say so.
+#[derive(Clone, Copy, Default)]
+pub struct MemoryKills {
+    on_machine: u64,
+    in_container: u64,
+    container_was_full: u64,
+}
+
+impl MemoryKills {
+    pub fn read(is_container: bool) -> Self {
+        let read = |path: &str| fs::read_to_string(path).ok();
+        let version_2 = || {
+            let events = read("/sys/fs/cgroup/memory.events")?;
+            Some((counter(&events, "oom_kill")?, counter(&events, "oom")?))
+        };
+        let version_1 = || {
+            let kills = counter(&read("/sys/fs/cgroup/memory/memory.oom_control")?, "oom_kill")?;
+            let refusals = ["failcnt", "memsw.failcnt"].into_iter().filter_map(|name| {
+                read(&format!("/sys/fs/cgroup/memory/memory.{name}"))?.trim().parse::<u64>().ok()
+            });
+            Some((kills, refusals.sum()))
+        };
+        let container = is_container.then(|| version_2().or_else(version_1)).flatten();
+        let (in_container, container_was_full) = container.unwrap_or_default();
+        let on_machine = read("/proc/vmstat").and_then(|text| counter(&text, "oom_kill"));
+        Self { on_machine: on_machine.unwrap_or(0), in_container, container_was_full }
+    }
+
+    pub fn hit_own_limit_since(&self, before: &Self) -> bool {
+        self.in_container > before.in_container
+            && self.container_was_full > before.container_was_full
+    }
+
+    pub fn any_since(&self, before: &Self) -> bool {
+        self.on_machine > before.on_machine
+    }
+}
+
+pub fn kill_all() {
+    // The first process of a PID namespace can reach all the others, and only them, at once.
+    let targets = match std::process::id() {
+        1 => vec![-1],
+        _ => descendants().iter().map(|process| process.id).collect(),
+    };
+    for id in targets {
+        let _ = kill(Pid::from_raw(id), Signal::SIGKILL);
+    }
+}
+
+/// Waits for one child, and reaps orphans meanwhile. The status is as a shell would report it.
+pub fn wait_for(child: Pid) -> nix::Result<i32> {
+    loop {
+        match waitpid(None, None) {
+            Ok(WaitStatus::Exited(id, status)) if id == child => return Ok(status),
+            Ok(WaitStatus::Signaled(id, signal, _)) if id == child => {
+                return Ok(128 + signal as i32);
+            }
+            // EINVAL is for a signal that has no name.
+            Ok(_) | Err(Errno::EINTR | Errno::EINVAL) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Returns once no process is left. Orphans become this worker's children, so none can hide.
+pub fn sweep() {
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+            Err(Errno::ECHILD) => return,
+            Ok(WaitStatus::StillAlive) => {
+                kill_all();
+                let _ = waitpid(None, None);
+            }
+            _ => {}
+        }
+    }
+}

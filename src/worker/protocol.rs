@@ -1,0 +1,97 @@
+//! What passes between firstbad and its workers: a [`Setup`] as an argument, then lines of JSON.
+//! The worker says [`Ready`], and answers each [`Job`] with a [`Reply`].
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::Limits;
+
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    pub isolation: Isolation,
+    /// Where jobs see their scratch folder.
+    pub scratch: PathBuf,
+    pub writable: Vec<PathBuf>,
+    pub network: bool,
+    /// A static QEMU for the foreign architecture, to be registered for this worker alone.
+    pub emulator: Option<PathBuf>,
+    /// Instead of serving jobs, give standard input and output to a bash that starts with this one.
+    pub shell: Option<Job>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Isolation {
+    /// The engine has seen to it.
+    Container,
+    Namespaces(View),
+    /// Whatever Landlock can do.
+    Landlock,
+}
+
+/// The file system that a worker makes for itself.
+#[derive(Serialize, Deserialize)]
+pub struct View {
+    /// A folder to use as `/`, and an empty one to assemble it in.
+    pub root: Option<(PathBuf, PathBuf)>,
+    pub read_only: Vec<PathBuf>,
+    /// Folders that are to look empty.
+    pub hidden: Vec<PathBuf>,
+    /// The folder that is to appear as scratch.
+    pub scratch: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ready {
+    pub has_landlock: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub script: String,
+    pub env: BTreeMap<String, String>,
+    pub limits: Limits,
+    /// The toolchain's crash patterns, which must survive in however long an output.
+    pub watch: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    pub result: Result<Raw, String>,
+    /// The job left something that could not be undone, so the worker must get no other.
+    pub is_spent: bool,
+}
+
+/// What a job did, before anyone judged it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Raw {
+    pub ending: Ending,
+    pub stdout: Captured,
+    pub stderr: Captured,
+    /// The standard error of checkers, and of what ran under `not` or `%run`.
+    pub exempt: Captured,
+    pub notes: String,
+    pub seconds: f64,
+    /// The machine as a whole ran out of memory meanwhile.
+    pub machine_was_short: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    #[default]
+    Success,
+    /// As a shell reports it: 128 and up for a signal.
+    Status(i32),
+    TimedOut,
+    OutOfMemory,
+    TooManyProcesses,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Captured {
+    /// Its head and its tail.
+    pub text: String,
+    /// Of all of it, but for a final newline.
+    pub digest: String,
+}

@@ -1,0 +1,159 @@
+//! Running one job within its limits.
+
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::unistd::Pid;
+
+use super::capture::Capture;
+use super::processes;
+use super::protocol::{Ending, Job, Raw};
+use crate::harness::{EXEMPT_FD, NOTES_FD, STDERR_FD};
+use crate::limits::Limits;
+use crate::verdict;
+
+const CHECK_INTERVAL: Duration = Duration::from_millis(10);
+
+struct Stream<'a> {
+    pipe: Option<PipeReader>,
+    capture: Capture<'a>,
+}
+
+pub fn bash(job: &Job, scratch: &Path) -> Command {
+    let mut bash = Command::new("bash");
+    bash.env_clear().current_dir(scratch);
+    bash.envs(["HOME", "TMPDIR", "SCRATCH"].map(|name| (name, scratch)));
+    bash.envs(&job.env);
+    bash
+}
+
+pub fn run(job: &Job, scratch: &Path) -> Result<Raw> {
+    let [stdout, stderr, exempt, notes] = [io::pipe()?, io::pipe()?, io::pipe()?, io::pipe()?];
+    let inherited = [
+        inheritable(notes.1.into(), NOTES_FD)?,
+        inheritable(exempt.1.into(), EXEMPT_FD)?,
+        inheritable(stderr.1.try_clone()?.into(), STDERR_FD)?,
+    ];
+    let started = Instant::now();
+    let child = bash(job, scratch)
+        .args(["--norc", "-c", &job.script])
+        .stdin(Stdio::null())
+        .stdout(stdout.1)
+        .stderr(stderr.1)
+        .spawn()
+        .context("cannot start bash in the cell's environment")?;
+    drop(inherited);
+
+    let mut streams = [
+        (stdout.0, Capture::new()),
+        (stderr.0, Capture::watching(|| verdict::notable_lines(&job.watch))),
+        (exempt.0, Capture::new()),
+        (notes.0, Capture::new()),
+    ]
+    .map(|(pipe, capture)| Stream { pipe: Some(pipe), capture });
+
+    let child = Pid::from_raw(child.id().try_into()?);
+    let (has_exited, until_exit) = io::pipe()?;
+    let waiter = std::thread::spawn(move || {
+        let _closes_on_exit = until_exit;
+        processes::wait_for(child)
+    });
+    let limit = watch(&mut streams, &has_exited, &job.limits, started);
+    let seconds = started.elapsed().as_secs_f64();
+    if !matches!(limit, Ok(None)) {
+        processes::kill_all();
+    }
+    let status = waiter.join().map_err(|_| anyhow!("lost track of bash"))??;
+    processes::sweep();
+    let limit = limit?;
+
+    let mut buffer = [0; 1 << 16];
+    for stream in &mut streams {
+        while stream.pipe.is_some() {
+            stream.read(&mut buffer)?;
+        }
+    }
+    let [stdout, stderr, exempt, notes] = streams.map(|stream| stream.capture.finish());
+    Ok(Raw {
+        ending: limit.unwrap_or(if status == 0 { Ending::Success } else { Ending::Status(status) }),
+        stdout,
+        stderr,
+        exempt,
+        notes: notes.text,
+        seconds,
+        machine_was_short: false,
+    })
+}
+
+/// Reads the streams until bash has exited, or until a limit is passed, which it returns.
+fn watch(
+    streams: &mut [Stream],
+    has_exited: &PipeReader,
+    limits: &Limits,
+    started: Instant,
+) -> Result<Option<Ending>> {
+    let deadline = started + limits.timeout;
+    let mut next_check = started + CHECK_INTERVAL;
+    let mut buffer = [0; 1 << 16];
+    let requests = io::stdin();
+    loop {
+        let pipes = streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
+        let mut polled: Vec<_> = ([requests.as_fd(), has_exited.as_fd()].into_iter().chain(pipes))
+            .map(|fd| PollFd::new(fd, PollFlags::POLLIN))
+            .collect();
+        let wait = next_check.saturating_duration_since(Instant::now()) + Duration::from_millis(1);
+        match poll(&mut polled, PollTimeout::try_from(wait)?) {
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let ready: Vec<_> = polled.iter().map(|fd| fd.any().unwrap_or(true)).collect();
+        // No request comes while a job runs, so this can only be the end of the stream.
+        ensure!(!ready[0], "firstbad has gone");
+        if ready[1] {
+            return Ok(None);
+        }
+        let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
+        for (stream, _) in open.zip(&ready[2..]).filter(|(_, is_ready)| **is_ready) {
+            stream.read(&mut buffer)?;
+        }
+
+        let now = Instant::now();
+        if now >= deadline {
+            return Ok(Some(Ending::TimedOut));
+        }
+        if now >= next_check {
+            if let Some(ending) = processes::exceeded(limits) {
+                return Ok(Some(ending));
+            }
+            // Looking must not take more than a small part of the job's own time.
+            next_check =
+                deadline.min(now + (now.elapsed() * 10).clamp(CHECK_INTERVAL, 20 * CHECK_INTERVAL));
+        }
+    }
+}
+
+impl Stream<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(buffer))? {
+            0 => self.pipe = None,
+            length => self.capture.push(&buffer[..length]),
+        }
+        Ok(())
+    }
+}
+
+/// Moves a descriptor to the number under which the next child is to find it.
+fn inheritable(fd: OwnedFd, number: i32) -> Result<OwnedFd> {
+    let moved = fcntl(fd, FcntlArg::F_DUPFD(number))?;
+    // SAFETY: `fcntl` has just made this descriptor, and nothing else owns it.
+    let owned = unsafe { OwnedFd::from_raw_fd(moved) };
+    ensure!(moved == number, "descriptor {number} is in use; close it before starting firstbad");
+    Ok(owned)
+}
