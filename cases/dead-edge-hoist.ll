@@ -1,8 +1,11 @@
 ; Constant hoisting loses count of a use that lies in unreachable code.
 ; https://github.com/llvm/llvm-project/issues/52689
 ; TOOLCHAIN: llvm
+; REQUIRES: version >= 8, x86-registered-target
 ; RUN[version < 16]: opt -consthoist -consthoist-gep %s -disable-output
 ; RUN[version >= 16]: opt -passes=consthoist -consthoist-gep %s -disable-output
+; XFAIL[version == 8]: crash findConstantInsertionPoint
+; XFAIL[version == 9 && asserts]: crash Not all uses are rebased
 
 target triple = "x86_64-unknown-linux-gnu"
 @ports = external global [4 x i32]

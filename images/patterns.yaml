@@ -42,7 +42,7 @@ memory:
 # `vague` ones could come from many bugs, so the place in the compiler is added: the group
 # `function` if that is no generic helper, else the first meaningful frame.
 crashes:
-  - match: '^(?:[^\s;#|][^|\n]*?: )??(?:(?<function>[^\s/][^/\n]*?): )?Assertion [`''‘](?<text>.+)[''’] failed'
+  - match: '^(?:[^\s;#|][^|\n]*?:\d+: (?:(?<function>.+?): )?|(?:[^\s;#|]+: )*)Assertion [`''‘](?<text>.+)[''’] failed'
     says: assertion `$text`
     vague: true
   - match: '^(?:[^\s;#]+: )*Assertion failed: (?<text>.+?)(?:, function (?<function>[^,]+))?(?:, file .*| \(\S+: \w+: \d+\))?$'

@@ -1,1 +1,130 @@
+use super::*;
+use crate::axis::{Arch, Level};
+use crate::record::Observation;
 
+/// `.` is a pass, `C` and `D` are two crashes, and anything else did not run.
+fn row(version: &str, mark: char) -> Row {
+    let mut observation = Observation::without_verdict(Outcome::Broken, String::new());
+    match mark {
+        '.' => observation.outcome = Outcome::Pass,
+        'C' | 'D' => {
+            (observation.outcome, observation.signature) = (Outcome::Crash, Some(mark.to_string()))
+        }
+        _ => {}
+    }
+    let position = Position {
+        case: "a.ll".to_owned(),
+        toolchain: "llvm".to_owned(),
+        version: version.to_owned(),
+        opt: None,
+        arch: Arch::X86_64,
+        assertions: false,
+        axes: Default::default(),
+    };
+    Row {
+        position,
+        observation,
+        expected: true,
+        cached: false,
+        release: version.to_owned(),
+        commit: None,
+        digest: None,
+        patch: None,
+    }
+}
+
+fn summary_of_c(rows: &[Row], listed: &str) -> String {
+    let listed: Vec<_> = listed.split(' ').map(String::from).collect();
+    findings(rows, |_| &listed)
+        .into_iter()
+        .find(|finding| finding.failure.signature == "C")
+        .unwrap()
+        .summary
+}
+
+#[test]
+fn versions_are_told_as_they_ran() {
+    for (listed, marks, expected) in [
+        ("5 6 7 8 9", "CCC..", "5 to 7, passes from 8"),
+        ("5 6 7 8 9", "..CCC", "7 to 9, passes on 5 to 6"),
+        ("5 6 7 8 9", "C..C.", "5, 8, passes on 6 to 7 and from 9"),
+        ("5 6 7 8 9", "C?C.?", "5, 7, passes on 8"),
+        ("5 6 7 8 9", "CC.?.", "5 to 6, passes on 7 and from 9"),
+        ("5 6 7 8 9", "DDCC.", "7 to 8, passes from 9, fails otherwise on 5 to 6"),
+        ("6 9 11 14", "CC..", "6, 9, passes on 11 and from 14"),
+        ("1.9 1.10 master", "CC.", "1.9 to 1.10, passes on master"),
+    ] {
+        let rows: Vec<_> = listed
+            .split(' ')
+            .zip(marks.chars())
+            .map(|(version, mark)| row(version, mark))
+            .collect();
+        assert_eq!(summary_of_c(&rows, listed), format!("crash on llvm {expected}"));
+    }
+}
+
+fn at_levels(version: &str, marks: &str) -> Vec<Row> {
+    let at = |(level, mark)| {
+        let mut row = row(version, mark);
+        row.position.opt = Some(level);
+        row
+    };
+    [Level::O0, Level::O1, Level::O2, Level::O3].into_iter().zip(marks.chars()).map(at).collect()
+}
+
+#[test]
+fn levels_are_told_as_they_ran() {
+    for (marks, expected) in [
+        ("CCCC", ""),
+        ("..CC", " (O2 and up only)"),
+        (".CCC", " (O1 and up only)"),
+        ("..C.", " (O2 only)"),
+        (".?C?", " (O2, not O0)"),
+        (".?CC", " (O2, O3, not O0)"),
+        ("??CC", ""),
+    ] {
+        assert_eq!(summary_of_c(&at_levels("9", marks), "9"), format!("crash on llvm 9{expected}"));
+    }
+    let rows = [at_levels("8", "CCCC"), at_levels("9", "..CC")].concat();
+    assert_eq!(summary_of_c(&rows, "8 9"), "crash on llvm 8 and on 9 (O2 and up only)");
+}
+
+#[test]
+fn an_axis_is_blamed_only_where_it_alone_differs() {
+    let cells = [
+        (Arch::X86_64, false),
+        (Arch::X86_64, true),
+        (Arch::Aarch64, false),
+        (Arch::Aarch64, true),
+    ];
+    for (marks, expected) in [
+        (".C.C", "with assertions only"),
+        ("..CC", "aarch64 only"),
+        ("...C", "aarch64 only; with assertions only"),
+        (".C.?", "with assertions only"),
+        ("C..C", "2 of 4 cells"),
+        ("C??.", "1 of 2 cells"),
+    ] {
+        let at = |((arch, assertions), mark)| {
+            let row = row("9", mark);
+            Row { position: Position { arch, assertions, ..row.position.clone() }, ..row }
+        };
+        let rows: Vec<_> = cells.into_iter().zip(marks.chars()).map(at).collect();
+        assert_eq!(summary_of_c(&rows, "9"), format!("crash on llvm 9 ({expected})"));
+    }
+}
+
+#[test]
+fn the_grid_points_to_the_newest_sighting_of_its_only_failure() {
+    let pointed = |marks: &str| {
+        let rows: Vec<_> = ["8", "9", "10"]
+            .into_iter()
+            .zip(marks.chars())
+            .map(|(version, mark)| row(version, mark))
+            .collect();
+        pointed_to(&rows.iter().collect::<Vec<_>>()).map(|row| row.position.version.clone())
+    };
+    assert_eq!(pointed("CC.").as_deref(), Some("9"));
+    assert_eq!(pointed("??.").as_deref(), Some("10"));
+    assert_eq!((pointed("CD."), pointed("...")), (None, None));
+}

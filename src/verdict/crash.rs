@@ -5,6 +5,7 @@ use regex::{Captures, Regex};
 use super::frames;
 use super::patterns::{Crash, PATTERNS};
 use super::scrub::{scrub, verifier_complaint};
+use crate::text::shorten;
 
 /// The signals by which a program dies of its own fault: number, name and description.
 const FAULTS: [(i32, &str, &str); 7] = [
@@ -41,10 +42,19 @@ pub struct Death<'a> {
 
 /// The signature of the crash that `output` reports, or that `death` shows. `None` if neither does.
 pub fn signature(output: &str, own_patterns: &[Regex], death: Option<Death>) -> Option<String> {
+    let words = describe(output, own_patterns, death)?;
+    Some(
+        Some(scrub(&words))
+            .filter(|words| !words.is_empty())
+            .unwrap_or_else(|| "fatal error".to_owned()),
+    )
+}
+
+fn describe(output: &str, own_patterns: &[Regex], death: Option<Death>) -> Option<String> {
     if let Some(line) =
         output.lines().find(|line| own_patterns.iter().any(|pattern| pattern.is_match(line)))
     {
-        return Some(scrub(line));
+        return Some(line.to_owned());
     }
     let messages =
         PATTERNS.crashes.iter().filter_map(|crash| Some((crash, crash.pattern.captures(output)?)));
@@ -68,7 +78,8 @@ fn from_message(output: &str, crash: &Crash, found: &Captures) -> String {
         None => (crash.says.as_str(), ""),
     };
     found.expand(template, &mut message);
-    let message = scrub(&(message + complaint));
+    // Cut apart from the place, so that a long message cannot crowd that out.
+    let message = shorten(&scrub(&(message + complaint)), 200).into_owned();
     let function = found.name("function").map(|function| function.as_str());
     let place = crash.vague.then(|| place(output, function)).flatten();
     message + &place.unwrap_or_default()

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 
 use crate::text::{one_line, shorten};
 
-const MAX_WIDTH: usize = 240;
+const MAX_WIDTH: usize = 400;
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
@@ -77,7 +77,7 @@ pub fn refusal(stderr: &str) -> Option<String> {
         return stderr.lines().find(is_message).map(scrub).filter(|line| !line.is_empty());
     };
     let message = scrub(&found[1]);
-    if message.starts_with("input module") {
+    if message.contains("input module") {
         let complaint = verifier_complaint(&stderr[..found.get_match().start()]);
         return Some(format!("input module is broken: {}", scrub(complaint)));
     }

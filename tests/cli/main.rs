@@ -1,0 +1,13 @@
+//! The binary as a user runs it: on a real engine, with real git and real compilers.
+
+mod axes;
+mod bad_input;
+mod cells;
+mod commands;
+mod display;
+mod engine;
+mod outcomes;
+mod real;
+mod reuse;
+mod sources;
+mod support;

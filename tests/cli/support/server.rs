@@ -1,0 +1,96 @@
+//! A web server on loopback, for downloads that go well and badly.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+#[derive(Default)]
+struct State {
+    files: HashMap<String, Vec<u8>>,
+    /// How many more downloads break off halfway.
+    cuts: usize,
+    downloads: usize,
+}
+
+pub struct Server {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
+        let state = server.state.clone();
+        std::thread::spawn(move || {
+            listener.incoming().flatten().for_each(|stream| answer(stream, &state))
+        });
+        server
+    }
+
+    pub fn serve(&self, path: &str, body: impl Into<Vec<u8>>) {
+        self.state.lock().unwrap().files.insert(path.to_owned(), body.into());
+    }
+
+    pub fn cut_next(&self, downloads: usize) {
+        self.state.lock().unwrap().cuts = downloads;
+    }
+
+    pub fn downloads(&self) -> usize {
+        self.state.lock().unwrap().downloads
+    }
+}
+
+fn answer(mut stream: TcpStream, state: &Mutex<State>) {
+    let head: Vec<_> = BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let mut request = head.first().map_or("", String::as_str).split(' ');
+    let (method, path) = (request.next(), request.next().unwrap_or_default());
+    let mut state = state.lock().unwrap();
+    let Some(mut body) = state.files.get(path).cloned() else {
+        let _ = write!(
+            stream,
+            "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+        );
+        return;
+    };
+    let (length, tag) = (body.len(), sha256(&body));
+    let _ = write!(
+        stream,
+        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {length}\r\nETag: \"{tag}\"\r\n\r\n"
+    );
+    if method == Some("GET") {
+        state.downloads += 1;
+        if state.cuts > 0 {
+            state.cuts -= 1;
+            body.truncate(length / 2);
+        }
+        let _ = stream.write_all(&body);
+    }
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes))
+}
+
+/// A gzipped tar of executable files. Names go in as they are, even unsafe ones.
+pub fn archive(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut builder =
+        tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    for (name, contents) in files {
+        let mut header = tar::Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.set_mode(0o755);
+        header.set_size(contents.len() as u64);
+        header.set_cksum();
+        builder.append(&header, contents.as_bytes()).unwrap();
+    }
+    builder.into_inner().unwrap().finish().unwrap()
+}
