@@ -157,8 +157,16 @@ pub struct Position {
 impl Position {
     /// The arguments that select this cell and no other.
     pub fn selector(&self) -> String {
-        let mut terms =
-            vec![self.toolchain.clone(), format!("version == {}", quoted(&self.version))];
+        self.selector_with(Some(format!("version == {}", quoted(&self.version))))
+    }
+
+    pub fn selector_of_any_version(&self) -> String {
+        self.selector_with(None)
+    }
+
+    fn selector_with(&self, version: Option<String>) -> String {
+        let mut terms = vec![self.toolchain.clone()];
+        terms.extend(version);
         terms.extend(self.opt.map(|level| level.to_string()));
         terms.push(self.arch.to_string());
         terms.push(if self.assertions { "asserts" } else { "!asserts" }.to_owned());

@@ -131,7 +131,7 @@ impl Cache {
     /// What firstbad has put in an area. The cache may be a folder that holds other things too.
     pub fn contents(&self, area: Area) -> Result<Vec<PathBuf>> {
         static OWN_NAME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"-[0-9a-f]{16}(\.log)?$|^firstbad-").expect("the pattern is valid")
+            Regex::new(r"-[0-9a-f]{16}(\.log|\.failed)?$|^firstbad-").expect("the pattern is valid")
         });
         let listing = fs_err::read_dir(self.area(area))?.flatten();
         let own = listing.filter(|entry| OWN_NAME.is_match(&entry.file_name().to_string_lossy()));
@@ -211,6 +211,19 @@ impl Entry<'_> {
         self.cache.area(Area::Logs).join(&self.name).with_added_extension("log")
     }
 
+    fn failure_path(&self) -> PathBuf {
+        self.log().with_extension("failed")
+    }
+
+    /// Why the last attempt to make it failed, where that was noted.
+    pub fn failure(&self) -> Option<String> {
+        std::fs::read_to_string(self.failure_path()).ok()
+    }
+
+    pub fn note_failure(&self, reason: &str) -> Result<()> {
+        files::write_atomically(&self.failure_path(), reason)
+    }
+
     /// `None` if it was never finished, or has changed since.
     pub async fn get(&self) -> Option<Installed> {
         let manifest = self.manifest()?;
@@ -230,6 +243,7 @@ impl Entry<'_> {
             return Ok(installed);
         }
         self.remove()?;
+        files::remove(&self.failure_path())?;
         let _cleanup = RemoveUnlessFinished(self);
         fs_err::create_dir(&self.path)?;
         let started = Instant::now();

@@ -1,6 +1,6 @@
 //! Facts about this machine that can change a result.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use crate::digest;
@@ -58,6 +58,17 @@ impl Cpu {
 
 fn kernel_spelling(feature: &str) -> String {
     feature.replace(['.', '-'], "_")
+}
+
+/// The user's environment, less what a job gets for itself and what would mislead git in it.
+pub fn environment() -> BTreeMap<String, String> {
+    let readable = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    readable
+        .filter(|(name, _)| {
+            !["HOME", "TMPDIR", "SCRATCH"].contains(&name.as_str()) && !name.starts_with("GIT_")
+        })
+        .collect()
 }
 
 pub fn cores() -> usize {

@@ -9,6 +9,7 @@ compile_error!("firstbad runs on Linux, on x86_64 or aarch64");
 mod analysis;
 mod axis;
 mod backend;
+mod bisect;
 mod cache;
 mod case;
 mod cli;

@@ -53,7 +53,7 @@ impl fmt::Display for Outcome {
 }
 
 /// A way in which a compiler failed. Two equal values are taken for one bug.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Failure {
     pub outcome: Outcome,
     pub signature: String,

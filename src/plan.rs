@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::axis::{Arch, Axes, Level, Position, combinations, count_combinations, on_off};
 use crate::case::Case;
 use crate::condition::{Condition, Facts};
-use crate::matrix::{Matrix, Source, Toolchain};
+use crate::matrix::{Matrix, Origin, Source, Toolchain};
 use crate::version::{self, MASTER};
 
 /// Counted before profiles and conditions narrow them, since each has to be looked at.
@@ -197,7 +197,7 @@ impl<'a> Target<'a> {
     }
 
     /// The same architecture, mode and axes, built from a revision of the git source.
-    pub fn at_revision(&self, revision: &str) -> Self {
+    fn at_revision(&self, revision: &str) -> Self {
         let facts = Facts { label: MASTER, version: MASTER, ..self.facts() };
         let gits = || self.toolchain.sources.iter().filter(|source| source.is_git());
         let serves = |source: &Source, label| {
@@ -211,6 +211,26 @@ impl<'a> Target<'a> {
             version: MASTER.to_owned(),
             is_revision: true,
             ..self.served_by(source)
+        }
+    }
+
+    /// The same source at another commit.
+    pub fn at_commit(&self, commit: &str) -> Self {
+        Self {
+            label: commit.to_owned(),
+            version: MASTER.to_owned(),
+            is_revision: true,
+            ..self.clone()
+        }
+    }
+
+    /// What the git source calls a release.
+    pub fn revision_of(&self, release: &str) -> String {
+        match self.source.map(|source| &source.origin) {
+            Some(Origin::Git { rev, .. }) if release != MASTER => {
+                rev.fill(&Self { version: release.to_owned(), ..self.clone() }.placeholders())
+            }
+            _ => release.to_owned(),
         }
     }
 

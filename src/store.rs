@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
 use crate::digest;
+use crate::outcome::Failure;
 use crate::record::{Evidence, Observation, Row};
 
 const FILE_NAME: &str = "firstbad.sqlite";
@@ -36,6 +37,8 @@ const TABLES: &str = "
     );
     CREATE INDEX cells_by_case ON cells (case_name, position);
     CREATE INDEX cells_by_run ON cells (run);
+    CREATE TABLE trials (key TEXT NOT NULL, failure TEXT NOT NULL); -- single runs of a bisect; JSON
+    CREATE INDEX trials_by_key ON trials (key);
 ";
 
 pub struct Store {
@@ -151,6 +154,26 @@ impl Store {
                 identity: row.get(3)?,
             })
         })?)
+    }
+
+    /// Records one run of a bisect. `None` is a pass.
+    pub fn add_trial(&self, key: &str, failure: Option<&Failure>) -> Result<()> {
+        self.write(
+            "INSERT INTO trials (key, failure) VALUES (?, ?)",
+            params![key, serde_json::to_string(&failure)?],
+        )
+    }
+
+    pub fn trials(&self, key: &str) -> Result<Vec<Option<Failure>>> {
+        let mut query =
+            self.connection.prepare_cached("SELECT failure FROM trials WHERE key = ?")?;
+        query
+            .query_and_then([key], |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))?
+            .collect()
+    }
+
+    pub fn forget_trials(&self, key: &str) -> Result<()> {
+        self.write("DELETE FROM trials WHERE key = ?", [key])
     }
 
     fn write(&self, statement: &str, values: impl rusqlite::Params) -> Result<()> {

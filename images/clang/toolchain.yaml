@@ -11,9 +11,14 @@ borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
 
 sources:
+  - conda: clang=={version}
+    releases: [8.0.0]
+    arch: x86_64
+    system_packages: [g++]
+    cost: up to 1 GB unpacked
   # llvm-tools has the symbolizer that names the frames of a crash.
   - conda: ["clang=={version}", llvm-tools]
-    releases: [8.0.0, 9.0.1, 10.0.0, 11.1.0, 12.0.1, 13.0.1, 14.0.6, 15.0.7, 16.0.6, 17.0.6, 18.1.8,
+    releases: [9.0.1, 10.0.0, 11.1.0, 12.0.1, 13.0.1, 14.0.6, 15.0.7, 16.0.6, 17.0.6, 18.1.8,
       19.1.7, 20.1.8, 21.1.8, 22.1.0]
     arch: x86_64
     system_packages: [g++]

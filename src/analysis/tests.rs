@@ -47,11 +47,11 @@ fn versions_are_told_as_they_ran() {
     for (listed, marks, expected) in [
         ("5 6 7 8 9", "CCC..", "5 to 7, passes from 8"),
         ("5 6 7 8 9", "..CCC", "7 to 9, passes on 5 to 6"),
-        ("5 6 7 8 9", "C..C.", "5, 8, passes on 6 to 7 and from 9"),
+        ("5 6 7 8 9", "C..C.", "5, 8, passes on 6 to 7, 9"),
         ("5 6 7 8 9", "C?C.?", "5, 7, passes on 8"),
-        ("5 6 7 8 9", "CC.?.", "5 to 6, passes on 7 and from 9"),
+        ("5 6 7 8 9", "C.?..", "5, passes on 6 and from 8"),
         ("5 6 7 8 9", "DDCC.", "7 to 8, passes from 9, fails otherwise on 5 to 6"),
-        ("6 9 11 14", "CC..", "6, 9, passes on 11 and from 14"),
+        ("6 9 11 14", "CC..", "6, 9, passes on 11, 14"),
         ("1.9 1.10 master", "CC.", "1.9 to 1.10, passes on master"),
     ] {
         let rows: Vec<_> = listed

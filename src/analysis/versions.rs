@@ -26,6 +26,7 @@ impl<'a> Versions<'a> {
         {
             None => format!("on {}", self.list(versions)),
             Some(end) if end.len() == versions.len() => format!("from {}", end[0]),
+            Some([_]) => format!("on {}", self.list(versions)),
             Some(end) => format!(
                 "on {} and from {}",
                 self.list(&versions[..versions.len() - end.len()]),

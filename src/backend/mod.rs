@@ -46,7 +46,7 @@ pub struct Backend {
 }
 
 enum Kind {
-    Docker(Docker),
+    Docker(Box<Docker>),
     Local(Local),
     /// Docker was asked for, and no engine answers.
     Absent(String),
@@ -94,7 +94,7 @@ impl Backend {
             Choice::Auto | Choice::Docker => match Engine::find().await {
                 Ok(engine) => {
                     let description = format!("docker (engine {})", engine.version);
-                    (Kind::Docker(Docker::new(engine, cache)), description)
+                    (Kind::Docker(Box::new(Docker::new(engine, cache))), description)
                 }
                 Err(_) if choice == Choice::Auto => local("no Docker engine answers; ").await,
                 Err(error) => {
@@ -184,7 +184,7 @@ impl Backend {
                 }
             }
         };
-        self.systems.get(packages.clone(), make).await
+        self.systems.get(packages.clone(), Box::pin(make)).await
     }
 
     pub async fn image_system(
@@ -221,14 +221,14 @@ impl Backend {
         if arch == Arch::HOST {
             return Ok(None);
         }
-        self.emulator.get_or_init(|| Emulator::provide(fetcher)).await.clone().map(Some)
+        self.emulator.get_or_init(|| Box::pin(Emulator::provide(fetcher))).await.clone().map(Some)
     }
 
     /// An `Err` is a fault of the machinery, never of the job.
     pub async fn run(&self, sandbox: &Sandbox, job: &Job) -> anyhow::Result<Raw> {
         let mut worker = match self.pool.take(sandbox) {
             Some(worker) => worker,
-            None => self.start(sandbox).await?,
+            None => Box::pin(self.start(sandbox)).await?,
         };
         let reply = worker.run(job).await?;
         if !reply.is_spent {

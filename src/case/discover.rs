@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Case, Directives};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, catalog};
 
 const MAX_MIB: u64 = 64;
 const INPUTS: &str = "Inputs";
@@ -57,6 +57,12 @@ pub fn readable(matrix: &Matrix, own_folders: &[PathBuf]) -> Vec<Case> {
 pub fn name_of(matrix: &Matrix, name: &Path) -> String {
     let found = Place::find(matrix, name).map(|place| place.name(&place.path));
     found.unwrap_or_else(|_| name.to_owned()).to_string_lossy().into_owned()
+}
+
+/// What a case's TOOLCHAIN lines say, before there is a matrix to read it with.
+pub fn toolchains_named_in(path: &Path) -> Result<Vec<String>> {
+    let contents = Contents::read(path, true)?;
+    Ok(contents.map(|contents| contents.directives.toolchains).unwrap_or_default())
 }
 
 /// A file or folder from the command line.
@@ -124,7 +130,7 @@ fn candidates(root: &Path, own_folders: &[PathBuf]) -> impl Iterator<Item = Resu
 }
 
 fn load(matrix: &Matrix, place: &Place, path: &Path) -> Result<Option<Case>> {
-    let Some(contents) = Contents::read(matrix, path)? else {
+    let Some(contents) = Contents::read(path, matrix.claims(path))? else {
         return Ok(None);
     };
     ensure!(path.to_str().is_some(), "its path is not UTF-8; rename it");
@@ -159,7 +165,7 @@ fn load(matrix: &Matrix, place: &Place, path: &Path) -> Result<Option<Case>> {
 /// Such a case waits for a toolchain that this matrix leaves out.
 fn has_catalog_ending(path: &Path) -> bool {
     let ending = path.extension().and_then(OsStr::to_str);
-    ending.is_some_and(crate::matrix::catalog::has_ending)
+    ending.and_then(catalog::owner_of_ending).is_some()
 }
 
 pub(super) struct Contents {
@@ -170,9 +176,7 @@ pub(super) struct Contents {
 
 impl Contents {
     /// `None` for a file that is no case.
-    pub(super) fn read(matrix: &Matrix, path: &Path) -> Result<Option<Self>> {
-        let name = path.to_string_lossy();
-        let is_claimed = matrix.toolchains.iter().any(|toolchain| toolchain.claims(&name));
+    pub(super) fn read(path: &Path, is_claimed: bool) -> Result<Option<Self>> {
         let mut file = std::fs::File::open(path)?;
         if file.metadata()?.len() > MAX_MIB << 20 {
             ensure!(

@@ -81,7 +81,9 @@ impl Folder {
             let digest = digest::of(&(relative.to_string_lossy(), digest::of_file(path)?));
             let words = words_of_file(path)?;
             whole.push(digest.clone());
-            if !is_input(relative) && matches!(Contents::read(matrix, path), Ok(Some(_))) {
+            if !is_input(relative)
+                && matches!(Contents::read(path, matrix.claims(path)), Ok(Some(_)))
+            {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 cases
                     .entry(last_word(&name).to_owned())

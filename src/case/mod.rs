@@ -16,7 +16,7 @@ use crate::condition::{Condition, Facts};
 use crate::limits::Limits;
 use crate::matrix::Toolchain;
 use crate::outcome::{Failure, Outcome};
-pub use discover::{find, name_of, readable};
+pub use discover::{find, name_of, readable, toolchains_named_in};
 pub use inputs::Inputs;
 pub use substitute::Commands;
 

@@ -1,6 +1,9 @@
 //! The command line. Each command has a file.
 
+mod bisect;
 mod cache;
+mod check;
+mod choice;
 mod doctor;
 mod init;
 mod options;
@@ -73,6 +76,16 @@ enum Command {
         after_help = "Example:\n  firstbad shell lsr-pointer.ll --only 'version == 9 && x86_64 && !asserts'"
     )]
     Shell(shell::Arguments),
+    /// Find the first bad commit, or the commit that fixed a failure
+    #[command(
+        after_help = "Examples:\n  firstbad bisect crash.ll --good llvmorg-11.0.0 --bad llvmorg-10.0.0\n  firstbad run crash.ll; firstbad bisect crash.ll"
+    )]
+    Bisect(bisect::Arguments),
+    /// Judge the compiler on PATH, for `git bisect run`: 0 good, 1 bad, 125 skip, 128 stop
+    #[command(
+        after_help = "Example:\n  git bisect run sh -c 'make || exit 125; PATH=bin:$PATH firstbad check ../crash.ll'"
+    )]
+    Check(check::Arguments),
     /// Write a starter matrix and case
     #[command(after_help = "Example:\n  firstbad init my-bugs")]
     Init(init::Arguments),
@@ -91,7 +104,20 @@ enum Command {
 }
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    let command = Arguments::parse_from(arguments).command;
+    // To `git bisect run`, a status such as 2 would say that the commit is bad.
+    let is_check = arguments.get(1).is_some_and(|command| command == "check");
+    let fault = |status| if is_check { check::ABORT } else { status };
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() {
+                fault(status::USAGE)
+            } else {
+                status::AS_EXPECTED
+            });
+        }
+    };
     let exit = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -104,8 +130,8 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
         });
     let (status, message) = match exit {
         Ok(status) => return ExitCode::from(status),
-        Err(Stop::Usage(error)) => (status::USAGE, format!("error: {error:#}")),
-        Err(Stop::Machine(error)) => (status::BROKEN, format!("error: {error:#}")),
+        Err(Stop::Usage(error)) => (fault(status::USAGE), format!("error: {error:#}")),
+        Err(Stop::Machine(error)) => (fault(status::BROKEN), format!("error: {error:#}")),
         Err(Stop::Signal(number)) => {
             (128 + number as u8, "interrupted; what had finished is kept".to_owned())
         }
@@ -120,6 +146,8 @@ async fn dispatch(command: Command) -> Exit {
         Command::Plan(arguments) => plan::main(arguments).await,
         Command::Show(arguments) => show::main(&arguments),
         Command::Shell(arguments) => shell::main(arguments).await,
+        Command::Bisect(arguments) => bisect::main(arguments).await,
+        Command::Check(arguments) => check::main(arguments).await,
         Command::Init(arguments) => init::main(&arguments),
         Command::Doctor(arguments) => doctor::main(arguments).await,
         Command::Cache(arguments) => cache::main(arguments).await,

@@ -29,6 +29,11 @@ impl Places {
         self.results.clone().unwrap_or_else(|| self.matrix.with_file_name("results"))
     }
 
+    /// Whether a matrix was named, or lies in the usual place.
+    pub fn has_matrix(&self) -> bool {
+        self.matrix.as_os_str() != USUAL_MATRIX || self.matrix.exists()
+    }
+
     /// A command line that finds the same matrix and results.
     pub fn command(&self, name: &str) -> String {
         let matrix = Some(&self.matrix).filter(|matrix| matrix.as_os_str() != USUAL_MATRIX);
@@ -61,6 +66,10 @@ pub struct Machinery {
 }
 
 impl Machinery {
+    pub fn local() -> Self {
+        Self { backend: Choice::Local, jobs: None }
+    }
+
     pub fn jobs(&self) -> usize {
         self.jobs.map_or_else(host::cores, usize::from)
     }

@@ -57,7 +57,7 @@ pub async fn main(arguments: Arguments) -> Exit {
         Session::open(places.cache.as_deref(), machinery, &progress, Purpose::Plan).await?;
     let runner = session.runner(&project);
     let work = async {
-        check_revisions(&runner, &groups).await?;
+        check_revisions(&runner, groups.iter().map(|group| &group.target)).await?;
         let mut plan = Plan { format: FORMAT, toolchains: Vec::new(), cells: Vec::new() };
         let mut all_prepared = stream::iter(&groups)
             .map(async |group| (group, runner.prepare(group).await))

@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::options::{Narrowing, Places, Revisions};
+use crate::axis::Position;
 use crate::cache::Cache;
 use crate::case::{self, Case};
-use crate::condition::{Condition, Vocabulary};
+use crate::condition::{Condition, Facts, Vocabulary};
 use crate::matrix::Matrix;
 use crate::plan::{self, Group, Selection};
 use crate::progress::Progress;
+use crate::record::Row;
 use crate::text::excerpt;
 use crate::toolchain::Patch;
 use crate::version::MASTER;
@@ -32,7 +34,7 @@ impl Project {
         narrowing: &Narrowing,
         revisions: &Revisions,
     ) -> Result<Self> {
-        let mut project = Self::without_cases(places)?;
+        let mut project = Self::around(Matrix::load(&places.matrix)?, places);
         project.cases = case::find(&project.matrix, names, &project.own_folders)?;
         project.narrow(places, narrowing, names.is_empty())?;
         project.patch = revisions.patch.as_deref().map(Patch::read).transpose()?;
@@ -44,19 +46,19 @@ impl Project {
         Ok(project)
     }
 
-    pub fn without_cases(places: &Places) -> Result<Self> {
-        let matrix = Matrix::load(&places.matrix)?;
+    /// With no cases yet.
+    pub fn around(matrix: Matrix, places: &Places) -> Self {
         let folders = [Some(places.results()), Cache::locate(places.cache.as_deref()).ok()];
         let resolved =
             |path: PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         let own_folders = folders.into_iter().flatten().filter_map(resolved).collect();
-        Ok(Self {
+        Self {
             matrix,
             cases: Vec::new(),
             selection: Selection::default(),
             patch: None,
             own_folders,
-        })
+        }
     }
 
     /// Checks the words of every condition, and selects by profile and `--only`.
@@ -101,6 +103,27 @@ impl Project {
         Ok(())
     }
 
+    pub fn selects(&self, row: &Row) -> bool {
+        let Position { toolchain, version, opt, arch, assertions, axes, .. } = &row.position;
+        self.selection.names(&Facts {
+            toolchain,
+            label: version,
+            version: &row.release,
+            opt: *opt,
+            arch: *arch,
+            assertions: *assertions,
+            axes,
+            features: self.matrix.toolchain(toolchain).map_or(&[], |toolchain| &toolchain.features),
+        })
+    }
+
+    /// Whether a recorded cell is of one of the matrix's versions, as it is and not as patched.
+    pub fn lists(&self, row: &Row) -> bool {
+        let toolchain = self.matrix.toolchain(&row.position.toolchain);
+        row.patch.is_none()
+            && toolchain.is_some_and(|toolchain| toolchain.versions.contains(&row.position.version))
+    }
+
     fn vocabulary(&self, cases: &[Case]) -> Vocabulary {
         let mut vocabulary = self.matrix.vocabulary();
         let all_cases = self.cases.iter().chain(cases);
@@ -143,7 +166,9 @@ impl Project {
             [] => {
                 "check the profile, --only and exclude, and that the matrix has the cases' toolchains"
             }
-            _ => "--rev and --patch need a toolchain with a git source, and cases for it",
+            _ => {
+                "revisions need a toolchain with a git source; add one to its `sources`, or check --only"
+            }
         };
         ensure!(!groups.is_empty(), "no cell is selected; {advice}");
         Ok(groups)

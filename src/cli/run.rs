@@ -21,7 +21,7 @@ pub async fn main(arguments: Arguments) -> Exit {
         Session::open(places.cache.as_deref(), machinery, &progress, Purpose::Run).await?;
     let runner = session.runner(&project);
     let work = async {
-        check_revisions(&runner, &groups).await?;
+        check_revisions(&runner, groups.iter().map(|group| &group.target)).await?;
         let store = Store::open(&places.results()).map_err(Stop::Usage)?;
         let backend = session.backend.name();
         let id = store.begin_run(backend)?;

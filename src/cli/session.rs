@@ -12,7 +12,7 @@ use crate::backend::Backend;
 use crate::cache::Cache;
 use crate::fetch::Fetcher;
 use crate::obstacle::Obstacle;
-use crate::plan::{Group, Target};
+use crate::plan::Target;
 use crate::progress::Progress;
 use crate::runner::Runner;
 use crate::toolchain::{Memory, Provider};
@@ -85,9 +85,12 @@ impl Session {
 }
 
 /// A revision that does not exist is a fault of usage, and is found before anything is built.
-pub async fn check_revisions(runner: &Runner<'_>, groups: &[Group<'_>]) -> Result<(), Stop> {
-    let targets = groups.iter().map(|group| &group.target);
-    for target in targets.filter(|target| target.is_revision && target.source.is_some()) {
+pub async fn check_revisions<'a>(
+    runner: &Runner<'_>,
+    targets: impl IntoIterator<Item = &'a Target<'a>>,
+) -> Result<(), Stop> {
+    for target in targets.into_iter().filter(|target| target.is_revision && target.source.is_some())
+    {
         match commit(runner, target, &target.label).await {
             Err(Stop::Machine(_)) | Ok(_) => {}
             Err(stop) => return Err(stop),

@@ -3,14 +3,15 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::choice::several;
 use super::options::{Machinery, Narrowing, Places};
 use super::project::Project;
 use super::{Exit, Stop, print, print_json};
 use crate::axis::Position;
-use crate::condition::Facts;
+use crate::matrix::Matrix;
 use crate::record::{Evidence, Row};
 use crate::report::FORMAT;
 use crate::store::{Recorded, Store};
@@ -56,7 +57,7 @@ pub fn main(arguments: &Arguments) -> Exit {
 
 fn find(arguments: &Arguments) -> Result<(Store, Recorded)> {
     let places = &arguments.places;
-    let mut project = Project::without_cases(places)?;
+    let mut project = Project::around(Matrix::load(&places.matrix)?, places);
     project.cases =
         case::find(&project.matrix, std::slice::from_ref(&arguments.case), &project.own_folders)
             .unwrap_or_default();
@@ -71,55 +72,20 @@ fn find(arguments: &Arguments) -> Result<(Store, Recorded)> {
     let store = Store::open_if_present(&places.results())?.with_context(nothing)?;
 
     let mut cells = store.latest_cells(&name)?;
-    cells.retain(|cell| project.selection.names(&facts(&project, &cell.row)));
+    cells.retain(|cell| project.selects(&cell.row));
     cells.sort_by_cached_key(|cell| {
         let Position { toolchain, version, arch, assertions, opt, .. } = &cell.row.position;
         (toolchain.clone(), version::sort_key(version), *arch, *assertions, *opt)
     });
     anyhow::ensure!(!cells.is_empty(), nothing());
     let rows: Vec<_> = cells.iter().map(|cell| &cell.row).collect();
-    let choices = || {
-        several(
-            &places.command("show"),
-            rows.iter().map(|row| (row.position.clone(), row.outcome().name())),
-        )
+    let command = |row: &&Row| {
+        format!("{} {}  # {}", places.command("show"), row.position.selector(), row.outcome())
     };
+    let choices = || several("cells", rows.iter().map(command).collect());
     let chosen = analysis::pointed_to(&rows).ok_or_else(choices)?.position.clone();
     let cell = cells.into_iter().find(|cell| cell.row.position == chosen).with_context(nothing)?;
     Ok((store, cell))
-}
-
-fn facts<'a>(project: &'a Project, row: &'a Row) -> Facts<'a> {
-    let Position { toolchain, version, opt, arch, assertions, axes, .. } = &row.position;
-    Facts {
-        toolchain,
-        label: version,
-        version: &row.release,
-        opt: *opt,
-        arch: *arch,
-        assertions: *assertions,
-        axes,
-        features: project.matrix.toolchain(toolchain).map_or(&[], |toolchain| &toolchain.features),
-    }
-}
-
-/// The complaint that one cell is needed, with a command for each choice and a remark on it.
-pub fn several<'a>(
-    command: &str,
-    choices: impl ExactSizeIterator<Item = (Position, &'a str)>,
-) -> anyhow::Error {
-    const MAX_LISTED: usize = 60;
-    let mut text = format!("{} cells fit; choose one:", choices.len());
-    let more = choices.len().saturating_sub(MAX_LISTED);
-    for (position, remark) in choices.take(MAX_LISTED) {
-        let remark = if remark.is_empty() { String::new() } else { format!("  # {remark}") };
-        let _ =
-            write!(text, "\n  {}{remark}", one_line(&format!("{command} {}", position.selector())));
-    }
-    if more > 0 {
-        let _ = write!(text, "\n  and {more} more");
-    }
-    anyhow!(text)
 }
 
 impl Shown<'_> {

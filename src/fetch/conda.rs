@@ -45,7 +45,7 @@ impl Fetcher {
                 format!("cannot install {} (for a mirror, set {CHANNEL_SETTING})", specs.join(" "))
             })?)
         };
-        entry.get_or_make(install).await
+        entry.get_or_make(Box::pin(install)).await
     }
 
     async fn install_conda(

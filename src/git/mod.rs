@@ -1,6 +1,7 @@
 //! The `git` program. The user's repository is only ever read.
 
 mod checkout;
+mod history;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use crate::cache::{Area, Cache};
 use crate::fetch::Fetcher;
 use crate::version::MASTER;
 use crate::{files, obstacle};
+pub use history::Link;
 
 #[derive(Clone)]
 pub struct Repository {
@@ -147,7 +149,7 @@ impl Repository {
     pub fn unknown_revision(&self, revision: &str) -> anyhow::Error {
         let location = Fetcher::shown(&self.location);
         anyhow::anyhow!(
-            "there is no revision `{revision}` in {location}; check the name, or fetch it"
+            "there is no revision `{revision}` in {location}; check the name, or fetch it (in a shallow clone, with `git fetch --unshallow`)"
         )
     }
 }

@@ -27,10 +27,13 @@ pub fn read<T: DeserializeOwned>(path: &str) -> Result<T> {
         .with_context(|| format!("in the built-in images/{path}"))
 }
 
-pub fn has_ending(ending: &str) -> bool {
-    static ENDINGS: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let entries = names().filter_map(|name| entry(name).ok()?);
-        entries.filter_map(|entry| entry.extensions).flatten().collect()
+/// The first toolchain that has this ending.
+pub fn owner_of_ending(ending: &str) -> Option<&'static str> {
+    static ENDINGS: LazyLock<Vec<(&str, Vec<String>)>> = LazyLock::new(|| {
+        names().filter_map(|name| Some((name, entry(name).ok()??.extensions?))).collect()
     });
-    ENDINGS.iter().any(|known| known == ending)
+    ENDINGS
+        .iter()
+        .find(|(_, endings)| endings.iter().any(|known| known == ending))
+        .map(|(name, _)| *name)
 }

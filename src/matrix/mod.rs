@@ -101,6 +101,11 @@ impl Matrix {
         self.toolchains.iter().find(|toolchain| toolchain.name == name)
     }
 
+    /// Whether a file has the ending of one of its toolchains.
+    pub fn claims(&self, path: &Path) -> bool {
+        self.toolchains.iter().any(|toolchain| toolchain.claims(&path.to_string_lossy()))
+    }
+
     /// Its words and axes. Cases may add axes of their own.
     pub fn vocabulary(&self) -> Vocabulary {
         let mut vocabulary = Vocabulary::default();

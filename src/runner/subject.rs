@@ -39,6 +39,10 @@ impl<'a> Runner<'a> {
             .provide(target)
             .await
             .map_err(|obstacle| self.logged(target, obstacle, ""))?;
+        self.subject_of(target, compiler).await
+    }
+
+    pub async fn subject_of(&self, target: &Target<'a>, compiler: Compiler) -> Result<Subject<'a>> {
         let mut subject = Subject { target: target.clone(), compiler, smoke_test: OnceCell::new() };
         if let (true, Some(command)) = (target.is_revision, &target.toolchain.version_command) {
             if self.provider.fetcher.is_planning {
@@ -130,7 +134,12 @@ impl<'a> Runner<'a> {
                     shorten(&said, 300)
                 ))
             }
-            _ => Obstacle::Fault(format!("the {what} ran out of time, memory or disk")),
+            Ending::Status(_) => Obstacle::Fault(format!(
+                "the machine let the {what} down, for lack of memory or disk"
+            )),
+            _ => Obstacle::Unusable(format!(
+                "the {what} passed its limit on time, memory or processes"
+            )),
         };
         Err(self.logged(&subject.target, obstacle, &format!("$ {command}\n{output}")))
     }

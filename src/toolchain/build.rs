@@ -19,7 +19,7 @@ use crate::progress::Activity;
 use crate::task::blocking;
 use crate::text::shell_word;
 use crate::worker::protocol::{Ending, Job};
-use crate::{digest, files, verdict};
+use crate::{digest, files, host, verdict};
 
 /// What every build container has.
 pub(super) const TOOLS: [&str; 6] =
@@ -34,6 +34,9 @@ const NETWORK_SETTINGS: [&str; 6] =
 pub(super) struct Recipe {
     /// Identifies the code that is built.
     pub contents: String,
+    /// Goes into the name of the build's folder.
+    #[serde(skip)]
+    pub commit: Option<String>,
     pub script: String,
     pub arch: Arch,
     pub assertions: bool,
@@ -66,6 +69,7 @@ impl Provider<'_> {
     pub(super) fn recipe_of(&self, request: &Request, script: String) -> Recipe {
         Recipe {
             contents: String::new(),
+            commit: None,
             script,
             arch: request.target.arch,
             assertions: request.target.assertions,
@@ -75,7 +79,10 @@ impl Provider<'_> {
     }
 
     pub(super) fn build_entry(&self, request: &Request, recipe: &Recipe) -> Entry<'_> {
-        self.fetcher.cache.entry(&format!("{}-build", request.target.toolchain.name), recipe)
+        let commit = recipe.commit.as_ref().map(|commit| format!("-{}", digest::short(commit)));
+        let title =
+            format!("{}-build{}", request.target.toolchain.name, commit.unwrap_or_default());
+        self.fetcher.cache.entry(&title, recipe)
     }
 
     pub(super) async fn build(
@@ -85,7 +92,7 @@ impl Provider<'_> {
         tree: Tree<'_>,
     ) -> Result<Installed> {
         let entry = self.build_entry(request, recipe);
-        entry.get_or_make(self.build_into(&entry, request, recipe, tree)).await
+        entry.get_or_make(Box::pin(self.build_into(&entry, request, recipe, tree))).await
     }
 
     async fn build_into(
@@ -139,7 +146,14 @@ impl Provider<'_> {
         if line.is_none() {
             files::remove(&site.top)?;
         }
+        if let Err(Obstacle::Unusable(reason)) = &built {
+            entry.note_failure(reason)?;
+        }
         built
+    }
+
+    pub fn builds_started(&self) -> usize {
+        self.memory.builds_started.get()
     }
 
     /// How long this toolchain's longest build in the cache took.
@@ -210,6 +224,7 @@ impl Provider<'_> {
         mut sandbox: Sandbox,
         activity: &Activity,
     ) -> Result<()> {
+        self.memory.builds_started.update(|count| count + 1);
         fs_err::write(&site.log, "")?;
         sandbox.writable = vec![site.top.clone(), site.prefix.clone(), site.log.clone()];
         let quoted = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
@@ -266,14 +281,8 @@ impl Provider<'_> {
     ) -> BTreeMap<String, String> {
         let mut env = sandbox.system.env.clone();
         // The host's tools may need any of the user's settings. A container needs only the proxy.
-        let is_passed = |name: &str| match self.backend.is_local() {
-            true => !["HOME", "TMPDIR", "SCRATCH"].contains(&name) && !name.starts_with("GIT_"),
-            false => NETWORK_SETTINGS.contains(&name),
-        };
-        let own = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        });
-        env.extend(own.filter(|(name, _)| is_passed(name)));
+        let is_passed = |name: &str| self.backend.is_local() || NETWORK_SETTINGS.contains(&name);
+        env.extend(host::environment().into_iter().filter(|(name, _)| is_passed(name)));
         let promised = [
             ("PREFIX", site.prefix.display().to_string()),
             ("BUILD_DIR", site.kept.display().to_string()),

@@ -12,8 +12,9 @@ use crate::cache::{Area, Installed};
 use crate::limits::Limits;
 use crate::matrix::Origin;
 use crate::obstacle::{Obstacle, Result};
+use crate::plan::Target;
 use crate::task::blocking;
-use crate::{digest, files, harness};
+use crate::{digest, files, harness, host};
 
 pub struct Compiler {
     pub system: Rc<System>,
@@ -21,6 +22,7 @@ pub struct Compiler {
     /// Covers its contents, its environment and the system around it.
     pub identity: String,
     pub prefix: Option<PathBuf>,
+    /// Its folders of programs, as far as this machine can look into them.
     pub(super) bins: Vec<PathBuf>,
     mounts: Vec<PathBuf>,
     env: BTreeMap<String, String>,
@@ -56,9 +58,8 @@ impl Compiler {
     /// The environment of a job that borrows some programs.
     pub fn env(&self, borrowed: &[Installed]) -> BTreeMap<String, String> {
         let mut env = self.env.clone();
-        for loan in borrowed {
-            env.entry("PATH".to_owned())
-                .and_modify(|path| *path = format!("{}/bin:{path}", loan.path.display()));
+        if let Some(path) = env.get_mut("PATH") {
+            path.extend(borrowed.iter().map(|loan| format!(":{}/bin", loan.path.display())));
         }
         env
     }
@@ -105,7 +106,29 @@ impl Provider<'_> {
         env.insert("PATH".to_owned(), path.join(":"));
 
         let identity = digest::of(&(contents, &system.identity, &env));
+        let bins = if prefix.is_some() { bins } else { Vec::new() };
         Ok(Compiler { system, provenance, identity, prefix, bins, mounts, env })
+    }
+
+    /// Whichever compiler the user's own PATH and environment lead to.
+    pub async fn on_path(&self, target: &Target<'_>) -> Result<Compiler> {
+        let mut env = host::environment();
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        // A cell starts in its scratch folder, where a relative entry would lead nowhere.
+        let bins: Vec<_> = std::env::split_paths(&path).flat_map(std::path::absolute).collect();
+        let path = std::env::join_paths([&self.helpers().await?].into_iter().chain(&bins))?;
+        env.insert("PATH".to_owned(), path.to_string_lossy().into_owned());
+        let own = target.toolchain.env.iter().filter(|(_, value)| !value.uses("prefix"));
+        env.extend(own.map(|(name, value)| (name.clone(), value.fill(&target.placeholders()))));
+        Ok(Compiler {
+            system: self.backend.base_system(self.fetcher, Arch::HOST, &[]).await?,
+            provenance: Provenance::new("PATH".to_owned()),
+            identity: String::new(),
+            prefix: None,
+            bins,
+            mounts: Vec::new(),
+            env,
+        })
     }
 
     /// The folder of `not`, `count` and `%run`.

@@ -1,5 +1,6 @@
 //! The `git` source: a compiler built from a commit, with a patch on top if one is being tried.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
@@ -13,7 +14,6 @@ use crate::git::Repository;
 use crate::matrix::Origin;
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Target;
-use crate::version::MASTER;
 
 pub struct Patch {
     pub name: String,
@@ -54,13 +54,11 @@ impl Provider<'_> {
 
     pub(super) async fn git(&self, request: &Request<'_>) -> Result<(Installed, Provenance)> {
         let repository = self.repository(request.target).await?;
-        let revision = match &request.source.origin {
-            Origin::Git { rev, .. }
-                if !request.target.is_revision && request.target.label != MASTER =>
-            {
-                request.fill(rev)
-            }
-            _ => request.target.label.clone(),
+        let target = request.target;
+        let revision = if target.is_revision {
+            target.label.clone()
+        } else {
+            target.revision_of(&target.version)
         };
         let commit = self
             .resolve(&repository, &revision)
@@ -88,6 +86,7 @@ impl Provider<'_> {
         let patch = self.patch.as_ref().map(|patch| patch.digest.as_str());
         Recipe {
             contents: format!("{commit}{}", patch.unwrap_or_default()),
+            commit: Some(commit.to_owned()),
             ..recipe.unwrap_or_else(|| {
                 self.recipe_of(
                     request,
@@ -95,6 +94,27 @@ impl Provider<'_> {
                 )
             })
         }
+    }
+
+    /// Tells whether a commit would cost no build. It looks at the cache once, as it is now.
+    pub fn built_commits<'s>(&'s self, target: &'s Target) -> impl Fn(&str) -> bool {
+        let entries = self.fetcher.cache.entries().unwrap_or_default();
+        let named: HashSet<_> = entries
+            .iter()
+            .filter_map(|entry| entry.name.rsplit('-').nth(1))
+            .map(String::from)
+            .collect();
+        move |commit| {
+            named.contains(digest::short(commit))
+                && Self::request(&target.at_commit(commit))
+                    .is_ok_and(|request| self.is_built(&request, commit))
+        }
+    }
+
+    /// Why the last build of a commit failed, if it did.
+    pub fn earlier_failure(&self, target: &Target, commit: &str) -> Option<String> {
+        let request = Self::request(target).ok()?;
+        self.build_entry(&request, &self.recipe_at(&request, commit)).failure()
     }
 
     fn is_built(&self, request: &Request, commit: &str) -> bool {

@@ -22,12 +22,12 @@ impl Provider<'_> {
         for loan in &toolchain.loans {
             let name = loan.program.rsplit('/').next().unwrap_or_default();
             let is_named = commands.lines.iter().any(|line| line.contains(name));
-            if is_named
-                && !(compiler.prefix.is_some()
-                    && compiler.bins.iter().any(|bin| bin.join(name).exists()))
-            {
+            if is_named && !compiler.bins.iter().any(|bin| bin.join(name).exists()) {
                 borrowed.push(
-                    self.memory.loans.get(crate::digest::of(loan), self.take(loan, name)).await?,
+                    self.memory
+                        .loans
+                        .get(crate::digest::of(loan), Box::pin(self.take(loan, name)))
+                        .await?,
                 );
             }
         }

@@ -43,6 +43,7 @@ pub struct Memory {
     repositories: Shared<(PathBuf, String), Result<Repository>>,
     updates: Shared<String, Result<()>>,
     loans: Shared<String, Result<Installed>>,
+    builds_started: std::cell::Cell<usize>,
     /// A build takes all the jobs, and pulls of one tag for two architectures would collide.
     one_at_a_time: tokio::sync::Mutex<()>,
 }
@@ -85,7 +86,7 @@ impl Provider<'_> {
     /// Fetches or builds the target's compiler, unless the cache has it.
     pub async fn provide(&self, target: &Target<'_>) -> Result<Compiler> {
         let request = Self::request(target)?;
-        let supply = self.supply(&request).await.map_err(|obstacle| {
+        let supply = Box::pin(self.supply(&request)).await.map_err(|obstacle| {
             match (obstacle, &request.source.cost) {
                 (Obstacle::Missing(work), Some(cost)) => {
                     Obstacle::Missing(format!("{work}: {cost}"))

@@ -94,7 +94,7 @@ impl Download<'_> {
     }
 
     async fn get(&self) -> Result<&Downloaded> {
-        self.file.get_or_try_init(|| self.fetch()).await
+        self.file.get_or_try_init(|| Box::pin(self.fetch())).await
     }
 
     async fn fetch(&self) -> Result<Downloaded> {

@@ -133,8 +133,8 @@ fn watch(
                 return Ok(Some(ending));
             }
             // Looking must not take more than a small part of the job's own time.
-            next_check =
-                deadline.min(now + (now.elapsed() * 10).clamp(CHECK_INTERVAL, 20 * CHECK_INTERVAL));
+            let pause = (now.elapsed() * 10).max(started.elapsed() / 100);
+            next_check = deadline.min(now + pause.clamp(CHECK_INTERVAL, 10 * CHECK_INTERVAL));
         }
     }
 }

@@ -152,9 +152,9 @@ fn shell_has_the_cells_tools_walls_and_commands() {
             "{piped}"
         );
         assert!(!project.path("cases/new").exists());
-        let keys = r"sleep 2; printf '\e[A\nexit\n'; while sleep 1; do echo exit; done";
-        let screen =
-            project.bash(&format!(r#"script -qec '"$FIRSTBAD" {shell}' /dev/null < <({keys})"#));
+        let screen = project.bash(&format!(
+            r#"printf '\e[A\nexit\n' | script -qec '"$FIRSTBAD" {shell}' /dev/null"#
+        ));
         assert!(screen.contains("compiled 2"), "{screen}");
     }
 }

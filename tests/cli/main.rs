@@ -2,7 +2,9 @@
 
 mod axes;
 mod bad_input;
+mod bisect;
 mod cells;
+mod check;
 mod commands;
 mod display;
 mod engine;

@@ -50,7 +50,7 @@ impl Fetcher {
 
     pub async fn debian(&self, packages: &Packages) -> Result<Installed> {
         let entry = self.debian_entry(packages);
-        entry.get_or_make(self.install_debian(packages, &entry.path)).await
+        entry.get_or_make(Box::pin(self.install_debian(packages, &entry.path))).await
     }
 
     async fn install_debian(&self, packages: &Packages, root: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A project in a temporary folder, and ways to look at what firstbad makes of it.
 
+pub mod history;
 pub mod server;
 
 use std::fs;
