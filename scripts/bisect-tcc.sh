@@ -16,10 +16,10 @@ archive=tcc_0.9.27+git20200814.62c30a4a.orig.tar.bz2
 curl -fsSL -o "$archive" "${mirror:?set FIRSTBAD_DEBIAN_MIRROR}/pool/main/t/tcc/$archive"
 sha256sum --quiet --check <<<"d63c113bcdd657f51c8ee197a0b0a24203603313e19a52b5f678d40ab7f5df35  $archive"
 mkdir tcc cases
-tar -xf "$archive" -C tcc --strip-components 1
+tar -xf "$archive" -C tcc
 
 commit() {
-    git -C tcc add --all
+    git -C tcc add --all --force
     git -C tcc -c user.name=generated -c user.email=generated@example.invalid commit --quiet -m "$1"
 }
 

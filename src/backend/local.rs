@@ -1,7 +1,7 @@
 //! Workers as child processes, confined by namespaces and Landlock.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -117,36 +117,28 @@ impl Local {
             let path = folder.join(name);
             fs_err::create_dir(&path).map(|()| path)
         };
-        let writable: Vec<PathBuf> =
-            sandbox.map(|sandbox| sandbox.writable.clone()).unwrap_or_default();
-        let (isolation, scratch) = if self.confinement == Confinement::Namespaces {
-            let root = match sandbox.map(|sandbox| &sandbox.system.root) {
-                Some(Root::Folder(root)) => Some((root.clone(), made("root")?)),
-                _ => None,
-            };
-            let view = View {
-                root,
-                read_only: sandbox.map(Sandbox::outermost_read_only).unwrap_or_default(),
-                // A compiler that leans on its build folder would change with each later build.
-                hidden: writable
-                    .is_empty()
-                    .then(|| self.cache.area(Area::Builds))
-                    .into_iter()
-                    .collect(),
-                scratch: made("work")?,
-            };
-            (Isolation::Namespaces(view), self.cache.area(Area::Scratch))
-        } else {
-            (Isolation::Landlock, made("work")?)
+        let (isolation, scratch) = match self.confinement {
+            _ if sandbox.is_some_and(|sandbox| sandbox.is_build) => {
+                (Isolation::None, made("work")?)
+            }
+            Confinement::Landlock | Confinement::None => (Isolation::Landlock, made("work")?),
+            Confinement::Namespaces => {
+                let root = match sandbox.map(|sandbox| &sandbox.system.root) {
+                    Some(Root::Folder(root)) => Some((root.clone(), made("root")?)),
+                    _ => None,
+                };
+                let view = View {
+                    root,
+                    read_only: sandbox.map(Sandbox::outermost_read_only).unwrap_or_default(),
+                    // A compiler that leans on its build folder would change with each later build.
+                    hidden: self.cache.area(Area::Builds),
+                    scratch: made("work")?,
+                };
+                (Isolation::Namespaces(view), self.cache.area(Area::Scratch))
+            }
         };
-        Ok(Setup {
-            isolation,
-            scratch,
-            writable,
-            network: sandbox.is_some_and(|sandbox| sandbox.network),
-            emulator: sandbox.and_then(Sandbox::private_emulator).cloned(),
-            shell: None,
-        })
+        let emulator = sandbox.and_then(Sandbox::private_emulator).cloned();
+        Ok(Setup { isolation, scratch, writable: Vec::new(), emulator, shell: None })
     }
 
     pub async fn close(&self) {

@@ -77,7 +77,8 @@ pub struct Sandbox {
     pub system: Rc<System>,
     pub read_only: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    pub network: bool,
+    /// A build is the user's own recipe. It has the network and, on the local backend, no walls.
+    pub is_build: bool,
     pub memory: u64,
     pub processes: u32,
 }

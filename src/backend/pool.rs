@@ -89,10 +89,10 @@ impl Pool {
         idle.remove(index).map(|(_, worker)| worker)
     }
 
-    /// A worker that could write to the host is not kept: its folders may be replaced.
+    /// A build's worker is not kept, since the folders that it writes to may be replaced.
     pub fn give_back(&self, sandbox: &Sandbox, worker: Worker) {
         let mut idle = self.idle.borrow_mut();
-        if sandbox.writable.is_empty() {
+        if !sandbox.is_build {
             idle.push_back((sandbox.clone(), worker));
         }
         if idle.len() > self.capacity {

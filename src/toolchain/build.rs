@@ -185,7 +185,7 @@ impl Provider<'_> {
                 .into_iter()
                 .collect(),
             writable: Vec::new(),
-            network: true,
+            is_build: true,
             memory: self.build_limits.memory,
             processes: self.build_limits.processes,
         })
@@ -283,6 +283,9 @@ impl Provider<'_> {
         // The host's tools may need any of the user's settings. A container needs only the proxy.
         let is_passed = |name: &str| self.backend.is_local() || NETWORK_SETTINGS.contains(&name);
         env.extend(host::environment().into_iter().filter(|(name, _)| is_passed(name)));
+        if self.backend.is_local() {
+            env.extend(std::env::var("HOME").map(|home| ("HOME".to_owned(), home)));
+        }
         let promised = [
             ("PREFIX", site.prefix.display().to_string()),
             ("BUILD_DIR", site.kept.display().to_string()),

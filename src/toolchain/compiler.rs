@@ -49,7 +49,7 @@ impl Compiler {
             system: self.system.clone(),
             read_only: [&self.mounts, also_visible].concat(),
             writable: Vec::new(),
-            network: false,
+            is_build: false,
             memory: limits.memory,
             processes: limits.processes,
         }

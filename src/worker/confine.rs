@@ -30,13 +30,11 @@ const NONE: Option<&str> = None;
 pub fn confine(setup: &Setup) -> Result<Ready> {
     match (&setup.isolation, &setup.emulator) {
         (Isolation::Namespaces(view), _) => {
-            let mut kinds = CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;
-            kinds.set(CloneFlags::CLONE_NEWNET, !setup.network);
-            enter_namespaces(kinds)?;
+            enter_namespaces(
+                CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWNET,
+            )?;
             continue_as_first_process()?;
-            if !setup.network {
-                raise_loopback().context("cannot bring up the loopback device")?;
-            }
+            raise_loopback().context("cannot bring up the loopback device")?;
             assemble(view, setup)?;
             drop_capabilities();
         }
@@ -45,13 +43,15 @@ pub fn confine(setup: &Setup) -> Result<Ready> {
             binfmt::register(Path::new("/"), emulator)?;
             drop_capabilities();
         }
-        (Isolation::Container | Isolation::Landlock, _) => {}
+        (Isolation::Container | Isolation::Landlock | Isolation::None, _) => {}
     }
     setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
     prctl::set_child_subreaper(true)?;
     // Keeps jobs out of this process's memory and descriptors.
     prctl::set_dumpable(false)?;
-    Ok(Ready { has_landlock: restrict_writes(setup)? })
+    Ok(Ready {
+        has_landlock: !matches!(setup.isolation, Isolation::None) && restrict_writes(setup)?,
+    })
 }
 
 fn enter_namespaces(more: CloneFlags) -> Result<()> {
@@ -96,14 +96,8 @@ fn assemble(view: &View, setup: &Setup) -> Result<()> {
     if let Some(emulator) = &setup.emulator {
         binfmt::register(top, emulator)?;
     }
-    for path in &view.hidden {
-        mount_new("tmpfs", &inside(path), "")?;
-    }
-    let mut writable = vec![inside(&setup.scratch), inside(Path::new(SHARED_MEMORY))];
-    for path in &setup.writable {
-        bind(path, &inside(path))?;
-        writable.push(inside(path));
-    }
+    mount_new("tmpfs", &inside(&view.hidden), "")?;
+    let writable = [inside(&setup.scratch), inside(Path::new(SHARED_MEMORY))];
     mount_new("tmpfs", &writable[1], "size=64m")?;
     // This also covers the scratch of other workers, which lies beside its own.
     bind(&view.scratch, &writable[0])?;
@@ -186,14 +180,11 @@ fn drop_capabilities() {
 
 /// Returns whether the kernel enforces it. Unlike a read-only mount, it covers devices too.
 fn restrict_writes(setup: &Setup) -> Result<bool> {
-    let is_alone = matches!(setup.isolation, Isolation::Landlock);
+    let is_alone = !setup.isolation.has_own_mounts();
     let writes = AccessFs::from_write(ABI::V3);
     let mut ruleset = Ruleset::default().handle_access(writes)?;
     if is_alone {
-        ruleset = ruleset.scope(Scope::Signal)?;
-    }
-    if is_alone && !setup.network {
-        ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V4))?;
+        ruleset = ruleset.scope(Scope::Signal)?.handle_access(AccessNet::from_all(ABI::V4))?;
     }
     let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
     let folders = (setup.writable.iter().chain([&setup.scratch]).map(PathBuf::as_path))

@@ -64,7 +64,7 @@ fn serve(job: &Job, setup: &Setup) -> Reply {
         raw
     });
     let mut cleaned = files::empty(&setup.scratch);
-    if !matches!(setup.isolation, Isolation::Landlock) {
+    if setup.isolation.has_own_mounts() {
         cleaned = cleaned.and(files::empty(Path::new(confine::SHARED_MEMORY)));
     }
     Reply {

@@ -13,8 +13,8 @@ pub struct Setup {
     pub isolation: Isolation,
     /// Where jobs see their scratch folder.
     pub scratch: PathBuf,
+    /// What else of a container's mounts may be written.
     pub writable: Vec<PathBuf>,
-    pub network: bool,
     /// A static QEMU for the foreign architecture, to be registered for this worker alone.
     pub emulator: Option<PathBuf>,
     /// Instead of serving jobs, give standard input and output to a bash that starts with this one.
@@ -28,6 +28,14 @@ pub enum Isolation {
     Namespaces(View),
     /// Whatever Landlock can do.
     Landlock,
+    None,
+}
+
+impl Isolation {
+    /// Whether /dev/shm is the worker's own, and not the machine's.
+    pub fn has_own_mounts(&self) -> bool {
+        matches!(self, Self::Container | Self::Namespaces(_))
+    }
 }
 
 /// The file system that a worker makes for itself.
@@ -36,8 +44,8 @@ pub struct View {
     /// A folder to use as `/`, and an empty one to assemble it in.
     pub root: Option<(PathBuf, PathBuf)>,
     pub read_only: Vec<PathBuf>,
-    /// Folders that are to look empty.
-    pub hidden: Vec<PathBuf>,
+    /// A folder that is to look empty.
+    pub hidden: PathBuf,
     /// The folder that is to appear as scratch.
     pub scratch: PathBuf,
 }

@@ -1,6 +1,6 @@
 //! Architectures and assertions.
 
-use crate::support::{Project, backends};
+use crate::support::{Project, backends, has_user_namespaces};
 
 const FOREIGN: &str = if cfg!(target_arch = "aarch64") { "x86_64" } else { "aarch64" };
 
@@ -28,6 +28,29 @@ fn an_emulated_cell_has_children_more_time_and_the_same_signatures() {
         );
     }
     assert_eq!(table(), before);
+}
+
+#[test]
+fn the_script_registers_an_emulator_that_is_then_used() {
+    if !has_user_namespaces() {
+        return;
+    }
+    let project = foreign_project();
+    project.case("a.mc", "uname -m | cat").run("local", &[]).has_outcomes("pass");
+    // In a namespace of its own, the script fills a table of its own.
+    project.script("register", include_str!("../../scripts/register-qemu.sh")).script(
+        "session",
+        &format!(
+            r#"#!/bin/bash -e
+            mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
+            ./register "$(command -v qemu-{FOREIGN}-static || ls "$FIRSTBAD_CACHE"/toolchains/*/usr/bin/qemu-{FOREIGN}-static)"
+            "$FIRSTBAD" doctor | grep 'registered on this machine'
+            "$FIRSTBAD" run --backend local --rerun
+            ./register --remove
+            "$FIRSTBAD" doctor"#
+        ),
+    );
+    assert!(project.bash("unshare -Urm ./session").contains("registered privately"));
 }
 
 #[test]

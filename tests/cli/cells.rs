@@ -4,7 +4,8 @@ use std::fs;
 use std::process::Stdio;
 
 use crate::support::{
-    MATRIX, Output, Project, assert_outcomes, backends, processes_named, skip, wait_until,
+    MATRIX, Output, Project, assert_outcomes, backends, has_user_namespaces, processes_named,
+    wait_until,
 };
 
 #[test]
@@ -117,13 +118,8 @@ fn without_user_namespaces_landlock_confines_writes_and_says_so() {
     project
         .case("b.mc", "# TIMEOUT: 1s\n(setsid sleep 600 &); sleep 600")
         .case("c.mc", "# MEMORY: 64MiB\ntail /dev/zero");
-    if !project
-        .program("unshare")
-        .args(["-Ur", "true"])
-        .status()
-        .is_ok_and(|status| status.success())
-    {
-        return skip("no user namespace can be made, in which to forbid more");
+    if !has_user_namespaces() {
+        return;
     }
     let script =
         r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" run --json --backend local"#;

@@ -132,7 +132,6 @@ impl Docker {
             isolation: Isolation::Container,
             scratch: SCRATCH.into(),
             writable: sandbox.writable.clone(),
-            network: sandbox.network,
             emulator: sandbox.private_emulator().map(|_| Launcher::emulator_path()),
             shell,
         };
@@ -178,7 +177,7 @@ fn walls(sandbox: &Sandbox) -> HostConfig {
     }
     let owned = |words: Vec<&str>| Some(words.into_iter().map(String::from).collect());
     HostConfig {
-        network_mode: (!sandbox.network).then(|| "none".to_owned()),
+        network_mode: (!sandbox.is_build).then(|| "none".to_owned()),
         readonly_rootfs: Some(true),
         memory,
         memory_swap: memory,

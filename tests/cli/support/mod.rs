@@ -29,7 +29,7 @@ toolchains:
 ";
 
 /// Says that a test could not run. In CI everything has to.
-pub fn skip(reason: &str) {
+fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     assert!(std::env::var_os("CI").is_none(), "{test} cannot run in CI: {reason}");
     // Written past the test harness, which would hide it.
@@ -51,6 +51,17 @@ pub fn has_engine() -> bool {
         skip("no Docker engine answers");
     }
     *ANSWERS
+}
+
+pub fn has_user_namespaces() -> bool {
+    let allowed = Command::new("unshare")
+        .args(["-Ur", "true"])
+        .output()
+        .is_ok_and(|output| output.status.success());
+    if !allowed {
+        skip("the kernel allows no user namespaces");
+    }
+    allowed
 }
 
 pub fn backends() -> Vec<&'static str> {
