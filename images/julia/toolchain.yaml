@@ -2,6 +2,7 @@ extensions: [jl]
 smoke: julia --startup-file=no -e 'exit(0)'
 compile: julia --startup-file=no %O %s
 version_command: julia --version
+version_file: VERSION
 # Julia can say from 1.11 on.
 assertions_command: |
   julia --startup-file=no -e 'exit(try ccall(:jl_is_assertsbuild, Int8, ()) == 0 ? 1 : 0 catch; 2 end)'
@@ -38,6 +39,13 @@ sources:
     arch: [x86_64, aarch64]
   - url: https://julialangnightlies-s3.julialang.org/bin/linuxassert/x86_64/julia-latest-linuxassert-x86_64.tar.gz
     releases: [master]
+    arch: x86_64
+    assertions: on
+
+  # A commit's own build is kept for about three months.
+  - url: https://julialangnightlies-s3.julialang.org/bin/linux/{arch}/{series}/julia-{commit:10}-linux-{arch}.tar.gz
+    arch: [x86_64, aarch64]
+  - url: https://julialangnightlies-s3.julialang.org/bin/linuxassert/x86_64/{series}/julia-{commit:10}-linuxassert-x86_64.tar.gz
     arch: x86_64
     assertions: on
 

@@ -61,9 +61,12 @@ fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &V
     for column in columns {
         let version = column[0].position.version.as_str();
         let (hits, misses): (Vec<&Row>, Vec<&Row>) = column.iter().partition(|row| shows(row));
+        if misses.iter().any(|row| row.outcome() != Outcome::Pass) {
+            otherwise.push(version);
+        } else if hits.is_empty() {
+            passing.push(version);
+        }
         if hits.is_empty() {
-            let passes = misses.iter().all(|row| row.outcome() == Outcome::Pass);
-            if passes { &mut passing } else { &mut otherwise }.push(version);
             continue;
         }
         let trigger = trigger::describe(&positions(&hits), &positions(&misses));

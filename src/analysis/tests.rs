@@ -82,6 +82,7 @@ fn levels_are_told_as_they_ran() {
         (".?C?", " (O2, not O0)"),
         (".?CC", " (O2, O3, not O0)"),
         ("??CC", ""),
+        ("DDCC", " (O2 and up only), fails otherwise on 9"),
     ] {
         assert_eq!(summary_of_c(&at_levels("9", marks), "9"), format!("crash on llvm 9{expected}"));
     }

@@ -100,6 +100,10 @@ impl Repository {
         .await
     }
 
+    pub async fn read_file(&self, commit: &str, path: &str) -> Result<String> {
+        self.git(&[&"cat-file", &"blob", &format!("{commit}:{path}")]).await
+    }
+
     /// What a commit changes against its first parent.
     pub async fn changed_files(&self, commit: &str) -> Result<Vec<String>> {
         let listing = self

@@ -64,6 +64,8 @@ pub struct ToolchainFile {
     pub compile: Option<String>,
     /// Prints the compiler's version. It gives a commit its place among the releases.
     pub version_command: Option<String>,
+    /// A file of the repository that holds its version, for {series} in a per-commit URL.
+    pub version_file: Option<String>,
     /// Exits 0 if the compiler has assertions, 1 if it has none, and otherwise if it cannot say.
     pub assertions_command: Option<String>,
     /// Where the compiler comes from. The first that fits a cell is used, then the catalog's.

@@ -44,7 +44,7 @@ fn every_catalog_entry_is_valid_and_complete() {
                 assert!(
                     archive.sha256.is_some()
                         || archive.sha256_url.is_some()
-                        || archive.url.0.contains("-latest-"),
+                        || archive.url.0.contains("nightlies"),
                     "{archive:?}"
                 );
             }

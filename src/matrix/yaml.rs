@@ -6,7 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor,
@@ -26,13 +26,25 @@ pub fn read<T: DeserializeOwned>(text: &str) -> Result<T> {
         "it has more than {MAX_BRACKETS} brackets; split it"
     );
     let budget = Cell::new(MAX_EXPANDED_BYTES);
-    Audit(&budget).deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
-        match error.to_string().as_str() {
-            "repetition limit exceeded" => anyhow::anyhow!(too_large()),
-            _ => error.into(),
+    let audit = Audit(&budget).deserialize(serde_yaml::Deserializer::from_str(text));
+    audit.and_then(|()| serde_yaml::from_str(text)).map_err(|error| explained(error, text))
+}
+
+/// Names the causes that the parser's own words hide.
+fn explained(error: serde_yaml::Error, text: &str) -> anyhow::Error {
+    let has =
+        |character| text.lines().position(|line| line.contains(character)).map(|index| index + 1);
+    let is_syntax = error.to_string().contains(", while ");
+    match (has('\t'), has('\u{a0}')) {
+        _ if error.to_string() == "repetition limit exceeded" => anyhow!(too_large()),
+        (Some(line), _) if is_syntax => {
+            anyhow!("{error}; line {line} has a tab, so indent it with spaces")
         }
-    })?;
-    Ok(serde_yaml::from_str(text)?)
+        (_, Some(line)) => {
+            anyhow!("{error}; line {line} has a no-break space, so type a plain one")
+        }
+        _ => error.into(),
+    }
 }
 
 fn too_large() -> String {
@@ -134,7 +146,7 @@ impl<T, F: FnOnce(&str) -> Result<T>> Visitor<'_> for Scalar<F> {
 }
 
 fn parse<T: FromStr<Err: fmt::Display>>(text: &str) -> Result<T> {
-    text.parse().map_err(|error| anyhow::anyhow!("{error:#}"))
+    text.parse().map_err(|error| anyhow!("{error:#}"))
 }
 
 /// A value that is read from a scalar's text.

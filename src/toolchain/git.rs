@@ -8,12 +8,12 @@ use anyhow::{Context, anyhow};
 use super::build::{Recipe, Tree};
 use super::{Provenance, Provider, Request};
 use crate::cache::Installed;
-use crate::digest;
 use crate::fetch::Fetcher;
 use crate::git::Repository;
 use crate::matrix::Origin;
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Target;
+use crate::{digest, version};
 
 pub struct Patch {
     pub name: String,
@@ -70,7 +70,7 @@ impl Provider<'_> {
         if let Some(patch) = &self.patch {
             provenance.description += &format!(" with {}", patch.name);
         } else if !self.is_built(request, &commit)
-            && let Some(prefix) = self.download_commit(request, &commit).await?
+            && let Some(prefix) = self.download_commit(request, &repository, &commit).await?
         {
             return Ok((prefix, provenance));
         }
@@ -125,9 +125,17 @@ impl Provider<'_> {
     async fn download_commit(
         &self,
         request: &Request<'_>,
+        repository: &Repository,
         commit: &str,
     ) -> Result<Option<Installed>> {
-        let mut values = request.values.clone();
+        let mut target = request.target.clone();
+        if let Some(file) = &target.toolchain.version_file
+            && let Ok(text) = repository.read_file(commit, file).await
+            && let Some(version) = version::find_in(&text)
+        {
+            target.version = version.to_owned();
+        }
+        let mut values = target.placeholders();
         values.insert("commit".to_owned(), commit.to_owned());
         for source in &request.target.toolchain.sources {
             let Some(archive) =

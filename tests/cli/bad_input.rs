@@ -87,6 +87,8 @@ fn a_wrong_matrix_is_refused_with_the_place_and_the_word() {
         ("    smok: x", &["line 9", "`smok`"]),
         ("opt: [O1]\nopt: [O2]", &["line 10", "`opt` is repeated"]),
         ("  mycc: {versions: [2]}", &["line 9", "`mycc` is repeated"]),
+        ("limits:\n\ttimeout: 1s", &["line 10", "a tab"]),
+        ("opt:\u{a0}[O2]\narch: x86_64", &["line 9", "no-break space"]),
         ("opt: [O2, O7]", &["line 9", "`O7`"]),
         ("arch: [sparc]", &["line 9", "`sparc`"]),
         ("assertions: [maybe]", &["line 9", "`maybe`"]),

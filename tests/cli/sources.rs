@@ -134,7 +134,7 @@ fn julias_releases_and_nightlies_are_found_in_its_makers_layout() {
         include_str!("../../images/julia/toolchain.yaml"),
         "[0.7, master]",
     );
-    project.write("matrix.yaml", matrix).case("a.jl", "# STDOUT: old");
+    project.write("matrix.yaml", &matrix).case("a.jl", "# STDOUT: old");
 
     let first = project.run("local", &[]).has_outcomes("pass pass");
     assert_eq!(first.cells()[1]["digest"], format!("sha256:{}", sha256(&julia("old"))));
@@ -143,6 +143,26 @@ fn julias_releases_and_nightlies_are_found_in_its_makers_layout() {
     assert_eq!(server.downloads(), downloads);
     server.serve(nightly, julia("new"));
     project.run("local", &[]).has_outcomes("pass wrong-result");
+
+    let commit = project
+        .write("julia/VERSION", "1.13.0-DEV\n")
+        .bash("cd julia; git init -q; git add .; git commit -qm first; git rev-parse HEAD");
+    server.serve(
+        &format!("/bin/linux/x86_64/1.13/julia-{}-linux-x86_64.tar.gz", &commit[..10]),
+        julia("1.13"),
+    );
+    project.write(
+        "matrix.yaml",
+        matrix.replace(&format!("{}/JuliaLang/julia.git", server.url), "julia"),
+    );
+    assert_eq!(
+        project
+            .case("a.jl", "")
+            .run("local", &["--rev", "HEAD"])
+            .has_outcomes("pass")
+            .column("release"),
+        "1.13"
+    );
 }
 
 #[test]
