@@ -2,15 +2,54 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::rc::Rc;
 use std::str::FromStr;
 
 use anyhow::{Error, bail};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::text::{excerpt, shell_word};
 
-/// Values of the axes that a toolchain or a case declares, by name.
-pub type Axes = BTreeMap<String, String>;
+/// Values of the axes that a toolchain or a case declares, sorted by name. A plan has millions of
+/// these, so they share their text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(from = "BTreeMap<String, String>")]
+pub struct Axes(Rc<[(Rc<str>, Rc<str>)]>);
+
+impl Axes {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (&**name, &**value))
+    }
+
+    /// These and some of other names.
+    pub fn joined(&self, others: &Self) -> Self {
+        match (&self.0[..], &others.0[..]) {
+            (_, []) => self.clone(),
+            ([], _) => others.clone(),
+            (own, others) => {
+                let mut all = [own, others].concat();
+                all.sort();
+                Self(all.into())
+            }
+        }
+    }
+}
+
+impl From<BTreeMap<String, String>> for Axes {
+    fn from(values: BTreeMap<String, String>) -> Self {
+        Self(values.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+impl Serialize for Axes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
 
 /// `Os` and `Oz` are `O2` with some passes left out, so they sort between `O2` and `O3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -151,6 +190,7 @@ pub struct Position {
     pub opt: Option<Level>,
     pub arch: Arch,
     pub assertions: bool,
+    #[serde(default)]
     pub axes: Axes,
 }
 
@@ -164,13 +204,18 @@ impl Position {
         self.selector_with(None)
     }
 
-    fn selector_with(&self, version: Option<String>) -> String {
-        let mut terms = vec![self.toolchain.clone()];
-        terms.extend(version);
-        terms.extend(self.opt.map(|level| level.to_string()));
+    /// Conditions that tell it from the other cells of its case and version.
+    pub fn terms(&self) -> Vec<String> {
+        let mut terms = Vec::from_iter(self.opt.map(|level| level.to_string()));
         terms.push(self.arch.to_string());
         terms.push(if self.assertions { "asserts" } else { "!asserts" }.to_owned());
         terms.extend(self.axes.iter().map(|(name, value)| format!("{name} == {}", quoted(value))));
+        terms
+    }
+
+    fn selector_with(&self, version: Option<String>) -> String {
+        let terms: Vec<_> =
+            [self.toolchain.clone()].into_iter().chain(version).chain(self.terms()).collect();
         let only = format!("--only {}", shell_word(&terms.join(" && ")));
         let case = shell_word(&self.case);
         if self.case.starts_with('-') {
@@ -181,7 +226,7 @@ impl Position {
     }
 }
 
-fn quoted(value: &str) -> String {
+pub fn quoted(value: &str) -> String {
     format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\""))
 }
 
@@ -201,17 +246,11 @@ impl fmt::Display for Position {
 
 /// Every way to pick one value from each axis.
 pub fn combinations(axes: &BTreeMap<String, Vec<String>>) -> Vec<Axes> {
-    let mut all = vec![Axes::new()];
+    let mut all = vec![Axes::default()];
     for (name, values) in axes {
-        let extend = |picked: &Axes, value: &String| {
-            let mut picked = picked.clone();
-            picked.insert(name.clone(), value.clone());
-            picked
-        };
-        all = all
-            .iter()
-            .flat_map(|picked| values.iter().map(move |value| extend(picked, value)))
-            .collect();
+        let single = |value: &String| Axes::from(BTreeMap::from([(name.clone(), value.clone())]));
+        let singles: Vec<_> = values.iter().map(single).collect();
+        all = all.iter().flat_map(|picked| singles.iter().map(|one| picked.joined(one))).collect();
     }
     all
 }

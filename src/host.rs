@@ -1,6 +1,7 @@
 //! Facts about this machine that can change a result.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::digest;
@@ -77,6 +78,27 @@ pub fn cores() -> usize {
 
 pub fn memory() -> u64 {
     nix::sys::sysinfo::sysinfo().map_or(u64::MAX, |info| info.ram_total())
+}
+
+/// What is free for cells now, within the limit of this process's own container or batch job.
+pub fn available_memory() -> u64 {
+    let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
+    let meminfo = read("/proc/meminfo");
+    let available = meminfo.split_whitespace().skip_while(|word| *word != "MemAvailable:").nth(1);
+    let available = available.and_then(|kib| kib.parse::<u64>().ok()).map(|kib| kib << 10);
+    let mut limits = vec![available.unwrap_or_else(memory)];
+    for line in read("/proc/self/cgroup").lines() {
+        let (top, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("", "memory.max", group),
+            [_, "memory", group] => ("/memory", "memory.limit_in_bytes", group),
+            _ => continue,
+        };
+        let limit = |group: &Path| read(&format!("/sys/fs/cgroup{top}{}/{file}", group.display()));
+        limits.extend(
+            Path::new(group).ancestors().flat_map(|group| limit(group).trim().parse::<u64>()),
+        );
+    }
+    limits.into_iter().min().unwrap_or(u64::MAX)
 }
 
 /// Changes when the system's programs or libraries do, as far as its package manager knows.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::text::{one_line, printable, shorten};
+use crate::text::{inert, one_line, printable, shorten};
 
 #[derive(Clone)]
 pub struct Progress {
@@ -37,7 +37,7 @@ impl Progress {
 
     /// A line that stays. Nobody may be reading, and that is no error.
     pub fn say(&self, message: impl Display) {
-        let message = printable(&message.to_string());
+        let message = inert(&printable(&message.to_string()));
         let _ = self.bars.suspend(|| writeln!(io::stderr(), "{message}"));
     }
 

@@ -1,9 +1,52 @@
-//! What is recorded of a cell. What was observed stays apart from what was expected.
+//! What is recorded of a cell and of a run. What was observed stays apart from what was expected.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Comparison;
 use crate::axis::Position;
+use crate::bisect::Culprit;
 use crate::outcome::{Failure, Outcome};
+use crate::plan::Shard;
+use crate::text::without_middle;
+
+/// The version of every JSON document.
+pub const FORMAT: u32 = 1;
+
+/// A run, whole, as its JSON has it.
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub format: u32,
+    #[serde(rename = "run")]
+    pub id: String,
+    #[serde(flatten)]
+    pub header: Header,
+    pub cells: Vec<Row>,
+    /// For each cell, in the same order.
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    pub started: String,
+    pub backend: String,
+    /// What the matrix lists for each toolchain, whether it ran or not.
+    pub versions: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Comparison>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub culprits: Vec<Culprit>,
+}
+
+pub fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time).to_string()
+}
 
 /// What the runs of a cell showed. Later runs may reuse it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,7 +63,7 @@ pub struct Observation {
 }
 
 /// What `firstbad show` has to say of an observation.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub command: String,
     pub log: String,
@@ -38,6 +81,7 @@ pub struct Row {
     pub expected: bool,
     pub cached: bool,
     /// The exact version behind `version`, which conditions compare.
+    #[serde(default)]
     pub release: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
@@ -45,6 +89,32 @@ pub struct Row {
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
+    /// Of a broken cell, so that the next run still has something to compare with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_verdict: Option<Standing>,
+}
+
+/// How a cell stood in some run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub outcome: Outcome,
+    pub signature: Option<String>,
+    pub flaky: bool,
+    pub commit: Option<String>,
+}
+
+impl Standing {
+    pub fn failure(&self) -> Option<Failure> {
+        Some(Failure { outcome: self.outcome, signature: self.signature.clone()? })
+    }
+}
+
+impl Evidence {
+    /// Short enough for a document with this many cells.
+    pub fn abridged(self, cells: usize) -> Self {
+        let room = ((16 << 20) / cells.max(1)).clamp(1 << 10, 16 << 10);
+        Self { log: without_middle(&self.log, room), ..self }
+    }
 }
 
 impl Observation {
@@ -66,7 +136,18 @@ impl Row {
         self.observation.outcome
     }
 
-    /// A pass or a failure that the case's XFAIL lines did not foresee.
+    /// Its verdict or, if it is broken, the last that is known.
+    pub fn standing(&self) -> Option<Standing> {
+        let own = self.outcome().is_verdict().then(|| Standing {
+            outcome: self.outcome(),
+            signature: self.observation.signature.clone(),
+            flaky: self.observation.is_flaky(),
+            commit: self.commit.clone(),
+        });
+        own.or_else(|| self.last_verdict.clone())
+    }
+
+    /// A pass or a failure that the case's XFAIL lines, or the baseline, did not foresee.
     pub fn is_surprise(&self) -> bool {
         !self.expected && self.outcome().is_verdict()
     }

@@ -20,6 +20,44 @@ pub fn one_line(text: &str) -> String {
     printable(text).replace('\n', r"\n").replace('\t', " ")
 }
 
+/// Keeps a CI log from taking text for a command of its own. GitHub's start a line with `::`, and
+/// the older kind has `##[` anywhere. Each is replaced by a spelling that suits the format.
+pub fn without_log_commands(text: &str, colons: &str, hashes: &str) -> String {
+    let line = |line: &str| match line.trim_start().starts_with("::") {
+        true => line.replacen("::", colons, 1),
+        false => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", hashes)
+}
+
+/// [`without_log_commands`], for plain text and Markdown.
+pub fn inert(text: &str) -> String {
+    without_log_commands(text, r"\::", r"#\#[")
+}
+
+/// The same JSON value, spelled so that it is harmless in a terminal, a CI log or a page's script.
+pub fn inert_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c.is_control() || c == '<' || (c == '[' && safe.ends_with("##")) {
+            safe += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// The start and the end of a long text, in about `room` bytes.
+pub fn without_middle(text: &str, room: usize) -> String {
+    if text.len() <= room {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(room / 2);
+    let tail = text.ceil_char_boundary(text.len() - room / 2);
+    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
 pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
     console::truncate_str(text, width, "…")
 }
@@ -56,6 +94,15 @@ mod tests {
     fn escapes_cannot_reach_the_terminal() {
         assert_eq!(printable("a\x1b[2J\r\nb\u{9b}"), "a\\u{1b}[2J\\r\nb\\u{9b}");
         assert_eq!(one_line("a\nb"), r"a\nb");
+    }
+
+    #[test]
+    fn no_command_reaches_a_ci_log() {
+        assert_eq!(inert("a::b\n  ::error::x ###[y]"), "a::b\n  \\::error::x ##\\#[y]");
+        let value = serde_json::json!(["##[a]", "</script>\u{9b}\u{7f}"]);
+        let json = inert_json(&value.to_string());
+        assert!(json.is_ascii() && !json.contains("##[") && !json.contains('<'), "{json}");
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap(), value);
     }
 
     #[test]

@@ -53,6 +53,21 @@ pub fn newest_named<'a>(releases: &'a [String], wanted: &str) -> Option<&'a str>
         .max_by_key(|release| sort_key(release))
 }
 
+/// The releases from one version to another, spelled to as many parts as those are.
+pub fn between<'a>(
+    releases: impl Iterator<Item = &'a str>,
+    oldest: &str,
+    newest: &str,
+) -> Vec<String> {
+    let parts = numbers(oldest).len().max(numbers(newest).len());
+    let is_within = |release: &&str| {
+        compare(release, oldest).is_some_and(Ordering::is_ge)
+            && compare(release, newest).is_some_and(Ordering::is_le)
+    };
+    let spelled = |release: &str| release.split('.').take(parts).collect::<Vec<_>>().join(".");
+    releases.filter(is_within).map(spelled).collect()
+}
+
 /// The first two parts: `1.10` for `1.10.4`.
 pub fn series(version: &str) -> &str {
     version.match_indices('.').nth(1).map_or(version, |(dot, _)| &version[..dot])

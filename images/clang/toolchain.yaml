@@ -1,4 +1,5 @@
 extensions: [c, cc, cpp, cxx]
+comment: '//'
 smoke: clang --version
 compile: clang %O -fno-crash-diagnostics -c %s -o %t
 version_command: clang --version

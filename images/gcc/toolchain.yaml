@@ -1,4 +1,5 @@
 extensions: [c, cc, cpp, cxx]
+comment: '//'
 smoke: gcc --version
 compile: gcc %O -c %s -o %t
 version_command: gcc -dumpfullversion

@@ -1,8 +1,10 @@
 extensions: [jl]
+comment: '#'
 smoke: julia --startup-file=no -e 'exit(0)'
 compile: julia --startup-file=no %O %s
 version_command: julia --version
 version_file: VERSION
+commit_command: julia --startup-file=no -e 'print(Base.GIT_VERSION_INFO.commit)'
 # Julia can say from 1.11 on.
 assertions_command: |
   julia --startup-file=no -e 'exit(try ccall(:jl_is_assertsbuild, Int8, ()) == 0 ? 1 : 0 catch; 2 end)'

@@ -1,4 +1,5 @@
 extensions: [d]
+comment: '//'
 smoke: ldc2 --version
 compile: ldc2 %O -c %s -of=%t.o
 version_command: ldc2 --version | sed -n '1s/.*(\(.*\)).*/\1/p'

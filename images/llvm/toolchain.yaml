@@ -1,4 +1,5 @@
 extensions: [ll]
+comment: ';'
 smoke: opt --version
 compile: llc %O %s -o %t
 version_command: opt --version

@@ -1,4 +1,5 @@
 extensions: [mlir]
+comment: '//'
 smoke: mlir-opt --version
 compile: mlir-opt %s -o %t
 version_command: mlir-opt --version

@@ -1,5 +1,7 @@
 //! Where each bug lives, in words that claim nothing of cells that did not run.
 
+mod changes;
+mod known;
 #[cfg(test)]
 mod tests;
 mod trigger;
@@ -11,11 +13,15 @@ use crate::axis::Position;
 use crate::outcome::{Failure, Outcome};
 use crate::record::Row;
 use crate::version;
+pub use changes::{Baseline, Change, Comparison, Kind};
+pub use known::known_failures;
 use versions::Versions;
 
 /// One failure of one case on one toolchain.
+#[derive(serde::Serialize)]
 pub struct Finding<'a> {
     pub case: &'a str,
+    pub toolchain: &'a str,
     pub failure: Failure,
     /// Such as "crash on llvm 5 to 10, passes from 11".
     pub summary: String,
@@ -46,6 +52,7 @@ pub fn findings<'a, 'm>(
         }
         findings.extend(failures.into_iter().map(|failure| Finding {
             case,
+            toolchain,
             summary: summary(toolchain, &columns, &failure, &versions),
             failure,
         }));

@@ -3,7 +3,7 @@ use crate::axis::{Arch, Level};
 use crate::record::Observation;
 
 /// `.` is a pass, `C` and `D` are two crashes, and anything else did not run.
-fn row(version: &str, mark: char) -> Row {
+pub(super) fn row(version: &str, mark: char) -> Row {
     let mut observation = Observation::without_verdict(Outcome::Broken, String::new());
     match mark {
         '.' => observation.outcome = Outcome::Pass,
@@ -30,6 +30,7 @@ fn row(version: &str, mark: char) -> Row {
         commit: None,
         digest: None,
         patch: None,
+        last_verdict: None,
     }
 }
 

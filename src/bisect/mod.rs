@@ -1,5 +1,6 @@
 //! Bisecting: the pure search says what to test, and this asks the tester and tells it.
 
+mod culprit;
 pub mod ends;
 mod history;
 mod report;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use crate::digest;
 use crate::git::Repository;
 use crate::text::{counted, one_line, shorten};
+pub use culprit::{Culprit, Lead};
 pub use history::History;
 pub use report::{Report, Status};
 use search::{Conclusion, Observation, Search, Step, Verdict};

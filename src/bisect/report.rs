@@ -11,7 +11,7 @@ use super::search::{Commit, Conclusion, LookingFor, Search, Seen, Verdict};
 use crate::digest::short;
 use crate::git::Repository;
 use crate::outcome::{Failure, Outcome};
-use crate::report::FORMAT;
+use crate::record::FORMAT;
 use crate::text::{counted, one_line};
 
 const MAX_LISTED: usize = 40;
@@ -29,12 +29,12 @@ pub struct Report {
     format: u32,
     pub status: Status,
     looking_for: &'static str,
-    commit: Option<String>,
-    candidates: Vec<String>,
+    pub(super) commit: Option<String>,
+    pub(super) candidates: Vec<String>,
     confidence: f64,
     builds: usize,
     tested: Vec<Tested>,
-    failure: Option<Failure>,
+    pub(super) failure: Option<Failure>,
     /// Failures within a range that may be the same bug under another signature.
     other_failures: Vec<Failure>,
     /// Why each candidate of a range is neither good nor bad.
@@ -42,7 +42,7 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     #[serde(flatten)]
-    details: Option<Details>,
+    pub(super) details: Option<Details>,
     /// The commits on both sides of the change, the older side first.
     #[serde(skip)]
     sides: Vec<String>,
@@ -60,10 +60,10 @@ struct Tested {
 }
 
 #[derive(Serialize)]
-struct Details {
-    author: String,
+pub(super) struct Details {
+    pub author: String,
     date: String,
-    subject: String,
+    pub subject: String,
     files: Vec<String>,
 }
 
@@ -128,21 +128,26 @@ impl Report {
         Ok(report)
     }
 
-    /// `run` is a command that runs the same cell, to which revisions can be added.
-    pub fn to_text(&self, run: &str) -> String {
-        let what = if self.looking_for == "fix" {
-            "the commit that fixed it"
-        } else {
-            "the first bad commit"
-        };
-        let mut lines = vec![match (&self.reason, &self.commit) {
+    pub(super) fn is_for_fix(&self) -> bool {
+        self.looking_for == "fix"
+    }
+
+    pub(super) fn headline(&self) -> String {
+        let what =
+            if self.is_for_fix() { "the commit that fixed it" } else { "the first bad commit" };
+        match (&self.reason, &self.commit) {
             (Some(reason), _) => format!("Refused: {reason}."),
             (_, Some(commit)) => format!("{commit} is {what}"),
             _ => format!(
                 "Cannot tell which of {} is {what}",
                 counted(self.candidates.len(), "commit")
             ),
-        }];
+        }
+    }
+
+    /// `run` is a command that runs the same cell, to which revisions can be added.
+    pub fn to_text(&self, run: &str) -> String {
+        let mut lines = vec![self.headline()];
         let mut field = |name: &str, values: Vec<String>| {
             let more = (values.len() > MAX_LISTED)
                 .then(|| format!("and {} more; --json has all", values.len() - MAX_LISTED));

@@ -20,6 +20,8 @@ pub struct Tester<'a, 'r> {
     pub cell: &'r Cell<'a>,
     /// Ignore the runs and failed builds of earlier calls.
     pub rerun: bool,
+    /// A failure that counts as a pass.
+    pub forgiven: Option<Failure>,
     pub subjects: HashMap<String, Subject<'a>>,
 }
 
@@ -66,7 +68,7 @@ impl Tester<'_, '_> {
             }
             let earlier = self.store.trials(key)?;
             if !earlier.is_empty() {
-                return Ok(earlier.into_iter().map(observed).collect());
+                return Ok(earlier.into_iter().map(|failure| self.observed(failure)).collect());
             }
         }
 
@@ -82,14 +84,15 @@ impl Tester<'_, '_> {
             if let Some(key) = &key {
                 self.store.add_trial(key, failure.as_ref())?;
             }
-            observations.push(observed(failure));
+            observations.push(self.observed(failure));
         }
         Ok(observations)
     }
-}
 
-fn observed(failure: Option<Failure>) -> Observation {
-    failure.map_or(Observation::Pass, Observation::Failure)
+    fn observed(&self, failure: Option<Failure>) -> Observation {
+        let counts = |failure: &Failure| self.forgiven.as_ref() != Some(failure);
+        failure.filter(counts).map_or(Observation::Pass, Observation::Failure)
+    }
 }
 
 fn untestable(commit: &str, obstacle: Obstacle) -> Result<Observation> {

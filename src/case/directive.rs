@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use super::{Directives, KnownFailure, Run};
+use super::{Directives, Given, KnownFailure, Run};
 use crate::axis::check_axis_name;
 use crate::condition::{Condition, parse_values};
 use crate::limits::{Memory, Time};
@@ -69,6 +69,16 @@ impl Directives {
             "line {last_run}: RUN: the commands pass {MAX_COMMAND_KIB} KiB; move them to a script in Inputs"
         );
         Ok(directives)
+    }
+
+    pub(super) fn overrule(&mut self, given: &Given) {
+        if let Some(toolchain) = &given.toolchain {
+            self.toolchains = vec![toolchain.clone()];
+        }
+        if let Some(command) = &given.command {
+            self.runs = vec![Run { when: Condition::always(), command: command.clone() }];
+        }
+        self.given = given.clone();
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -157,7 +167,7 @@ impl Directives {
 }
 
 /// A keyword right after a comment marker, and what follows it inside the comment.
-fn keyword_in(line: &str) -> Option<(&str, &str)> {
+pub(super) fn keyword_in(line: &str) -> Option<(&str, &str)> {
     let found = DIRECTIVE.captures(line)?;
     let marker = found.name("marker").map_or("", |marker| marker.as_str());
     let rest = found.name("rest")?.as_str();

@@ -8,14 +8,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Case, Directives};
+use super::{Case, Directives, Given};
 use crate::matrix::{Matrix, catalog};
 
 const MAX_MIB: u64 = 64;
 const INPUTS: &str = "Inputs";
 
 /// The cases at `names`, or all of them. Folders in `own_folders` are firstbad's and hold none.
-pub fn find(matrix: &Matrix, names: &[PathBuf], own_folders: &[PathBuf]) -> Result<Vec<Case>> {
+pub fn find(
+    matrix: &Matrix,
+    names: &[PathBuf],
+    own_folders: &[PathBuf],
+    given: &Given,
+) -> Result<Vec<Case>> {
     let mut cases = BTreeMap::new();
     if names.is_empty() {
         ensure!(
@@ -30,7 +35,7 @@ pub fn find(matrix: &Matrix, names: &[PathBuf], own_folders: &[PathBuf]) -> Resu
         let mut count = 0;
         for path in candidates(&place.path, own_folders) {
             let path = path?;
-            let case = load(matrix, &place, &path).with_context(|| shown(&path))?;
+            let case = load(matrix, &place, &path, given).with_context(|| shown(&path))?;
             count += usize::from(case.is_some());
             cases.extend(case.map(|case| (case.name.clone(), case)));
         }
@@ -49,7 +54,7 @@ pub fn readable(matrix: &Matrix, own_folders: &[PathBuf]) -> Vec<Case> {
         return Vec::new();
     };
     candidates(&place.path, own_folders)
-        .filter_map(|path| load(matrix, &place, &path.ok()?).ok()?)
+        .filter_map(|path| load(matrix, &place, &path.ok()?, &Given::default()).ok()?)
         .collect()
 }
 
@@ -129,10 +134,18 @@ fn candidates(root: &Path, own_folders: &[PathBuf]) -> impl Iterator<Item = Resu
     })
 }
 
-fn load(matrix: &Matrix, place: &Place, path: &Path) -> Result<Option<Case>> {
-    let Some(contents) = Contents::read(path, matrix.claims(path))? else {
+fn load(matrix: &Matrix, place: &Place, path: &Path, given: &Given) -> Result<Option<Case>> {
+    // A file that is named takes the toolchain that is given. A folder's files keep their own.
+    let given = Given {
+        toolchain: given.toolchain.clone().filter(|_| place.path == path),
+        ..given.clone()
+    };
+    let Some(mut contents) =
+        Contents::read(path, matrix.claims(path) || given.toolchain.is_some())?
+    else {
         return Ok(None);
     };
+    contents.directives.overrule(&given);
     ensure!(path.to_str().is_some(), "its path is not UTF-8; rename it");
     ensure!(
         contents.is_claimed

@@ -6,6 +6,7 @@ mod inputs;
 mod substitute;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use crate::outcome::{Failure, Outcome};
 pub use discover::{find, name_of, readable, toolchains_named_in};
 pub use inputs::Inputs;
 pub use substitute::Commands;
+pub use text::{Line, Text, join};
 
 #[derive(Debug)]
 pub struct Case {
@@ -46,6 +48,14 @@ pub struct Directives {
     /// Every condition above with its line, for warnings about unknown words.
     pub conditions: Vec<(usize, Condition)>,
     count: usize,
+    given: Given,
+}
+
+/// What the command line says in place of a case's own TOOLCHAIN and RUN lines.
+#[derive(Clone, Debug, Default)]
+pub struct Given {
+    pub toolchain: Option<String>,
+    pub command: Option<String>,
 }
 
 #[derive(Debug)]

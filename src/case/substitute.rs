@@ -126,7 +126,7 @@ fn named_value(name: &str, facts: &Facts) -> Option<String> {
         "version" => Some(facts.label.to_owned()),
         "arch" => Some(facts.arch.to_string()),
         "triple" => Some(facts.arch.triple()),
-        _ => facts.axes.get(name).cloned(),
+        _ => facts.axes.get(name).map(String::from),
     }
 }
 

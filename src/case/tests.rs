@@ -69,7 +69,7 @@ fn expand(line: &str, value: &str) -> Commands {
         has_byte_order_mark: false,
         directives: Directives::default(),
     };
-    let axes = Axes::from([("T".to_owned(), value.to_owned())]);
+    let axes = Axes::from(BTreeMap::from([("T".to_owned(), value.to_owned())]));
     let facts = Facts {
         toolchain: "cc",
         label: "14",

@@ -102,6 +102,7 @@ pub async fn main(arguments: Arguments) -> Exit {
             target: &target,
             cell: &cell,
             rerun: arguments.rerun,
+            forgiven: None,
             subjects: HashMap::new(),
         };
         let report = Bisection::new(tester, &repository, arguments.options(), skipped)
@@ -113,7 +114,7 @@ pub async fn main(arguments: Arguments) -> Exit {
             let backend = if session.backend.is_local() { " --backend local" } else { "" };
             print(&report.to_text(&format!(
                 "{}{backend} {}",
-                places.command("run"),
+                project.command("run"),
                 position.selector_of_any_version()
             )))?;
         }
@@ -133,7 +134,7 @@ impl Arguments {
         let command = |[good, bad]: &[String; 2]| {
             format!(
                 "{} --good {} --bad {}",
-                self.places.command("bisect"),
+                project.command("bisect"),
                 shell_word(good),
                 shell_word(bad)
             )

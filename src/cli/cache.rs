@@ -2,18 +2,19 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
 use bytesize::ByteSize;
 use clap::Subcommand;
 use serde::Serialize;
 
+use super::options::Pruning;
 use super::{Exit, print, print_json};
 use crate::backend::Engine;
-use crate::cache::{Area, Cache};
+use crate::cache::{Area, Cache, Entry};
 use crate::files;
-use crate::report::FORMAT;
+use crate::record::FORMAT;
 use crate::text::one_line;
 
 #[derive(clap::Args)]
@@ -36,9 +37,8 @@ enum Action {
     /// Remove what has not been used lately, and what interrupted runs left
     #[command(after_help = "Example:\n  firstbad cache prune --all --images")]
     Prune {
-        /// Remove what has not been used for this long
-        #[arg(long, value_name = "TIME", default_value = "30d", value_parser = humantime::parse_duration)]
-        older_than: Duration,
+        #[command(flatten)]
+        pruning: Pruning,
         /// Remove everything, however new
         #[arg(long, conflicts_with = "older_than")]
         all: bool,
@@ -60,8 +60,9 @@ pub async fn main(arguments: Arguments) -> Exit {
         Action::List => {
             ("in", [list(&cache)?, own_images(false).await?].into_iter().flatten().collect())
         }
-        Action::Prune { older_than, all, images } => {
-            let mut removed = prune(&cache, if all { Duration::ZERO } else { older_than })?;
+        Action::Prune { pruning, all, images } => {
+            let age = if all { Duration::ZERO } else { pruning.older_than };
+            let mut removed = prune(&cache, age, pruning.max_bytes())?;
             if images {
                 removed.extend(own_images(true).await?);
             }
@@ -99,22 +100,25 @@ fn list(cache: &Cache) -> Result<Vec<Item>> {
     Ok(toolchains.chain(areas).map(|path| item(cache, &path)).collect())
 }
 
-fn prune(cache: &Cache, age: Duration) -> Result<Vec<Item>> {
+/// Removes what was used longest ago first.
+fn prune(cache: &Cache, age: Duration, max_bytes: u64) -> Result<Vec<Item>> {
     let _alone = cache.hold_alone()?;
-    let is_stale = |used: Option<SystemTime>| {
-        used.is_none_or(|used| used.elapsed().unwrap_or_default() >= age)
-    };
-    let mut removed = Vec::new();
-    for entry in cache.entries()?.iter().filter(|entry| is_stale(entry.last_used())) {
-        removed.push(item(cache, &entry.path));
-        entry.remove()?;
-    }
+    let entries = cache.entries()?;
+    let mut held: Vec<_> =
+        entries.iter().map(|entry| (entry.last_used(), entry.path.clone(), Some(entry))).collect();
     for area in Area::BESIDE_TOOLCHAINS {
-        for path in cache.contents(area)? {
-            if area == Area::Scratch || is_stale(files::last_change(&path)) {
-                removed.push(item(cache, &path));
-                files::remove(&path)?;
-            }
+        let used = |path: &Path| files::last_change(path).filter(|_| area != Area::Scratch);
+        held.extend(cache.contents(area)?.into_iter().map(|path| (used(&path), path, None)));
+    }
+    held.sort_by_key(|(used, ..)| *used);
+    let items: Vec<_> = held.iter().map(|(_, path, _)| item(cache, path)).collect();
+    let mut total: u64 = items.iter().map(|item| item.bytes).sum();
+    let mut removed = Vec::new();
+    for ((used, path, entry), item) in held.into_iter().zip(items) {
+        if total > max_bytes || used.is_none_or(|used| used.elapsed().unwrap_or_default() >= age) {
+            entry.map_or_else(|| files::remove(&path), Entry::remove)?;
+            total -= item.bytes;
+            removed.push(item);
         }
     }
     Ok(removed)

@@ -83,10 +83,9 @@ impl Arguments {
             toolchain.versions.push(MASTER.to_owned());
             toolchain.assertions_command = None;
         }
-        let mut project = Project::around(matrix, &self.places);
-        project.cases =
-            case::find(&project.matrix, std::slice::from_ref(&self.case), &project.own_folders)?;
-        project.narrow(&self.places, &self.narrowing, false)?;
+        let mut project = Project::around(matrix, &self.places, &self.narrowing);
+        project.find_cases(std::slice::from_ref(&self.case))?;
+        project.narrow(&self.narrowing, false)?;
         Ok(project)
     }
 

@@ -11,7 +11,7 @@ use crate::axis::Arch;
 use crate::backend::{Choice, Confinement, Emulator, Engine, Local};
 use crate::cache::Cache;
 use crate::fetch::{Fetcher, debian};
-use crate::report::FORMAT;
+use crate::record::FORMAT;
 use crate::text::{counted, one_line};
 use crate::worker::binfmt;
 

@@ -12,17 +12,26 @@ pub struct Arguments {
     /// Where to write them
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
+    /// Write a nightly GitHub Actions workflow, and the starter only if there is no matrix yet
+    #[arg(long)]
+    ci: bool,
 }
 
 pub fn main(arguments: &Arguments) -> Exit {
     let schema = crate::matrix::schema();
-    let files = [
+    let starter = [
         ("matrix.yaml", include_str!("starter.yaml")),
         ("matrix.schema.json", &schema),
         ("cases/lsr-pointer.ll", include_str!("../../cases/lsr-pointer.ll")),
         ("results/.gitignore", "*\n"),
-    ]
-    .map(|(name, text)| (arguments.folder.join(name), text));
+    ];
+    let workflow =
+        (".github/workflows/firstbad.yml", include_str!("../../.github/workflows/firstbad.yml"));
+    let needs_starter = !(arguments.ci && arguments.folder.join("matrix.yaml").exists());
+    let files: Vec<_> = (starter.into_iter().filter(|_| needs_starter))
+        .chain(arguments.ci.then_some(workflow))
+        .map(|(name, text)| (arguments.folder.join(name), text))
+        .collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(Stop::Usage(anyhow!("{} exists already; name another folder", path.display())));
     }
@@ -34,6 +43,9 @@ pub fn main(arguments: &Arguments) -> Exit {
             "wrote {}\n",
             one_line(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())
         );
+    }
+    if arguments.ci {
+        report += "On GitHub, set the variable FIRSTBAD_GIT to the git URL of firstbad itself.\n";
     }
     let step = match arguments.folder.to_string_lossy().as_ref() {
         "." => String::new(),

@@ -4,12 +4,19 @@ mod bisect;
 mod cache;
 mod check;
 mod choice;
+mod diff;
 mod doctor;
 mod init;
+mod merge;
 mod options;
 mod plan;
 mod project;
+mod question;
+mod report;
+mod results;
 mod run;
+mod runs;
+mod save;
 mod session;
 mod shell;
 mod show;
@@ -22,7 +29,7 @@ use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
-use crate::text::printable;
+use crate::text::{inert, inert_json, printable};
 
 /// Exit statuses, which scripts rely on.
 mod status {
@@ -62,7 +69,7 @@ struct Arguments {
 enum Command {
     /// Run the grid, record it and print it
     #[command(
-        after_help = "Examples:\n  firstbad run\n  firstbad run crash.ll --only 'version >= 9 && O2'\n  firstbad run --patch fix.diff"
+        after_help = "Examples:\n  firstbad run\n  firstbad run crash.ll --only 'version >= 9 && O2'\n  firstbad run --patch fix.diff\n  firstbad run --baseline latest --bisect-new\n  firstbad run crash.ll --toolchain llvm --versions 9..14 --cmd 'opt %O %s -disable-output'"
     )]
     Run(run::Arguments),
     /// List the cells, and what would be downloaded, built or reused
@@ -86,7 +93,21 @@ enum Command {
         after_help = "Example:\n  git bisect run sh -c 'make || exit 125; PATH=bin:$PATH firstbad check ../crash.ll'"
     )]
     Check(check::Arguments),
-    /// Write a starter matrix and case
+    /// Print a recorded run as a table, Markdown, a page, JUnit or JSON
+    #[command(after_help = "Example:\n  firstbad report --format html > grid.html")]
+    Report(report::Arguments),
+    /// Say what changed between two runs
+    #[command(after_help = "Example:\n  firstbad diff last-night.json latest")]
+    Diff(diff::Arguments),
+    /// Record the JSON of several shards as one run
+    #[command(after_help = "Example:\n  firstbad merge shard-*.json --baseline latest")]
+    Merge(merge::Arguments),
+    /// List the recorded runs, or prune them
+    #[command(
+        after_help = "Examples:\n  firstbad results\n  firstbad results prune --older-than 90d"
+    )]
+    Results(results::Arguments),
+    /// Write a starter matrix and case, or a nightly workflow
     #[command(after_help = "Example:\n  firstbad init my-bugs")]
     Init(init::Arguments),
     /// Say what this machine lacks, and how to get it
@@ -136,7 +157,7 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
             (128 + number as u8, "interrupted; what had finished is kept".to_owned())
         }
     };
-    let _ = writeln!(io::stderr(), "{}", printable(&message));
+    let _ = writeln!(io::stderr(), "{}", inert(&printable(&message)));
     ExitCode::from(status)
 }
 
@@ -148,28 +169,36 @@ async fn dispatch(command: Command) -> Exit {
         Command::Shell(arguments) => shell::main(arguments).await,
         Command::Bisect(arguments) => bisect::main(arguments).await,
         Command::Check(arguments) => check::main(arguments).await,
+        Command::Report(arguments) => report::main(&arguments),
+        Command::Diff(arguments) => diff::main(&arguments),
+        Command::Merge(arguments) => merge::main(&arguments),
+        Command::Results(arguments) => results::main(&arguments),
         Command::Init(arguments) => init::main(&arguments),
         Command::Doctor(arguments) => doctor::main(arguments).await,
         Command::Cache(arguments) => cache::main(arguments).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "firstbad", &mut script);
-            print(&String::from_utf8_lossy(&script))
+            print_exactly(&String::from_utf8_lossy(&script))
         }
         Command::Schema => print(&crate::matrix::schema()),
     }
 }
 
-/// A reader that has gone, such as `head`, is no error.
 fn print(text: &str) -> Exit {
+    print_exactly(&inert(text))
+}
+
+fn print_json(document: &impl Serialize) -> Exit {
+    print_exactly(&(inert_json(&serde_json::to_string(document)?) + "\n"))
+}
+
+/// For text that is harmless already. A reader that has gone, such as `head`, is no error.
+fn print_exactly(text: &str) -> Exit {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         written => written.context("cannot write to standard output")?,
     }
     Ok(status::AS_EXPECTED)
-}
-
-fn print_json(document: &impl Serialize) -> Exit {
-    print(&(serde_json::to_string(document)? + "\n"))
 }

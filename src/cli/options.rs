@@ -2,25 +2,31 @@
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
+use std::time::Duration;
 
+use anyhow::Result;
+use bytesize::ByteSize;
 use clap::Args;
 
+use super::question::Question;
 use crate::backend::Choice;
 use crate::host;
+use crate::limits::{Memory, Time};
+use crate::plan::Part;
 use crate::text::shell_word;
 
 const USUAL_MATRIX: &str = "matrix.yaml";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Places {
     /// The matrix; paths in it are relative to it
-    #[arg(long, value_name = "FILE", default_value = USUAL_MATRIX)]
+    #[arg(long, global = true, value_name = "FILE", default_value = USUAL_MATRIX)]
     pub matrix: PathBuf,
     /// History and logs [default: results, beside the matrix]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, global = true, value_name = "DIR")]
     pub results: Option<PathBuf>,
     /// Toolchains and builds [default: firstbad, in your cache folder]
-    #[arg(long, value_name = "DIR", env = "FIRSTBAD_CACHE", hide_env_values = true)]
+    #[arg(long, global = true, value_name = "DIR", env = "FIRSTBAD_CACHE", hide_env_values = true)]
     pub cache: Option<PathBuf>,
 }
 
@@ -53,6 +59,8 @@ pub struct Narrowing {
     /// Only the cells for which this holds, such as 'llvm && version >= 9 && O2'
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     pub only: Vec<String>,
+    #[command(flatten)]
+    pub question: Question,
 }
 
 #[derive(Args)]
@@ -63,16 +71,43 @@ pub struct Machinery {
     /// Cells at a time, and jobs of a build [default: cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Memory for all parallel cells together [default: what is available]
+    #[arg(long, value_name = "SIZE")]
+    total_memory: Option<Memory>,
 }
 
 impl Machinery {
     pub fn local() -> Self {
-        Self { backend: Choice::Local, jobs: None }
+        Self { backend: Choice::Local, jobs: None, total_memory: None }
     }
 
     pub fn jobs(&self) -> usize {
         self.jobs.map_or_else(host::cores, usize::from)
     }
+
+    pub fn total_memory(&self) -> u64 {
+        self.total_memory.map_or_else(host::available_memory, |memory| memory.0)
+    }
+}
+
+#[derive(Args)]
+pub struct Pruning {
+    /// Remove what is this old, or has not been used for this long
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = humantime::parse_duration)]
+    pub older_than: Duration,
+    /// Then remove the oldest until this much is left, such as 10GiB
+    #[arg(long, value_name = "SIZE")]
+    max_size: Option<ByteSize>,
+}
+
+impl Pruning {
+    pub fn max_bytes(&self) -> u64 {
+        self.max_size.map_or(u64::MAX, |size| size.as_u64())
+    }
+}
+
+pub fn time(text: &str) -> Result<Duration> {
+    Ok(text.parse::<Time>()?.0)
 }
 
 #[derive(Args, Default)]
@@ -95,6 +130,9 @@ pub struct GridOptions {
     pub narrowing: Narrowing,
     #[command(flatten)]
     pub revisions: Revisions,
+    /// Only the I-th of N disjoint parts of the cells, from 1
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Part>,
     /// Runs of each cell, to find flaky ones
     #[arg(long, value_name = "N", default_value = "1")]
     pub repeat: NonZeroU32,

@@ -1,7 +1,6 @@
 //! `firstbad plan`.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
@@ -9,25 +8,32 @@ use serde::Serialize;
 
 use super::project::Project;
 use super::session::{Purpose, Session, check_revisions};
-use super::{Exit, Stop, print, print_json};
+use super::{Exit, Stop, print, print_exactly};
 use crate::axis::Position;
 use crate::obstacle::Obstacle;
 use crate::outcome::Outcome;
 use crate::plan::{Cell, Group};
 use crate::progress::Progress;
-use crate::report::FORMAT;
+use crate::record::FORMAT;
 use crate::runner::Runner;
 use crate::runner::grid::{Prepared, triage};
 use crate::store::Store;
-use crate::text::{counted, one_line};
+use crate::text::{counted, inert_json, one_line};
 
 pub use super::options::GridOptions as Arguments;
 
-#[derive(Serialize)]
-struct Plan {
-    format: u32,
-    toolchains: Vec<PlannedToolchain>,
-    cells: Vec<PlannedCell>,
+/// A plan may have millions of cells, so it is printed as it is made.
+struct Printer {
+    is_json: bool,
+    unprinted: String,
+    counts: BTreeMap<&'static str, usize>,
+}
+
+/// What earlier runs have left to reuse.
+struct History {
+    store: Store,
+    positions: HashSet<Position>,
+    repeat: u32,
 }
 
 #[derive(Serialize)]
@@ -49,28 +55,37 @@ pub async fn main(arguments: Arguments) -> Exit {
     let Arguments { cases, narrowing, revisions, machinery, places, .. } = &arguments;
     let progress = Progress::new();
     let project = Project::load(places, cases, narrowing, revisions).map_err(Stop::Usage)?;
-    let groups = project.plan(&progress).map_err(Stop::Usage)?;
+    let (groups, _) = project.share(arguments.shard, &progress).map_err(Stop::Usage)?;
     let store = Store::open_if_present(&places.results())
         .map_err(Stop::Usage)?
         .filter(|_| !arguments.rerun);
+    let history = match store {
+        Some(store) => {
+            Some(History { positions: store.positions()?, store, repeat: arguments.repeat.get() })
+        }
+        None => None,
+    };
     let session =
         Session::open(places.cache.as_deref(), machinery, &progress, Purpose::Plan).await?;
     let runner = session.runner(&project);
     let work = async {
         check_revisions(&runner, groups.iter().map(|group| &group.target)).await?;
-        let mut plan = Plan { format: FORMAT, toolchains: Vec::new(), cells: Vec::new() };
+        let (mut printer, mut toolchains) = (Printer::new(arguments.json), Vec::new());
         let mut all_prepared = stream::iter(&groups)
             .map(async |group| (group, runner.prepare(group).await))
             .buffered(16);
         while let Some((group, prepared)) = all_prepared.next().await {
-            plan.toolchains.extend(toolchain(group, &prepared));
+            toolchains.extend(toolchain(group, &prepared));
             for cell in &group.cells {
-                let history = store.as_ref().map(|store| (store, arguments.repeat.get()));
+                let position = group.target.position_of(cell);
+                // A key is dear to work out, and of no use for a cell that never ran.
+                let history = history.as_ref().filter(|known| known.positions.contains(&position));
                 let action = action(&runner, history, group, &prepared, cell).await?;
-                plan.cells.push(PlannedCell { position: group.target.position_of(cell), action });
+                printer.cell(&PlannedCell { position, action })?;
+                tokio::task::coop::consume_budget().await;
             }
         }
-        if arguments.json { print_json(&plan) } else { print(&plan.to_text()) }
+        printer.finish(&toolchains)
     };
     session.conduct(work).await
 }
@@ -86,7 +101,7 @@ fn toolchain(group: &Group, prepared: &Prepared) -> Option<PlannedToolchain> {
 
 async fn action(
     runner: &Runner<'_>,
-    history: Option<(&Store, u32)>,
+    history: Option<&History>,
     group: &Group<'_>,
     prepared: &Prepared<'_>,
     cell: &Cell<'_>,
@@ -95,9 +110,9 @@ async fn action(
         (Err(observation), _) if observation.outcome != Outcome::Broken => {
             observation.outcome.name()
         }
-        (Ok(subject), Some((store, repeat))) => {
+        (Ok(subject), Some(History { store, repeat, .. })) => {
             match runner.probe(subject, cell).await.ok().and_then(|probe| probe.key) {
-                Some(key) if store.reusable(&key, repeat)?.is_some() => "reuse",
+                Some(key) if store.reusable(&key, *repeat)?.is_some() => "reuse",
                 _ => "run",
             }
         }
@@ -105,21 +120,44 @@ async fn action(
     })
 }
 
-impl Plan {
-    fn to_text(&self) -> String {
-        let mut text = String::new();
-        let mut counts = BTreeMap::new();
-        for cell in &self.cells {
-            let _ = writeln!(text, "{:11} {}", cell.action, one_line(&cell.position.to_string()));
-            *counts.entry(cell.action).or_insert(0) += 1;
+impl Printer {
+    fn new(is_json: bool) -> Self {
+        let start =
+            if is_json { format!(r#"{{"format":{FORMAT},"cells":["#) } else { String::new() };
+        Self { is_json, unprinted: start, counts: BTreeMap::new() }
+    }
+
+    fn cell(&mut self, cell: &PlannedCell) -> Result<(), Stop> {
+        self.unprinted += &match self.is_json {
+            true => {
+                let comma = if self.counts.is_empty() { "" } else { "," };
+                format!("{comma}{}", serde_json::to_string(cell)?)
+            }
+            false => format!("{:11} {}\n", cell.action, one_line(&cell.position.to_string())),
+        };
+        *self.counts.entry(cell.action).or_insert(0) += 1;
+        if self.unprinted.len() > 1 << 16 {
+            self.flush()?;
         }
-        text.push('\n');
-        for toolchain in &self.toolchains {
-            let _ =
-                writeln!(text, "{}", one_line(&format!("{}: {}", toolchain.name, toolchain.work)));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Exit {
+        let text = std::mem::take(&mut self.unprinted);
+        if self.is_json { print_exactly(&inert_json(&text)) } else { print(&text) }
+    }
+
+    fn finish(mut self, toolchains: &[PlannedToolchain]) -> Exit {
+        self.flush()?;
+        if self.is_json {
+            let toolchains = inert_json(&serde_json::to_string(toolchains)?);
+            return print_exactly(&format!("],\"toolchains\":{toolchains}}}\n"));
         }
+        let line = |own: &PlannedToolchain| one_line(&format!("{}: {}", own.name, own.work)) + "\n";
+        let toolchains: String = toolchains.iter().map(line).collect();
         let counts: Vec<_> =
-            counts.iter().map(|(action, count)| format!("{count} {action}")).collect();
-        format!("{text}\n{}: {}.\n", counted(self.cells.len(), "cell"), counts.join(", "))
+            self.counts.iter().map(|(action, count)| format!("{count} {action}")).collect();
+        let cells = counted(self.counts.values().sum(), "cell");
+        print(&format!("\n{toolchains}\n{cells}: {}.\n", counts.join(", ")))
     }
 }

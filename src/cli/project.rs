@@ -8,10 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 use super::options::{Narrowing, Places, Revisions};
 use crate::axis::Position;
 use crate::cache::Cache;
-use crate::case::{self, Case};
+use crate::case::{self, Case, Given};
 use crate::condition::{Condition, Facts, Vocabulary};
+use crate::digest;
 use crate::matrix::Matrix;
-use crate::plan::{self, Group, Selection};
+use crate::plan::{self, Group, Part, Selection, Shard};
 use crate::progress::Progress;
 use crate::record::Row;
 use crate::text::excerpt;
@@ -25,6 +26,10 @@ pub struct Project {
     pub patch: Option<Patch>,
     /// The results and the cache.
     pub own_folders: Vec<PathBuf>,
+    pub places: Places,
+    given: Given,
+    /// The options of a first question.
+    question: String,
 }
 
 impl Project {
@@ -34,9 +39,10 @@ impl Project {
         narrowing: &Narrowing,
         revisions: &Revisions,
     ) -> Result<Self> {
-        let mut project = Self::around(Matrix::load(&places.matrix)?, places);
-        project.cases = case::find(&project.matrix, names, &project.own_folders)?;
-        project.narrow(places, narrowing, names.is_empty())?;
+        let matrix = narrowing.question.matrix(places, names)?;
+        let mut project = Self::around(matrix, places, narrowing);
+        project.find_cases(names)?;
+        project.narrow(narrowing, names.is_empty())?;
         project.patch = revisions.patch.as_deref().map(Patch::read).transpose()?;
         project.selection.revisions = revisions.rev.clone();
         project.selection.revisions.dedup();
@@ -47,7 +53,8 @@ impl Project {
     }
 
     /// With no cases yet.
-    pub fn around(matrix: Matrix, places: &Places) -> Self {
+    pub fn around(matrix: Matrix, places: &Places, narrowing: &Narrowing) -> Self {
+        let question = &narrowing.question;
         let folders = [Some(places.results()), Cache::locate(places.cache.as_deref()).ok()];
         let resolved =
             |path: PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
@@ -58,16 +65,32 @@ impl Project {
             selection: Selection::default(),
             patch: None,
             own_folders,
+            places: places.clone(),
+            given: Given { toolchain: question.toolchain.clone(), command: question.cmd.clone() },
+            question: question.options(),
         }
     }
 
+    pub fn find_cases(&mut self, names: &[PathBuf]) -> Result<()> {
+        ensure!(
+            self.given
+                .command
+                .as_ref()
+                .is_none_or(|command| !command.trim().is_empty() && !command.contains('\n')),
+            "--cmd has to be one line of commands"
+        );
+        self.cases = case::find(&self.matrix, names, &self.own_folders, &self.given)?;
+        Ok(())
+    }
+
+    /// A command line that finds the same matrix, cases and results.
+    pub fn command(&self, name: &str) -> String {
+        self.places.command(name) + &self.question
+    }
+
     /// Checks the words of every condition, and selects by profile and `--only`.
-    pub fn narrow(
-        &mut self,
-        places: &Places,
-        narrowing: &Narrowing,
-        is_whole_grid: bool,
-    ) -> Result<()> {
+    pub fn narrow(&mut self, narrowing: &Narrowing, is_whole_grid: bool) -> Result<()> {
+        let places = &self.places;
         let only = narrowing
             .only
             .iter()
@@ -129,6 +152,22 @@ impl Project {
         let all_cases = self.cases.iter().chain(cases);
         vocabulary.axes.extend(all_cases.flat_map(|case| case.directives.axes.keys().cloned()));
         vocabulary
+    }
+
+    /// The plan, or one shard of it.
+    pub fn share(
+        &self,
+        part: Option<Part>,
+        progress: &Progress,
+    ) -> Result<(Vec<Group<'_>>, Option<Shard>)> {
+        let groups = self.plan(progress)?;
+        let Some(part) = part else { return Ok((groups, None)) };
+        let cases = self.cases.iter().map(|case| digest::of_file(&case.path));
+        let cases: Vec<_> = cases.collect::<Result<_, _>>()?;
+        let patch = self.patch.as_ref().map(|patch| &patch.digest);
+        let (groups, shard) =
+            part.of(groups, &digest::of(&(cases, self.matrix.limits, patch, &self.question)));
+        Ok((groups, Some(shard)))
     }
 
     /// The selected cells, after a warning for each word in their cases that means nothing.

@@ -21,6 +21,7 @@ pub struct Session {
     pub backend: Backend,
     pub fetcher: Fetcher,
     jobs: usize,
+    total_memory: u64,
     _cache_hold: File,
 }
 
@@ -47,7 +48,13 @@ impl Session {
             backend.engine().ok().cloned(),
             purpose == Purpose::Plan,
         );
-        Ok(Self { backend, fetcher, jobs: machinery.jobs(), _cache_hold: cache_hold })
+        Ok(Self {
+            backend,
+            fetcher,
+            jobs: machinery.jobs(),
+            total_memory: machinery.total_memory(),
+            _cache_hold: cache_hold,
+        })
     }
 
     pub fn runner<'a>(&'a self, project: &'a Project) -> Runner<'a> {
@@ -60,7 +67,7 @@ impl Session {
             patch: project.patch.as_ref(),
             memory: Memory::default(),
         };
-        Runner::new(&project.matrix, provider)
+        Runner::new(&project.matrix, provider, self.total_memory)
     }
 
     /// Does the work unless a signal comes first, and leaves no worker behind either way.

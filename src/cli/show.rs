@@ -11,9 +11,8 @@ use super::options::{Machinery, Narrowing, Places};
 use super::project::Project;
 use super::{Exit, Stop, print, print_json};
 use crate::axis::Position;
-use crate::matrix::Matrix;
+use crate::record::FORMAT;
 use crate::record::{Evidence, Row};
-use crate::report::FORMAT;
 use crate::store::{Recorded, Store};
 use crate::text::{one_line, printable};
 use crate::{analysis, case, version};
@@ -57,11 +56,11 @@ pub fn main(arguments: &Arguments) -> Exit {
 
 fn find(arguments: &Arguments) -> Result<(Store, Recorded)> {
     let places = &arguments.places;
-    let mut project = Project::around(Matrix::load(&places.matrix)?, places);
-    project.cases =
-        case::find(&project.matrix, std::slice::from_ref(&arguments.case), &project.own_folders)
-            .unwrap_or_default();
-    project.narrow(places, &arguments.narrowing, false)?;
+    let (cases, narrowing) = (std::slice::from_ref(&arguments.case), &arguments.narrowing);
+    let mut project = Project::around(narrowing.question.matrix(places, cases)?, places, narrowing);
+    // Its results outlive a case.
+    let _ = project.find_cases(cases);
+    project.narrow(narrowing, false)?;
     let name = case::name_of(&project.matrix, &arguments.case);
     let nothing = || {
         format!(
@@ -80,7 +79,7 @@ fn find(arguments: &Arguments) -> Result<(Store, Recorded)> {
     anyhow::ensure!(!cells.is_empty(), nothing());
     let rows: Vec<_> = cells.iter().map(|cell| &cell.row).collect();
     let command = |row: &&Row| {
-        format!("{} {}  # {}", places.command("show"), row.position.selector(), row.outcome())
+        format!("{} {}  # {}", project.command("show"), row.position.selector(), row.outcome())
     };
     let choices = || several("cells", rows.iter().map(command).collect());
     let chosen = analysis::pointed_to(&rows).ok_or_else(choices)?.position.clone();

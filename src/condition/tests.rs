@@ -13,7 +13,7 @@ fn holds(text: &str) -> bool {
         opt: Some(Level::O2),
         arch: Arch::Aarch64,
         assertions: false,
-        axes: &axes.into(),
+        axes: &std::collections::BTreeMap::from(axes).into(),
         features: &["x86-registered-target".to_owned()],
     };
     text.parse::<Condition>().unwrap().holds(&facts)

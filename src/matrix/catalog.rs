@@ -37,3 +37,9 @@ pub fn owner_of_ending(ending: &str) -> Option<&'static str> {
         .find(|(_, endings)| endings.iter().any(|known| known == ending))
         .map(|(name, _)| *name)
 }
+
+/// What starts a comment in files with this ending.
+pub fn comment_marker(ending: &str) -> String {
+    let known = owner_of_ending(ending).and_then(|name| entry(name).ok()??.comment);
+    known.unwrap_or_else(|| "#".to_owned())
+}

@@ -58,6 +58,8 @@ pub struct ToolchainFile {
     pub versions: Option<List<Label>>,
     /// Cases with these endings need no TOOLCHAIN line.
     pub extensions: Option<Vec<String>>,
+    /// What starts a comment in such files, for the directives that firstbad writes. Catalog only.
+    pub comment: Option<String>,
     /// A command that must succeed before any result counts.
     pub smoke: Option<String>,
     /// The command for a case that has no RUN line.
@@ -66,6 +68,8 @@ pub struct ToolchainFile {
     pub version_command: Option<String>,
     /// A file of the repository that holds its version, for {series} in a per-commit URL.
     pub version_file: Option<String>,
+    /// Prints the commit of a `master` that is downloaded, so that --bisect-new can start from it.
+    pub commit_command: Option<String>,
     /// Exits 0 if the compiler has assertions, 1 if it has none, and otherwise if it cannot say.
     pub assertions_command: Option<String>,
     /// Where the compiler comes from. The first that fits a cell is used, then the catalog's.

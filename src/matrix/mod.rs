@@ -23,7 +23,7 @@ use crate::limits::Limits;
 pub use file::Loan;
 use file::{LimitsFile, MatrixFile};
 pub use schema::schema;
-pub use source::{Archive, Origin, Source, Template};
+pub use source::{Archive, Origin, Placeholders, Source, Template};
 pub use toolchain::Toolchain;
 
 const MAX_KIB: u64 = 256;
@@ -95,6 +95,10 @@ impl Matrix {
             build_limits,
             text: text.to_owned(),
         })
+    }
+
+    pub fn with_toolchains_of(self, other: Self) -> Self {
+        Self { toolchains: other.toolchains, ..self }
     }
 
     pub fn toolchain(&self, name: &str) -> Option<&Toolchain> {

@@ -1,5 +1,6 @@
 //! Where a compiler comes from, and which cells that source serves.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -8,7 +9,7 @@ use regex::{Captures, Regex};
 
 use super::file::{Label, SourceFile, Switch};
 use super::yaml::{List, Parsed};
-use crate::axis::{Arch, Axes};
+use crate::axis::Arch;
 use crate::condition::{Condition, Facts};
 use crate::version;
 
@@ -23,7 +24,7 @@ pub struct Source {
     pub cost: Option<String>,
     /// The folder that its relative paths start from.
     pub base: PathBuf,
-    releases: Option<Vec<String>>,
+    pub(super) releases: Option<Vec<String>>,
     arches: Vec<Arch>,
     assertions: Vec<bool>,
 }
@@ -140,6 +141,9 @@ pub(super) fn switches(list: Option<List<Switch>>) -> Vec<bool> {
     list.map_or(vec![false], |List(modes)| modes.iter().map(|mode| mode.0).collect())
 }
 
+/// What each placeholder stands for, by name.
+pub type Placeholders = BTreeMap<String, String>;
+
 /// Text with placeholders such as `{version}`, or `{commit:10}` for a value's first characters.
 #[derive(Clone, Debug)]
 pub struct Template(pub(super) String);
@@ -174,7 +178,7 @@ impl Template {
     }
 
     /// Placeholders with no value stay as they are.
-    pub fn fill(&self, values: &Axes) -> String {
+    pub fn fill(&self, values: &Placeholders) -> String {
         let replace = |found: &Captures| match values.get(&found[2]) {
             Some(value) if found[1].is_empty() => {
                 let length = found.get(3).and_then(|digits| digits.as_str().parse().ok());

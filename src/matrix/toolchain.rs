@@ -25,6 +25,7 @@ pub struct Toolchain {
     pub compile: Option<String>,
     pub version_command: Option<String>,
     pub version_file: Option<String>,
+    pub commit_command: Option<String>,
     pub assertions_command: Option<String>,
     pub sources: Vec<Source>,
     pub axes: BTreeMap<String, Vec<String>>,
@@ -82,6 +83,7 @@ impl Toolchain {
             program,
             compile: own.compile.or(known.compile),
             version_command: own.version_command.or(known.version_command),
+            commit_command: own.commit_command.or(known.commit_command),
             version_file: own.version_file.or(known.version_file),
             assertions_command: own.assertions_command.or(known.assertions_command),
             sources,
@@ -95,6 +97,12 @@ impl Toolchain {
                 .collect(),
             loans: joined(own.borrow, known.borrow).collect(),
         })
+    }
+
+    /// Every version that the matrix or a source lists.
+    pub fn releases(&self) -> impl Iterator<Item = &str> {
+        let offered = self.sources.iter().flat_map(|source| source.releases.iter().flatten());
+        self.versions.iter().chain(offered).map(String::as_str)
     }
 
     /// Whether a file has one of this toolchain's endings.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use comfy_table::{Attribute, Cell, Color, ColumnConstraint, Table, Width, presets};
 use console::measure_text_width;
 
-use super::{WIDTH, wrap};
+use super::table::{WIDTH, wrap};
 use crate::axis::Position;
 use crate::outcome::Outcome;
 use crate::record::Row;
@@ -28,15 +28,28 @@ fn symbol(outcome: Outcome) -> char {
     }
 }
 
-/// The rows have to be in the plan's order.
-pub fn tables(rows: &[Row]) -> String {
-    let toolchains = rows.chunk_by(|a, b| a.position.toolchain == b.position.toolchain);
-    let tables: Vec<_> = toolchains.flat_map(toolchain_tables).collect();
-    format!("{}\n\n{}\n", tables.join("\n\n"), legend(rows))
+/// The cells of one toolchain.
+pub struct Sheet<'a> {
+    pub toolchain: &'a str,
+    pub versions: Vec<&'a str>,
+    /// Each with its label, and its cells by version.
+    pub lines: Vec<(String, HashMap<&'a str, &'a Row>)>,
 }
 
-/// More than one table, if the versions do not fit side by side.
-fn toolchain_tables(rows: &[Row]) -> Vec<String> {
+/// The rows have to be in the plan's order.
+pub fn sheets(rows: &[Row]) -> impl Iterator<Item = Sheet<'_>> {
+    rows.chunk_by(|a, b| a.position.toolchain == b.position.toolchain).map(sheet)
+}
+
+pub fn tables(rows: &[Row]) -> String {
+    let tables: Vec<_> = sheets(rows).flat_map(|sheet| tables_of(&sheet)).collect();
+    match tables[..] {
+        [] => String::new(),
+        _ => format!("{}\n\n{}\n", tables.join("\n\n"), wrap(&legend(rows))),
+    }
+}
+
+fn sheet(rows: &[Row]) -> Sheet<'_> {
     let varies = |differs: fn(&Position, &Position) -> bool| {
         rows.iter().any(|row| differs(&row.position, &rows[0].position))
     };
@@ -58,27 +71,29 @@ fn toolchain_tables(rows: &[Row]) -> Vec<String> {
             .or_insert_with(|| (label(&row.position), HashMap::new()));
         line.1.insert(version, row);
     }
-
-    let toolchain = &rows[0].position.toolchain;
-    let labels = lines.values().map(|(label, _)| label).chain([toolchain]);
-    let label_width =
-        labels.map(|label| measure_text_width(label)).max().unwrap_or(0).min(MAX_LABEL_WIDTH);
     let mut versions: Vec<_> = rows.iter().map(|row| row.position.version.as_str()).collect();
     versions.dedup();
+    Sheet { toolchain: &rows[0].position.toolchain, versions, lines: lines.into_values().collect() }
+}
 
+/// More than one table, if the versions do not fit side by side.
+fn tables_of(Sheet { toolchain, versions, lines }: &Sheet) -> Vec<String> {
+    let labels = lines.iter().map(|(label, _)| label.as_str()).chain([*toolchain]);
+    let label_width = labels.map(measure_text_width).max().unwrap_or(0).min(MAX_LABEL_WIDTH);
     let table = |versions: Vec<&str>| {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).force_no_tty();
         if console::colors_enabled() {
             table.enforce_styling();
         }
-        let titles =
-            [toolchain.clone()].into_iter().chain(versions.iter().map(|version| heading(version)));
+        let titles = [one_line(toolchain)]
+            .into_iter()
+            .chain(versions.iter().map(|version| heading(version)));
         table.set_header(titles.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
-        for (label, cells) in lines.values() {
-            let marks = versions
-                .iter()
-                .map(|version| cells.get(version).map_or_else(|| Cell::new(""), |row| mark(row)));
+        for (label, cells) in lines {
+            let marks = versions.iter().map(|version| {
+                cells.get(version).map_or_else(|| Cell::new(""), |row| coloured(row))
+            });
             table.add_row([Cell::new(label)].into_iter().chain(marks));
         }
         let widths = [label_width + 1]
@@ -92,7 +107,7 @@ fn toolchain_tables(rows: &[Row]) -> Vec<String> {
         }
         table.trim_fmt()
     };
-    side_by_side(&versions, WIDTH - label_width - 2).into_iter().map(table).collect()
+    side_by_side(versions, WIDTH - label_width - 2).into_iter().map(table).collect()
 }
 
 fn heading(version: &str) -> String {
@@ -125,10 +140,12 @@ fn suffix(row: &Row) -> Option<(char, &'static str)> {
     }
 }
 
-fn mark(row: &Row) -> Cell {
-    let text: String =
-        [symbol(row.outcome())].into_iter().chain(suffix(row).map(|(sign, _)| sign)).collect();
-    let cell = Cell::new(text);
+pub fn mark(row: &Row) -> String {
+    [symbol(row.outcome())].into_iter().chain(suffix(row).map(|(sign, _)| sign)).collect()
+}
+
+fn coloured(row: &Row) -> Cell {
+    let cell = Cell::new(mark(row));
     match row.outcome() {
         _ if row.is_surprise() => cell.fg(Color::Red).add_attribute(Attribute::Bold),
         Outcome::Pass => cell.fg(Color::DarkGreen),
@@ -138,10 +155,10 @@ fn mark(row: &Row) -> Cell {
     }
 }
 
-fn legend(rows: &[Row]) -> String {
+pub fn legend(rows: &[Row]) -> String {
     let outcomes: BTreeSet<_> = rows.iter().map(Row::outcome).collect();
     let suffixes: BTreeSet<_> = rows.iter().filter_map(suffix).collect();
     let entries =
         outcomes.into_iter().map(|outcome| (symbol(outcome), outcome.name())).chain(suffixes);
-    wrap(&entries.map(|(sign, meaning)| format!("{sign} {meaning}")).collect::<Vec<_>>().join(", "))
+    entries.map(|(sign, meaning)| format!("{sign} {meaning}")).collect::<Vec<_>>().join(", ")
 }

@@ -1,132 +1,64 @@
-//! A run, for people or for programs.
+//! A run, for people or for programs. Each format has a file, and this has the words they share.
 
+mod changes;
 mod grid;
+pub mod html;
+pub mod junit;
+pub mod markdown;
+pub mod table;
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
-use console::style;
-use serde::Serialize;
-
-use crate::analysis;
-use crate::matrix::Matrix;
+use crate::analysis::{self, Finding};
 use crate::outcome::Outcome;
-use crate::record::Row;
-use crate::text::{counted, one_line, shorten};
+use crate::record::{Row, Run};
+use crate::text::counted;
 
-/// The version of every JSON document.
-pub const FORMAT: u32 = 1;
-
-const WIDTH: usize = 100;
-
-#[derive(Serialize)]
-pub struct Run<'a> {
-    pub format: u32,
-    pub run: &'a str,
-    pub backend: &'a str,
-    pub cells: &'a [Row],
-}
-
-impl Run<'_> {
-    /// `show` is the start of a command that shows one cell.
-    pub fn to_text(&self, matrix: &Matrix, show: &str) -> String {
-        let sections = [
-            grid::tables(self.cells),
-            self.findings(matrix),
-            self.surprises(show),
-            self.faults(),
-            self.summary(),
-        ];
-        let sections: Vec<_> = sections.into_iter().filter(|section| !section.is_empty()).collect();
-        sections.join("\n")
+impl Run {
+    pub fn findings(&self) -> Vec<Finding<'_>> {
+        let listed = |name: &str| self.header.versions.get(name).map_or(&[][..], Vec::as_slice);
+        analysis::findings(&self.cells, listed)
     }
 
-    fn findings(&self, matrix: &Matrix) -> String {
-        let listed =
-            |name: &str| matrix.toolchain(name).map_or(&[][..], |toolchain| &toolchain.versions);
-        let mut text = String::new();
-        for finding in analysis::findings(self.cells, listed) {
-            let _ = writeln!(text, "{}", wrap(&format!("{}: {}", finding.case, finding.summary)));
-            let _ = writeln!(
-                text,
-                "    {}",
-                style(shorten(&one_line(&finding.failure.signature), WIDTH - 4)).dim()
-            );
-        }
-        text
-    }
-
-    fn surprises(&self, show: &str) -> String {
-        let mut text = String::new();
-        for row in self.cells.iter().filter(|row| row.is_surprise()) {
-            let title = style(format!("unexpected {}", row.outcome())).red().bold();
-            let _ = writeln!(text, "{title}: {}", one_line(&row.position.to_string()));
-            let _ =
-                writeln!(text, "    {}", one_line(&format!("{show} {}", row.position.selector())));
-        }
-        text
-    }
-
-    /// One cause often breaks many cells, and is given once.
-    pub fn faults(&self) -> String {
+    /// Where the broken cells are, by cause. One cause often breaks many.
+    fn faults(&self) -> Vec<(String, &str)> {
         let mut causes = BTreeMap::<_, Vec<_>>::new();
         for row in self.cells.iter().filter(|row| row.outcome() == Outcome::Broken) {
-            causes
-                .entry(row.observation.reason.as_deref().unwrap_or_default())
-                .or_default()
-                .push(row);
+            let cause = row.observation.reason.as_deref().unwrap_or_default();
+            causes.entry(cause).or_default().push(row);
         }
-        let mut text = String::new();
-        for (cause, rows) in causes {
-            let more =
-                (rows.len() > 1).then(|| format!(", and {}", counted(rows.len() - 1, "more cell")));
-            let first = one_line(&rows[0].position.to_string());
-            let _ = writeln!(
-                text,
-                "{}: {first}{}",
-                style("broken").yellow().bold(),
-                more.unwrap_or_default()
-            );
-            let _ = writeln!(text, "    {}", one_line(cause));
-        }
-        text
+        let place = |rows: &[&Row]| match rows.len() - 1 {
+            0 => rows[0].position.to_string(),
+            more => format!("{}, and {}", rows[0].position, counted(more, "more cell")),
+        };
+        causes.into_iter().map(|(cause, rows)| (place(&rows), cause)).collect()
     }
 
-    fn summary(&self) -> String {
+    /// Such as "12 cells: 9 pass, 3 crash."
+    fn counts(&self) -> String {
         let mut counts = BTreeMap::new();
-        for row in self.cells {
+        for row in &self.cells {
             *counts.entry(row.outcome()).or_insert(0) += 1;
         }
         let outcomes: Vec<_> =
             counts.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-        let count = |wanted: fn(&Row) -> bool| self.cells.iter().filter(|row| wanted(row)).count();
-        let judgement = match (count(Row::is_surprise), count(|row| row.outcome().is_verdict())) {
-            (0, 0) => "No cell has a verdict".to_owned(),
-            (0, _) if counts.contains_key(&Outcome::Broken) => {
-                "All that ran as expected".to_owned()
-            }
-            (0, _) => "All as expected".to_owned(),
-            (surprises, _) => format!("{surprises} unexpected"),
-        };
-        let cells =
-            wrap(&format!("{}: {}.", counted(self.cells.len(), "cell"), outcomes.join(", ")));
-        format!("{cells}\n{judgement}. {} reused. Run {}.\n", count(|row| row.cached), self.run)
-    }
-}
-
-/// Breaks a long line after its commas.
-fn wrap(line: &str) -> String {
-    let mut lines = vec![String::new()];
-    for clause in one_line(line).split_inclusive(", ") {
-        match lines.last_mut() {
-            Some(last)
-                if last.is_empty()
-                    || console::measure_text_width(&format!("{last}{clause}")) <= WIDTH =>
-            {
-                *last += clause
-            }
-            _ => lines.push(format!("  {clause}")),
+        match self.cells.len() {
+            0 => "No cells.".to_owned(),
+            cells => format!("{}: {}.", counted(cells, "cell"), outcomes.join(", ")),
         }
     }
-    lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
+
+    fn judgement(&self) -> String {
+        let surprises = self.cells.iter().filter(|row| row.is_surprise()).count();
+        let any = |wanted: fn(Outcome) -> bool| self.cells.iter().map(Row::outcome).any(wanted);
+        let has_baseline = self.header.baseline.as_ref().is_some_and(|since| since.run.is_some());
+        match surprises {
+            0 if !any(Outcome::is_verdict) => "No cell has a verdict".to_owned(),
+            0 if has_baseline => "Nothing newly failing".to_owned(),
+            0 if any(|outcome| outcome == Outcome::Broken) => "All that ran as expected".to_owned(),
+            0 => "All as expected".to_owned(),
+            _ if has_baseline => counted(surprises, "new failure"),
+            _ => format!("{surprises} unexpected"),
+        }
+    }
 }

@@ -1,20 +1,26 @@
-//! Running many cells: a few compilers are fetched at a time, while the cells of others run.
+//! Running many cells: compilers are fetched and built while the cells of others run.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use anyhow::Result;
-use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio::sync::mpsc;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt, stream};
 
 use super::{Runner, Subject};
+use crate::analysis::Baseline;
 use crate::obstacle;
-use crate::outcome::Outcome;
+use crate::outcome::{Failure, Outcome};
 use crate::plan::{Cell, Group, Target};
 use crate::record::{Evidence, Observation, Row};
 use crate::store::{ObservationId, Store};
 
-const FETCHES_AT_ONCE: usize = 3;
+/// Most of them only wait, since downloads and builds take turns.
+const COMPILERS_AT_ONCE: usize = 64;
+
+/// How often in a row a failure has to show before it is announced as new.
+const CONFIRMING_RUNS: u32 = 5;
 
 pub struct Grid<'a, 'r> {
     pub runner: &'r Runner<'a>,
@@ -22,6 +28,7 @@ pub struct Grid<'a, 'r> {
     pub run: &'r str,
     pub repeat: u32,
     pub rerun: bool,
+    pub baseline: Option<&'r Baseline>,
 }
 
 /// `None` if no cell needs the compiler, or no source has it.
@@ -60,64 +67,73 @@ pub fn triage<'s, 'a>(
 }
 
 impl<'a> Grid<'a, '_> {
-    /// Records each cell as it ends. The rows come back in the plan's order.
-    pub async fn run(&self, groups: &'a [Group<'a>]) -> Result<Vec<Row>> {
+    /// Records each cell as it ends. Of the cells whose compiler is ready, the longest go first.
+    pub async fn run(&self, groups: &[Group<'a>]) -> Result<()> {
         let provider = &self.runner.provider;
-        let total = groups.iter().map(|group| group.cells.len()).sum();
-        let tally = RefCell::new(provider.fetcher.progress.tally(total));
-        let (announce, mut ready) = mpsc::unbounded_channel();
+        let sizes = || groups.iter().map(|group| group.cells.len());
+        let mut tally = provider.fetcher.progress.tally(sizes().sum());
+        let starts: Vec<_> =
+            sizes().scan(0, |start, size| Some(std::mem::replace(start, *start + size))).collect();
+        let long_cells = self.store.long_cells()?;
+        let prepared: Vec<OnceCell<Prepared>> = groups.iter().map(|_| OnceCell::new()).collect();
 
-        let prepare_all = async move {
-            let prepare = async |(number, group)| {
-                drop(announce.send((number, group, Rc::new(self.runner.prepare(group).await))))
-            };
-            stream::iter(groups.iter().enumerate())
-                .for_each_concurrent(FETCHES_AT_ONCE, prepare)
-                .await;
-            Ok(())
-        };
-        let cells = stream::poll_fn(|context| ready.poll_recv(context)).flat_map(
-            |(number, group, prepared)| {
-                stream::iter(group.cells.iter().enumerate()).map(move |(index, cell)| {
-                    ((number, index), &group.target, prepared.clone(), cell)
-                })
-            },
-        );
-        let run_all = cells
-            .map(async |(order, target, prepared, cell)| {
-                let row = self.cell(target, &prepared, cell).await?;
-                tally.borrow_mut().count_one();
-                anyhow::Ok((order, row))
-            })
-            .buffer_unordered(provider.jobs)
-            .try_collect::<Vec<_>>();
-
-        let ((), mut rows) = tokio::try_join!(prepare_all, run_all)?;
-        rows.sort_by_key(|(order, _)| *order);
-        Ok(rows.into_iter().map(|(_, row)| row).collect())
+        let mut preparing = stream::iter(groups.iter().enumerate())
+            .map(|(number, group)| self.runner.prepare(group).map(move |ready| (number, ready)))
+            .buffer_unordered(COMPILERS_AT_ONCE);
+        let mut waiting = BinaryHeap::new();
+        let mut running = FuturesUnordered::new();
+        loop {
+            while running.len() < provider.jobs
+                && let Some((_, Reverse((number, index)))) = waiting.pop()
+                && let Some(prepared) = prepared.get::<usize>(number).and_then(OnceCell::get)
+            {
+                running.push(self.cell(starts[number] + index, &groups[number], prepared, index));
+            }
+            tokio::select! {
+                biased;
+                Some((number, ready)) = preparing.next() => {
+                    prepared[number].get_or_init(|| ready);
+                    let Group { target, cells } = &groups[number];
+                    waiting.extend(cells.iter().enumerate().map(|(index, cell)| {
+                        let seconds = long_cells.get(&target.position_of(cell)).unwrap_or(&0.0);
+                        ((seconds * 1000.0) as u64, Reverse((number, index)))
+                    }));
+                }
+                Some(recorded) = running.next() => {
+                    recorded?;
+                    tally.count_one();
+                }
+                else => return Ok(()),
+            }
+            // Reused cells never wait, and a signal would not be noticed among them.
+            tokio::task::coop::consume_budget().await;
+        }
     }
 
     async fn cell(
         &self,
-        target: &Target<'a>,
+        ordinal: usize,
+        group: &Group<'a>,
         prepared: &Prepared<'a>,
-        cell: &Cell<'a>,
-    ) -> Result<Row> {
-        let (id, observation, cached) = match triage(target, prepared, cell) {
+        index: usize,
+    ) -> Result<()> {
+        let cell = &group.cells[index];
+        let (id, observation, cached) = match triage(&group.target, prepared, cell) {
             Ok(subject) => self.observe(subject, cell).await?,
             Err(observation) => self.fresh(None, observation, &Evidence::default())?,
         };
         let subject = prepared.as_ref().and_then(|prepared| prepared.as_ref().ok());
-        let target = subject.map_or(target, |subject| &subject.target);
+        let target = subject.map_or(&group.target, |subject| &subject.target);
         let provenance =
             subject.map(|subject| subject.compiler.provenance.clone()).unwrap_or_default();
-        let expected = match observation.outcome {
-            Outcome::Skipped | Outcome::Unavailable => true,
-            Outcome::Broken => false,
-            _ => cell.case.expects(&target.facts_of(cell), observation.failure().as_ref()),
+        let position = target.position_of(cell);
+        let (expected, last_verdict) = match observation.outcome {
+            Outcome::Skipped | Outcome::Unavailable => (true, None),
+            Outcome::Broken => (false, self.store.standing(&position)?),
+            _ => (cell.case.expects(&target.facts_of(cell), observation.failure().as_ref()), None),
         };
-        let row = Row {
-            position: target.position_of(cell),
+        let mut row = Row {
+            position,
             observation,
             expected,
             cached,
@@ -125,9 +141,10 @@ impl<'a> Grid<'a, '_> {
             commit: provenance.commit,
             digest: provenance.digest,
             patch: self.runner.provider.patch.as_ref().map(|patch| patch.name.clone()),
+            last_verdict,
         };
-        self.store.add_cell(self.run, &row, id)?;
-        Ok(row)
+        self.baseline.inspect(|baseline| baseline.judge(&mut row));
+        self.store.add_cell(self.run, ordinal, &row, id)
     }
 
     /// Also says whether the observation is an earlier one.
@@ -139,21 +156,43 @@ impl<'a> Grid<'a, '_> {
         let probe = match self.runner.probe(subject, cell).await {
             Ok(probe) => probe,
             Err(obstacle) => {
-                return self.fresh(
-                    None,
-                    Observation::without_verdict(Outcome::Broken, obstacle.to_string()),
-                    &Evidence::default(),
-                );
+                let broken = Observation::without_verdict(Outcome::Broken, obstacle.to_string());
+                return self.fresh(None, broken, &Evidence::default());
             }
         };
+        let is_news = |failure: &Failure| {
+            self.baseline.is_some_and(|baseline| {
+                let is_known = cell.case.expects(&subject.target.facts_of(cell), Some(failure));
+                baseline.is_news(&subject.target.position_of(cell), failure, is_known)
+            })
+        };
+        let is_unconfirmed = |seen: &Observation| {
+            seen.runs < CONFIRMING_RUNS
+                && !seen.is_flaky()
+                && seen.failure().as_ref().is_some_and(is_news)
+        };
         let key = probe.key.as_deref();
-        if let Some(key) = key.filter(|_| !self.rerun)
-            && let Some((id, observation)) = self.store.reusable(key, self.repeat)?
-        {
-            return Ok((id, observation, true));
+        let earlier = match key.filter(|_| !self.rerun) {
+            Some(key) => self.store.reusable(key, self.repeat)?,
+            None => None,
+        };
+        let (mut seen, evidence) = match earlier {
+            Some((id, seen)) if is_unconfirmed(&seen) => (seen, self.store.evidence(id)?),
+            Some((id, seen)) => return Ok((id, seen, true)),
+            None => self.runner.observe(&probe, self.repeat).await,
+        };
+        while is_unconfirmed(&seen) {
+            match self.runner.trial(&probe).await.result {
+                Ok(failure) => {
+                    seen.runs += 1;
+                    seen.failures += u32::from(failure.as_ref().is_some_and(is_news));
+                }
+                Err(obstacle) => {
+                    seen = Observation::without_verdict(Outcome::Broken, obstacle.to_string());
+                }
+            }
         }
-        let (observation, evidence) = self.runner.observe(&probe, self.repeat).await;
-        self.fresh(key, observation, &evidence)
+        self.fresh(key, seen, &evidence)
     }
 
     fn fresh(

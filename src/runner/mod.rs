@@ -1,5 +1,6 @@
 //! The one question that every command asks: what does this case do on this compiler?
 
+mod admission;
 pub mod grid;
 mod probe;
 mod subject;
@@ -12,20 +13,24 @@ use crate::case::{Case, Inputs};
 use crate::files;
 use crate::matrix::Matrix;
 use crate::toolchain::Provider;
+use admission::Admission;
 pub use subject::Subject;
 
 pub struct Runner<'a> {
     matrix: &'a Matrix,
     pub provider: Provider<'a>,
+    admission: Admission,
     inputs: RefCell<Inputs<'a>>,
     input_digests: RefCell<HashMap<PathBuf, Option<String>>>,
     visible: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(matrix: &'a Matrix, provider: Provider<'a>) -> Self {
+    /// `memory` is what all cells together may use.
+    pub fn new(matrix: &'a Matrix, provider: Provider<'a>, memory: u64) -> Self {
         Self {
             matrix,
+            admission: Admission::new(memory, provider.jobs),
             inputs: RefCell::new(Inputs::new(matrix, provider.own_folders)),
             provider,
             input_digests: RefCell::default(),

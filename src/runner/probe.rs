@@ -174,7 +174,7 @@ impl<'a> Runner<'a> {
         let mut last = (Err(anyhow!("the cell was killed from outside").into()), None);
         let mut kills = 0;
         for _ in 0..ATTEMPTS {
-            let raw = match self.provider.backend.run(&probe.sandbox, job).await {
+            let raw = match self.admission.run(self.provider.backend, &probe.sandbox, job).await {
                 Ok(raw) => raw,
                 Err(error) => {
                     last = (Err(error.into()), None);

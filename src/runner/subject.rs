@@ -61,6 +61,15 @@ impl<'a> Runner<'a> {
             };
             subject.target.version = version::find_in(&output).ok_or_else(no_version)?.to_owned();
         }
+        let is_nightly = target.version == version::MASTER
+            && subject.compiler.provenance.commit.is_none()
+            && !self.provider.fetcher.is_planning;
+        if let (true, Some(command)) = (is_nightly, &target.toolchain.commit_command) {
+            // A compiler that cannot say is still good for a grid.
+            let said = self.ask(&subject, command, &[]).await?.stdout.text.trim().to_owned();
+            let is_hash = said.len() >= 7 && said.chars().all(|c| c.is_ascii_hexdigit());
+            subject.compiler.provenance.commit = is_hash.then_some(said);
+        }
         Ok(subject)
     }
 
@@ -172,6 +181,7 @@ impl<'a> Runner<'a> {
     fn logged(&self, target: &Target, mut obstacle: Obstacle, details: &str) -> Obstacle {
         if let Obstacle::Unusable(cause) | Obstacle::Fault(cause) = &mut obstacle
             && !cause.contains("(log: ")
+            && !self.provider.fetcher.is_planning
         {
             let name = Cache::name(&target.to_string(), &(&cause, details));
             let log =

@@ -18,7 +18,7 @@ use crate::{digest, version};
 pub struct Patch {
     pub name: String,
     pub(super) path: PathBuf,
-    digest: String,
+    pub digest: String,
 }
 
 impl Patch {

@@ -13,13 +13,12 @@ use std::rc::Rc;
 
 use anyhow::Context;
 
-use crate::axis::Axes;
 use crate::backend::{Backend, System};
 use crate::cache::Installed;
 use crate::fetch::Fetcher;
 use crate::git::Repository;
 use crate::limits::Limits;
-use crate::matrix::{Origin, Source, Template};
+use crate::matrix::{Origin, Placeholders, Source, Template};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Target;
 use crate::task::Shared;
@@ -52,7 +51,7 @@ pub struct Memory {
 struct Request<'a> {
     target: &'a Target<'a>,
     source: &'a Source,
-    values: Axes,
+    values: Placeholders,
 }
 
 /// What a source yields.

@@ -1,5 +1,7 @@
 //! From a matrix, cases and a selection to cells.
 
+mod shard;
+
 use std::borrow::Cow;
 
 use anyhow::{Result, ensure};
@@ -7,8 +9,9 @@ use anyhow::{Result, ensure};
 use crate::axis::{Arch, Axes, Level, Position, combinations, count_combinations, on_off};
 use crate::case::Case;
 use crate::condition::{Condition, Facts};
-use crate::matrix::{Matrix, Origin, Source, Toolchain};
+use crate::matrix::{Matrix, Origin, Placeholders, Source, Toolchain};
 use crate::version::{self, MASTER};
+pub use shard::{Part, Shard, reunite};
 
 /// Counted before profiles and conditions narrow them, since each has to be looked at.
 const MAX_CELLS: usize = 5_000_000;
@@ -69,11 +72,8 @@ pub fn plan<'a>(
             continue;
         }
         for target in targets(matrix, toolchain, &selection.revisions) {
-            let cells: Vec<_> = (cells.iter().cloned())
-                .map(|mut cell| {
-                    cell.axes.extend(target.axes.clone());
-                    cell
-                })
+            let cells: Vec<_> = (cells.iter())
+                .map(|cell| Cell { axes: cell.axes.joined(&target.axes), ..*cell })
                 .filter(|cell| selection.takes(matrix, &target, cell))
                 .collect();
             if !cells.is_empty() {
@@ -112,9 +112,9 @@ fn levels(matrix: &Matrix, toolchain: &Toolchain, case: &Case) -> Vec<Option<Lev
 fn cells<'a>(matrix: &Matrix, toolchain: &Toolchain, cases: &'a [Case]) -> Vec<Cell<'a>> {
     let mut cells = Vec::new();
     for case in cases.iter().filter(|case| case.is_for(toolchain)) {
+        let levels = levels(matrix, toolchain, case);
         for axes in combinations(&case.directives.axes) {
-            let cell = |opt| Cell { case, opt, axes: axes.clone() };
-            cells.extend(levels(matrix, toolchain, case).into_iter().map(cell));
+            cells.extend(levels.iter().map(|&opt| Cell { case, opt, axes: axes.clone() }));
         }
     }
     cells
@@ -197,7 +197,7 @@ impl<'a> Target<'a> {
     }
 
     /// The same architecture, mode and axes, built from a revision of the git source.
-    fn at_revision(&self, revision: &str) -> Self {
+    pub fn at_revision(&self, revision: &str) -> Self {
         let facts = Facts { label: MASTER, version: MASTER, ..self.facts() };
         let gits = || self.toolchain.sources.iter().filter(|source| source.is_git());
         let serves = |source: &Source, label| {
@@ -278,7 +278,7 @@ impl<'a> Target<'a> {
     }
 
     /// What `{version}` and its like stand for in a source.
-    pub fn placeholders(&self) -> Axes {
+    pub fn placeholders(&self) -> Placeholders {
         let built_in = [
             ("version", self.version.as_str()),
             ("major", self.version.split('.').next().unwrap_or_default()),
@@ -286,9 +286,8 @@ impl<'a> Target<'a> {
             ("arch", self.arch.name()),
             ("assertions", on_off(self.assertions)),
         ];
-        let mut values = self.axes.clone();
-        values.extend(built_in.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        values
+        let values = self.axes.iter().chain(built_in);
+        values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 }
 

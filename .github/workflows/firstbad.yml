@@ -1,0 +1,148 @@
+# Runs the grid each night, and fails only if something newly fails.
+# Outside firstbad's own repository, set the variable FIRSTBAD_GIT to that repository's URL.
+name: firstbad
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# Each night is the next one's baseline, so they must not overlap.
+concurrency: firstbad
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  SHARDS: ${{ vars.FIRSTBAD_SHARDS || 4 }}
+  # Empty means the profile `default`, or every cell if the matrix has none.
+  PROFILE: ${{ vars.FIRSTBAD_PROFILE }}
+
+jobs:
+  plan:
+    runs-on: ubuntu-24.04
+    outputs:
+      shards: ${{ steps.plan.outputs.shards }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/cache/restore@v4
+        with:
+          path: results
+          key: firstbad-results-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: firstbad-results-
+      - name: Build firstbad
+        env:
+          FIRSTBAD_GIT: ${{ vars.FIRSTBAD_GIT }}
+        run: |
+          if grep -qsx 'name = "firstbad"' Cargo.toml; then
+            cargo install --locked --root kit --path .
+          else
+            cargo install --locked --root kit --git "${FIRSTBAD_GIT:?set it to the git URL of firstbad}"
+          fi
+      - name: Plan, and hand out the last baseline
+        id: plan
+        run: |
+          kit/bin/firstbad plan ${PROFILE:+--profile "$PROFILE"}
+          echo "shards=[$(seq -s , "$SHARDS")]" >> "$GITHUB_OUTPUT"
+          if [[ -e results/firstbad.sqlite ]]; then
+            kit/bin/firstbad report latest --format json > kit/baseline.json
+          fi
+      - uses: actions/upload-artifact@v4
+        with:
+          name: kit
+          path: kit
+          retention-days: 3
+
+  shard:
+    needs: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 350
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+    env:
+      SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+          # A git source may be this repository, and a bisect needs its history.
+          fetch-depth: 0
+      - uses: actions/download-artifact@v4
+        with:
+          name: kit
+          path: kit
+      - uses: docker/setup-qemu-action@v3
+        with:
+          platforms: arm64
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/firstbad
+          key: firstbad-cache-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: firstbad-cache-${{ matrix.shard }}-
+      - name: Run the shard
+        run: |
+          chmod +x kit/bin/firstbad
+          # 1 and 3 are about cells, which the merge judges.
+          kit/bin/firstbad run ${PROFILE:+--profile "$PROFILE"} --shard "$SHARD/$SHARDS" --json \
+            --baseline kit/baseline.json --bisect-new --bisect-budget 2h > "shard-$SHARD.json" ||
+            [[ $? == [13] && -s shard-$SHARD.json ]]
+          kit/bin/firstbad cache prune --older-than 7d --max-size 6GiB
+      - uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shard-${{ matrix.shard }}.json
+          retention-days: 3
+
+  merge:
+    needs: shard
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: kit
+          path: kit
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          merge-multiple: true
+      - uses: actions/cache/restore@v4
+        with:
+          path: results
+          key: firstbad-results-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: firstbad-results-
+      - name: Merge and report
+        id: merge
+        run: |
+          chmod +x kit/bin/firstbad
+          status=0
+          kit/bin/firstbad merge shard-*.json --baseline kit/baseline.json || status=$?
+          [[ $status != 2 ]]
+          echo "status=$status" >> "$GITHUB_OUTPUT"
+          mkdir report
+          kit/bin/firstbad report --format markdown >> "$GITHUB_STEP_SUMMARY"
+          kit/bin/firstbad report --format html > report/index.html
+          kit/bin/firstbad report --format junit > report/junit.xml
+          kit/bin/firstbad report --format json > report/run.json
+          kit/bin/firstbad results prune --older-than 90d --max-size 1GiB
+      - uses: actions/cache/save@v4
+        with:
+          path: results
+          key: firstbad-results-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: report
+      - name: Fail on a new or different failure
+        env:
+          STATUS: ${{ steps.merge.outputs.status }}
+        run: |
+          if [[ $STATUS == 3 ]]; then echo "::warning::Some cells are broken. The summary says why."; fi
+          [[ $STATUS != 1 ]]

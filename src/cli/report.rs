@@ -1,0 +1,56 @@
+//! `firstbad report`.
+
+use super::options::Places;
+use super::{Exit, Stop, print, print_exactly, print_json, runs};
+use crate::progress::Progress;
+use crate::report::{html, junit, markdown, table};
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A run's id, or the path of its JSON [default: the latest]
+    run: Option<String>,
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Judge it against this run: an id, the path of a run's JSON, or `latest`
+    #[arg(long, value_name = "RUN")]
+    baseline: Option<String>,
+    #[command(flatten)]
+    places: Places,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    /// Short enough for GitHub's job summary
+    Markdown,
+    /// One page that needs no other file
+    Html,
+    Junit,
+    Json,
+}
+
+pub fn main(arguments: &Arguments) -> Exit {
+    let places = &arguments.places;
+    let mut run = runs::find(places, arguments.run.as_deref()).map_err(Stop::Usage)?;
+    if let Some(name) = &arguments.baseline {
+        runs::compare(
+            &mut run,
+            &runs::baseline(places, name, &Progress::new()).map_err(Stop::Usage)?,
+        );
+    }
+    match if arguments.json { Format::Json } else { arguments.format } {
+        Format::Table => print(&table::render(&run, &places.command("show"))),
+        Format::Markdown => print(&markdown::render(&run)),
+        Format::Junit => print_exactly(&junit::render(&run)?),
+        Format::Json => print_json(&run),
+        Format::Html => {
+            let store = Store::open_if_present(&places.results()).map_err(Stop::Usage)?;
+            let history = store.map(|store| store.history(&run, html::HISTORY)).transpose()?;
+            print_exactly(&html::render(&run, &history.unwrap_or_default())?)
+        }
+    }
+}

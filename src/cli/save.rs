@@ -1,0 +1,57 @@
+//! `run --save`: from a first question to a case that knows where it fails.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::options::Places;
+use super::project::Project;
+use crate::analysis::known_failures;
+use crate::case::{Case, Text};
+use crate::progress::Progress;
+use crate::record::Row;
+
+pub struct Saving<'a> {
+    project: &'a Project,
+    case: &'a Case,
+    target: PathBuf,
+    /// Where to write a matrix, if there is none.
+    matrix: Option<PathBuf>,
+}
+
+impl<'a> Saving<'a> {
+    /// Finds out before anything is run whether it can be saved.
+    pub fn prepare(project: &'a Project, places: &Places) -> Result<Self> {
+        let [case] = &project.cases[..] else { bail!("--save needs one file") };
+        let matrix = (!places.has_matrix()).then(|| places.matrix.clone());
+        let folder = if matrix.is_some() { "cases".into() } else { project.matrix.cases.clone() };
+        let target = folder.join(case.path.file_name().unwrap_or_default());
+        ensure!(
+            target.symlink_metadata().is_err(),
+            "--save: {} exists already; rename one of the two",
+            target.display()
+        );
+        Ok(Self { project, case, target, matrix })
+    }
+
+    pub fn write(&self, rows: &[Row], progress: &Progress) -> Result<()> {
+        let mut text = Text::read(self.case)?;
+        text.replace_directives(&["XFAIL"], &known_failures(rows));
+        fs_err::create_dir_all(self.target.parent().unwrap_or(&self.target))?;
+        fs_err::write(&self.target, text.whole())?;
+        progress.say(format_args!("wrote {}", self.target.display()));
+        if let Some(path) = &self.matrix {
+            let entries = self.project.matrix.toolchains.iter().map(|toolchain| {
+                format!(
+                    "  {}:\n    versions: {}\n",
+                    toolchain.name,
+                    serde_json::json!(toolchain.versions)
+                )
+            });
+            let entries: String = entries.collect();
+            fs_err::write(path, format!("toolchains:\n{entries}opt: [O0, O1, O2, O3]\n"))?;
+            progress.say(format_args!("wrote {}", path.display()));
+        }
+        Ok(())
+    }
+}

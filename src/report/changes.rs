@@ -1,0 +1,70 @@
+//! Changes since a baseline, and their commits, in words.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::{Change, Comparison, Kind};
+use crate::bisect::Culprit;
+use crate::digest::short;
+use crate::record::Standing;
+
+impl Comparison {
+    pub(super) fn headline(&self) -> String {
+        let Some(run) = &self.run else {
+            return "There is no baseline yet, so failures are judged by XFAIL.".to_owned();
+        };
+        let counts: Vec<_> = (self.by_kind().into_iter())
+            .map(|(kind, changes)| format!("{} {}", changes.len(), kind.words()))
+            .collect();
+        match counts[..] {
+            [] => format!("Nothing has changed since run {run}."),
+            _ => format!("Since run {run}: {}.", counts.join(", ")),
+        }
+    }
+
+    /// Within a kind, those that fail the job come first.
+    pub(super) fn by_kind(&self) -> BTreeMap<Kind, Vec<&Change>> {
+        let mut kinds = BTreeMap::<_, Vec<_>>::new();
+        for fails in [true, false] {
+            for change in self.changes.iter().filter(|change| change.fails == fails) {
+                kinds.entry(change.kind).or_default().push(change);
+            }
+        }
+        kinds
+    }
+}
+
+impl Change {
+    /// Such as "was pass, now crash: SIGSEGV in fold".
+    pub(super) fn story(&self) -> String {
+        let state = |when: &str, standing: &Option<Standing>| {
+            let standing = standing.as_ref()?;
+            let failure = standing.failure().map(|failure| failure.to_string());
+            Some(format!("{when} {}", failure.unwrap_or_else(|| standing.outcome.to_string())))
+        };
+        let states = [state("was", &self.before), state("now", &self.after)];
+        states.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Culprit {
+    pub fn story(&self) -> String {
+        const MAX_LISTED: usize = 20;
+        let Some(commit) = &self.commit else {
+            let listed = self.candidates.iter().take(MAX_LISTED);
+            let candidates: String = listed.map(|commit| format!(" {}", short(commit))).collect();
+            return format!(
+                "no commit named between {} and {}: {}{}{candidates}",
+                short(&self.good),
+                short(&self.bad),
+                self.reason.as_deref().unwrap_or_default(),
+                if candidates.is_empty() { "" } else { ":" }
+            );
+        };
+        format!(
+            "{} {commit} \"{}\" by {}",
+            if self.is_fix { "fixed by" } else { "first bad commit" },
+            self.subject.as_deref().unwrap_or_default(),
+            self.author.as_deref().unwrap_or_default()
+        )
+    }
+}

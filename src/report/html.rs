@@ -1,0 +1,48 @@
+//! A run as one page that needs no other file. Its script builds it from JSON, and only ever puts
+//! that in as text.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::grid;
+use crate::record::Run;
+use crate::store::Tally;
+use crate::text::inert_json;
+
+/// How many runs a case's history shows.
+pub const HISTORY: usize = 30;
+
+pub fn render(run: &Run, history: &[Tally]) -> Result<String> {
+    let since = run.header.baseline.as_ref();
+    let changes = since.into_iter().flat_map(|since| since.by_kind().into_values().flatten());
+    let changes = changes.map(|change| json!({"kind": change.kind.words(), "cell": change.position.to_string(), "story": change.story(), "fails": change.fails}));
+    let culprits = run.header.culprits.iter().map(|culprit| json!({"cell": culprit.position.to_string(), "failure": culprit.failure, "story": culprit.story()}));
+    let sheets = grid::sheets(&run.cells).map(|sheet| {
+        let lines = sheet.lines.iter().map(|(label, cells)| {
+            let index = |version| run.cells.element_offset(*cells.get(version)?);
+            (label, sheet.versions.iter().map(index).collect::<Vec<_>>())
+        });
+        json!({"toolchain": sheet.toolchain, "versions": sheet.versions, "lines": lines.collect::<Vec<_>>()})
+    });
+    let cells = run.cells.iter().enumerate().map(|(index, row)| {
+        json!({"name": row.position.to_string(), "mark": grid::mark(row), "selector": row.position.selector(), "row": row, "evidence": run.evidence.get(index)})
+    });
+    let data = json!({
+        "judgement": run.judgement(),
+        "about": format!("{} Run {}, started {} on {}.", run.counts(), run.id, run.header.started, run.header.backend),
+        "legend": grid::legend(&run.cells),
+        "since": since.map(|since| since.headline()),
+        "changes": changes.collect::<Vec<_>>(),
+        "culprits": culprits.collect::<Vec<_>>(),
+        "findings": run.findings(),
+        "sheets": sheets.collect::<Vec<_>>(),
+        "cells": cells.collect::<Vec<_>>(),
+        "history": history,
+    });
+    Ok(format!(
+        include_str!("page/page.html"),
+        style = include_str!("page/page.css"),
+        script = include_str!("page/page.js"),
+        data = inert_json(&serde_json::to_string(&data)?),
+    ))
+}

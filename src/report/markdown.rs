@@ -1,0 +1,113 @@
+//! A run as Markdown that fits GitHub's job summary.
+
+use super::grid::{self, Sheet};
+use crate::analysis::Kind;
+use crate::record::Run;
+use crate::text::{one_line, printable, shorten};
+
+/// GitHub refuses a summary of more than 1 MiB. Each of the five sections gets a part of that, so
+/// that a long one cannot crowd out the others, and some is left for escapes at the output's edge.
+const SECTION_BYTES: usize = 160 << 10;
+const MAX_FIELD_WIDTH: usize = 500;
+
+pub fn render(run: &Run) -> String {
+    let mut page =
+        format!("# firstbad: {}\n\n{} Run {}.\n", run.judgement(), run.counts(), code(&run.id));
+    let mut changes = Vec::new();
+    if let Some(since) = &run.header.baseline {
+        page += &format!("\n{}\n", text(&since.headline()));
+        for change in
+            since.by_kind().into_values().flatten().filter(|change| change.kind != Kind::Broken)
+        {
+            let (kind, place) = (change.kind.words(), text(&change.position.to_string()));
+            changes.push(format!("- **{kind}**: {place}; {}\n", text(&change.story())));
+        }
+    } else {
+        for row in run.cells.iter().filter(|row| row.is_surprise()) {
+            let place = text(&row.position.to_string());
+            changes.push(format!("- **unexpected {}**: {place}\n", row.outcome()));
+        }
+    }
+    let culprits = run.header.culprits.iter().map(|culprit| {
+        let (place, failure) = (culprit.position.to_string(), culprit.failure.to_string());
+        format!("- {}: {}\n  - {}\n", text(&place), text(&failure), text(&culprit.story()))
+    });
+    let faults = (run.faults().into_iter())
+        .map(|(place, cause)| format!("- {}: {}\n", text(&place), text(cause)));
+    let findings = run.findings().into_iter().map(|finding| {
+        let signature = text(&finding.failure.signature);
+        format!("- {}: {}\n  - {signature}\n", text(finding.case), text(&finding.summary))
+    });
+    page + &section("Commits", culprits)
+        + &section(if run.header.baseline.is_some() { "Changes" } else { "Surprises" }, changes)
+        + &section("Broken", faults)
+        + &section("Failures", findings)
+        + &section("Grid", grid_lines(run))
+}
+
+fn section(title: &str, entries: impl IntoIterator<Item = String>) -> String {
+    let mut entries = entries.into_iter();
+    let mut body = String::new();
+    while let Some(entry) = entries.next() {
+        if body.len() + entry.len() > SECTION_BYTES {
+            let more = entries.by_ref().count() + 1;
+            body += &format!("\n{more} more do not fit here. The HTML report has them all.\n");
+        } else {
+            body += &entry;
+        }
+    }
+    if body.is_empty() { body } else { format!("\n## {title}\n\n{body}") }
+}
+
+pub fn grid_lines(run: &Run) -> Vec<String> {
+    let line = |fields: Vec<String>| format!("| {} |\n", fields.join(" | "));
+    let mut lines = Vec::new();
+    for Sheet { toolchain, versions, lines: rows } in grid::sheets(&run.cells) {
+        lines.push(line([toolchain].iter().chain(&versions).map(|title| text(title)).collect()));
+        lines.push(line(vec!["---".to_owned(); versions.len() + 1]));
+        for (label, cells) in rows {
+            let marks =
+                versions.iter().map(|version| cells.get(version).map(|row| grid::mark(row)));
+            lines.push(line(
+                [text(&label)].into_iter().chain(marks.map(Option::unwrap_or_default)).collect(),
+            ));
+        }
+        lines.push("\n".to_owned());
+    }
+    lines.extend((!lines.is_empty()).then(|| text(&grid::legend(&run.cells)) + "\n"));
+    lines
+}
+
+/// Anyone's words, as text in a paragraph, a list or a table.
+pub fn text(words: &str) -> String {
+    let mut escaped = String::new();
+    for c in shorten(&one_line(words), MAX_FIELD_WIDTH).chars() {
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
+                escaped.extend(['\\', c])
+            }
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// A run of backticks that the words cannot end.
+fn fence(words: &str, shortest: usize) -> String {
+    let longest = words.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(shortest.max(longest + 1))
+}
+
+pub fn code(words: &str) -> String {
+    let (words, fence) = (one_line(words), fence(words, 1));
+    let pad = if words.contains('`') { " " } else { "" };
+    format!("{fence}{pad}{words}{pad}{fence}")
+}
+
+pub fn block(language: &str, lines: &str) -> String {
+    let fence = fence(lines, 3);
+    format!("{fence}{language}\n{}\n{fence}\n", printable(lines.replace("\r\n", "\n").trim_end()))
+}

@@ -1,0 +1,163 @@
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+const find = (selector) => document.querySelector(selector);
+const filters = find("#filters");
+const FACETS = ["toolchain", "outcome", "opt", "arch"];
+const FAILURES = ["crash", "wrong-result", "error", "timeout", "out-of-memory"];
+// Drawing about this many cells at a time keeps a large grid quick.
+const BATCH = 2000;
+
+// Children that are strings become text nodes, so nothing from the data is ever parsed.
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+// Draws the first items into `parent`. The button that it returns draws the next ones.
+function inBatches(parent, items, size, draw) {
+  let drawn = 0;
+  const more = make("button", { className: "more" });
+  more.onclick = () => {
+    parent.append(...items.slice(drawn, drawn + size).map(draw));
+    drawn += size;
+    more.hidden = drawn >= items.length;
+    more.textContent = `Show more (${items.length - drawn} left)`;
+  };
+  more.onclick();
+  return more;
+}
+
+function list(items, draw) {
+  const parent = make("ul", {});
+  return [parent, inBatches(parent, items, 30, (item) => make("li", {}, ...draw(item)))];
+}
+
+function table(titles, lines, draw) {
+  const head = make("tr", {}, ...titles.map((title) => make("th", { scope: "col" }, title)));
+  const body = make("tbody", {});
+  const line = ([label, cells]) =>
+    make("tr", {}, make("th", { scope: "row" }, label), ...cells.map((cell) => make("td", {}, draw(cell))));
+  const more = inBatches(body, lines, Math.ceil(BATCH / (titles.length + 3)), line);
+  return [make("table", {}, make("thead", {}, head), body), more];
+}
+
+function open({ name, row, selector, evidence }) {
+  const facts = {
+    outcome: row.outcome + (row.expected ? "" : ", unexpected"),
+    signature: row.signature,
+    reason: row.reason,
+    runs: row.runs && `${row.runs}, ${row.failures} failing, ${row.seconds} s each`,
+    commit: row.commit,
+    toolchain: evidence?.source,
+  };
+  const texts = { Command: evidence?.command, Log: evidence?.log, "Run it again": `firstbad run --rerun ${selector}` };
+  const pairs = (values, draw) => Object.entries(values).filter(([, value]) => value).flatMap(draw);
+  find("#cell > div").replaceChildren(
+    make("h3", {}, name),
+    make("dl", {}, ...pairs(facts, ([term, value]) => [make("dt", {}, term), make("dd", {}, value)])),
+    ...pairs(texts, ([title, text]) => [make("h3", {}, title), make("pre", {}, text)]),
+  );
+  find("#cell").showModal();
+}
+
+function matches(cell) {
+  const { text, notable } = filters.elements;
+  const words = text.value.toLowerCase().split(" ");
+  return (
+    FACETS.every((facet) => ["", cell.row[facet]].includes(filters.elements[facet].value)) &&
+    (!notable.checked || cell.changed || !cell.row.expected) &&
+    words.every((word) => cell.words.includes(word))
+  );
+}
+
+function drawChanges() {
+  const culprit = ({ cell, failure, story }) =>
+    make("div", { className: "culprit" }, make("strong", {}, story), make("br"), `${cell}: ${failure.signature}`);
+  const changes = data.changes.filter((change) => byName.get(change.cell)?.shown ?? true);
+  const change = ({ kind, cell, story, fails }) => [
+    make("strong", { className: fails ? "alarm" : "" }, `${kind}: `),
+    byName.has(cell) ? make("button", { className: "link", onclick: () => open(byName.get(cell)) }, cell) : cell,
+    ` ${story}`,
+  ];
+  return [...data.culprits.map(culprit), ...list(changes, change)];
+}
+
+function drawGrid() {
+  const isShown = (index) => data.cells[index]?.shown;
+  const mark = (index) => {
+    if (!isShown(index)) return "";
+    const cell = data.cells[index];
+    const { outcome, expected } = cell.row;
+    const title = `${cell.name}: ${outcome}`;
+    const className = expected || outcome === "broken" ? outcome : `${outcome} unexpected`;
+    return make("button", { className, title, ariaLabel: title, onclick: () => open(cell) }, cell.mark);
+  };
+  return data.sheets.flatMap(({ toolchain, versions, lines }) => {
+    const shown = lines.filter(([, cells]) => cells.some(isShown));
+    return shown.length ? table([toolchain, ...versions], shown, mark) : [];
+  });
+}
+
+function drawFailures(cells) {
+  const key = (...parts) => JSON.stringify(parts);
+  const seen = new Set(cells.map(({ row }) => key(row.case, row.toolchain, row.outcome, row.signature)));
+  const groups = new Map();
+  for (const finding of data.findings) {
+    const { outcome, signature } = finding.failure;
+    if (!seen.has(key(finding.case, finding.toolchain, outcome, signature))) continue;
+    const title = `${outcome}: ${signature}`;
+    if (!groups.has(title)) groups.set(title, []);
+    groups.get(title).push(finding);
+  }
+  const parent = make("div", {});
+  const group = ([title, findings]) =>
+    make("div", {}, make("h3", {}, title), ...list(findings, (finding) => [`${finding.case}: ${finding.summary}`]));
+  return [parent, inBatches(parent, [...groups], 50, group)];
+}
+
+function drawHistory(cells) {
+  const cases = [...new Set(cells.map(({ row }) => row.case))].sort();
+  const tally = ([run, counts]) => {
+    if (!counts) return "";
+    const present = [...FAILURES, "broken"].filter((outcome) => counts[outcome]);
+    const total = present.reduce((sum, outcome) => sum + counts[outcome], 0);
+    const words = Object.entries(counts).map(([outcome, count]) => `${count} ${outcome}`);
+    const text = total ? total + (counts.broken ? "?" : "") : counts.pass ? "." : "-";
+    return make("span", { className: present[0] ?? (counts.pass && "pass"), title: `${run}: ${words.join(", ")}` }, `${text}`);
+  };
+  const line = (name) => [name, data.history.map(({ run, cases }) => [run, Object.hasOwn(cases, name) && cases[name]])];
+  const day = ({ run }) => `${run.slice(4, 6)}-${run.slice(6, 8)}`;
+  return table(["case", ...data.history.map(day)], cases.map(line), tally);
+}
+
+function draw() {
+  for (const cell of data.cells) cell.shown = matches(cell);
+  const cells = data.cells.filter((cell) => cell.shown);
+  find("#shown").textContent = `${cells.length} of ${data.cells.length} cells`;
+  find("#changes > div").replaceChildren(...drawChanges());
+  find("#grid > div").replaceChildren(...drawGrid());
+  find("#failures > div").replaceChildren(...drawFailures(cells));
+  find("#history > div").replaceChildren(...drawHistory(cells));
+}
+
+const byName = new Map(data.cells.map((cell) => [cell.name, cell]));
+const changed = new Set(data.changes.map((change) => change.cell));
+for (const cell of data.cells) {
+  cell.changed = changed.has(cell.name);
+  cell.words = `${cell.name} ${cell.row.signature ?? ""}`.toLowerCase();
+}
+for (const facet of FACETS) {
+  const values = [...new Set(data.cells.map(({ row }) => row[facet]))].filter(Boolean).sort();
+  filters.elements[facet].append(new Option("all", ""), ...values.map((value) => new Option(value)));
+}
+document.title = find("#judgement").textContent = `firstbad: ${data.judgement}`;
+for (const id of ["about", "legend", "since"]) find(`#${id}`).textContent = data[id];
+find("#changes").hidden = !data.since;
+find("#failures").hidden = !data.findings.length;
+find("#history").hidden = !data.history.length;
+filters.oninput = draw;
+// The fields are cleared only after this event.
+filters.onreset = () => setTimeout(draw);
+filters.onsubmit = (event) => event.preventDefault();
+draw();

@@ -1,0 +1,127 @@
+//! A run, for a terminal.
+
+use std::fmt::Write;
+
+use console::style;
+
+use super::grid;
+use crate::analysis::Kind;
+use crate::record::Run;
+use crate::text::{one_line, shorten};
+
+pub(super) const WIDTH: usize = 100;
+
+/// Of each kind of change that does not fail the job.
+const MAX_CHANGES: usize = 20;
+
+/// `show` is the start of a command that shows one cell.
+pub fn render(run: &Run, show: &str) -> String {
+    let reused = run.cells.iter().filter(|row| row.cached).count();
+    let shard = run.header.shard.as_ref().map(|shard| format!(", shard {}", shard.part));
+    paragraphs([
+        grid::tables(&run.cells),
+        findings(run),
+        if run.header.baseline.is_some() { changes(run, show) } else { surprises(run, show) },
+        culprits(run),
+        faults(run),
+        format!(
+            "{}\n{}. {reused} reused. Run {}{}.\n",
+            wrap(&run.counts()),
+            run.judgement(),
+            one_line(&run.id),
+            shard.unwrap_or_default()
+        ),
+    ])
+}
+
+pub fn difference(run: &Run, show: &str) -> String {
+    paragraphs([changes(run, show), culprits(run), faults(run)])
+}
+
+/// What someone has to see even when the run itself is printed as JSON.
+pub fn alerts(run: &Run) -> String {
+    let headline = run.header.baseline.as_ref().map(|since| since.headline() + "\n");
+    headline.unwrap_or_default() + &culprits(run) + &console::strip_ansi_codes(&faults(run))
+}
+
+fn paragraphs<const N: usize>(texts: [String; N]) -> String {
+    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn findings(run: &Run) -> String {
+    let mut text = String::new();
+    for finding in run.findings() {
+        let signature = one_line(&finding.failure.signature);
+        let _ = writeln!(text, "{}", wrap(&format!("{}: {}", finding.case, finding.summary)));
+        let _ = writeln!(text, "    {}", style(shorten(&signature, WIDTH - 4)).dim());
+    }
+    text
+}
+
+fn surprises(run: &Run, show: &str) -> String {
+    let mut text = String::new();
+    for row in run.cells.iter().filter(|row| row.is_surprise()) {
+        let title = style(format!("unexpected {}", row.outcome())).red().bold();
+        let _ = writeln!(text, "{title}: {}", one_line(&row.position.to_string()));
+        let _ = writeln!(text, "    {}", one_line(&format!("{show} {}", row.position.selector())));
+    }
+    text
+}
+
+fn changes(run: &Run, show: &str) -> String {
+    let Some(since) = &run.header.baseline else { return String::new() };
+    let mut text = wrap(&since.headline()) + "\n";
+    for (kind, changes) in since.by_kind().into_iter().filter(|(kind, _)| *kind != Kind::Broken) {
+        let listed = changes.iter().filter(|change| change.fails).count().max(MAX_CHANGES);
+        for change in changes.iter().take(listed) {
+            let title = style(kind.words()).bold();
+            let title = if change.fails { title.red() } else { title };
+            let _ = writeln!(text, "{title}: {}", one_line(&change.position.to_string()));
+            let _ = writeln!(text, "    {}", one_line(&change.story()));
+            if change.fails {
+                let command = format!("{show} {}", change.position.selector());
+                let _ = writeln!(text, "    {}", one_line(&command));
+            }
+        }
+        if changes.len() > listed {
+            let _ =
+                writeln!(text, "{}: {} more; --json has all", kind.words(), changes.len() - listed);
+        }
+    }
+    text
+}
+
+fn culprits(run: &Run) -> String {
+    let mut text = String::new();
+    for culprit in &run.header.culprits {
+        let _ =
+            writeln!(text, "{}", one_line(&format!("{}: {}", culprit.position, culprit.failure)));
+        let _ = writeln!(text, "    {}", one_line(&culprit.story()));
+    }
+    text
+}
+
+fn faults(run: &Run) -> String {
+    let title = style("broken").yellow().bold();
+    let fault = |(place, cause): (String, &str)| {
+        format!("{title}: {}\n    {}\n", one_line(&place), one_line(cause))
+    };
+    run.faults().into_iter().map(fault).collect()
+}
+
+/// Breaks a long line after its commas.
+pub(super) fn wrap(line: &str) -> String {
+    let mut lines = vec![String::new()];
+    for clause in one_line(line).split_inclusive(", ") {
+        match lines.last_mut() {
+            Some(last)
+                if last.is_empty()
+                    || console::measure_text_width(&format!("{last}{clause}")) <= WIDTH =>
+            {
+                *last += clause
+            }
+            _ => lines.push(format!("  {clause}")),
+        }
+    }
+    lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,84 @@
+//! Each run's judgement of its cells, looked up by position.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::{ObservationId, Store, json};
+use crate::axis::Position;
+use crate::record::{Row, Standing};
+
+/// A row, with where it is recorded.
+pub struct Recorded {
+    pub run: String,
+    pub row: Row,
+    pub observation: ObservationId,
+}
+
+impl Store {
+    pub fn add_cell(
+        &self,
+        run: &str,
+        ordinal: usize,
+        row: &Row,
+        seen: ObservationId,
+    ) -> Result<()> {
+        self.write(
+            "INSERT INTO cells (run, ordinal, outcome, seconds, case_name, position, cell, observation)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                run,
+                i64::try_from(ordinal)?,
+                row.outcome().name(),
+                row.observation.seconds,
+                row.position.case,
+                serde_json::to_string(&row.position)?,
+                serde_json::to_string(row)?,
+                seen.0
+            ],
+        )
+    }
+
+    /// The latest record of each cell of a case.
+    pub fn latest_cells(&self, case: &str) -> Result<Vec<Recorded>> {
+        self.read(
+            "SELECT run, cell, observation, max(id) FROM cells WHERE case_name = ? GROUP BY position",
+            [case],
+            recorded,
+        )
+    }
+
+    /// In the plan's order.
+    pub(super) fn cells_of(&self, run: &str) -> Result<Vec<Recorded>> {
+        let query = "SELECT run, cell, observation FROM cells WHERE run = ? ORDER BY ordinal";
+        self.read(query, [run], recorded)
+    }
+
+    /// How a cell stood when it was last recorded.
+    pub fn standing(&self, position: &Position) -> Result<Option<Standing>> {
+        let latest: Vec<Row> = self.read(
+            "SELECT cell FROM cells WHERE case_name = ? AND position = ? ORDER BY id DESC LIMIT 1",
+            params![position.case, serde_json::to_string(position)?],
+            |row| json(row, 0),
+        )?;
+        Ok(latest.first().and_then(Row::standing))
+    }
+
+    pub fn positions(&self) -> Result<HashSet<Position>> {
+        self.read("SELECT position FROM cells GROUP BY case_name, position", [], |row| json(row, 0))
+    }
+
+    /// The seconds of the cells that have been seen to take long.
+    pub fn long_cells(&self) -> Result<HashMap<Position, f64>> {
+        self.read(
+            "SELECT position, seconds, max(id) FROM cells WHERE seconds >= 0.5 GROUP BY position",
+            [],
+            |row| Ok((json(row, 0)?, row.get(1)?)),
+        )
+    }
+}
+
+fn recorded(row: &rusqlite::Row) -> Result<Recorded> {
+    Ok(Recorded { run: row.get(0)?, row: json(row, 1)?, observation: ObservationId(row.get(2)?) })
+}

@@ -1,0 +1,139 @@
+//! The history of runs, in SQLite.
+
+mod cells;
+mod observations;
+mod runs;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
+use serde::de::DeserializeOwned;
+
+pub use cells::Recorded;
+pub use observations::ObservationId;
+pub use runs::{Listed, Retention, Tally};
+
+const FILE_NAME: &str = "firstbad.sqlite";
+
+/// Kept in `user_version`. A change to the tables needs a new number and a migration.
+const FORMAT: i64 = 1;
+
+const TABLES: &str = "
+    CREATE TABLE runs (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        header TEXT NOT NULL, -- JSON
+        finished TEXT
+    );
+    CREATE TABLE observations (
+        id INTEGER PRIMARY KEY,
+        key TEXT, -- of all that can change the result; NULL if it may not be reused
+        result TEXT NOT NULL, -- JSON
+        command TEXT NOT NULL,
+        log TEXT NOT NULL,
+        source TEXT NOT NULL,
+        identity TEXT NOT NULL
+    );
+    CREATE INDEX observations_by_key ON observations (key);
+    CREATE TABLE cells (
+        id INTEGER PRIMARY KEY,
+        run TEXT NOT NULL REFERENCES runs (id),
+        ordinal INTEGER NOT NULL, -- its place in the plan
+        outcome TEXT NOT NULL,
+        seconds REAL NOT NULL,
+        case_name TEXT NOT NULL,
+        position TEXT NOT NULL, -- JSON
+        cell TEXT NOT NULL, -- JSON, as `run --json` prints it
+        observation INTEGER NOT NULL REFERENCES observations
+    );
+    CREATE INDEX cells_by_case ON cells (case_name, position);
+    CREATE INDEX cells_by_run ON cells (run, ordinal);
+    CREATE INDEX cells_by_observation ON cells (observation);
+    CREATE INDEX long_cells ON cells (position) WHERE seconds >= 0.5;
+    CREATE TABLE trials (key TEXT NOT NULL, failure TEXT NOT NULL); -- single runs of a bisect; JSON
+    CREATE INDEX trials_by_key ON trials (key);
+";
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+    /// Locked by all who use the store, and by one alone to prune it.
+    folder: File,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        let open = || {
+            fs_err::create_dir_all(folder)?;
+            let mut connection = Connection::open(&path)?;
+            connection.busy_timeout(Duration::from_secs(60))?;
+            prepare(&mut connection)?;
+            let folder = File::open(folder)?;
+            // Some network file systems cannot lock a folder. Only pruning needs that.
+            let _ = folder.lock_shared();
+            anyhow::Ok(Self { connection, path: path.clone(), folder })
+        };
+        open().with_context(|| {
+            format!("cannot use {} (choose another folder with --results)", path.display())
+        })
+    }
+
+    /// For commands that only read, and should leave no file behind.
+    pub fn open_if_present(folder: &Path) -> Result<Option<Self>> {
+        folder.join(FILE_NAME).exists().then(|| Self::open(folder)).transpose()
+    }
+
+    fn read<T, C: FromIterator<T>>(
+        &self,
+        query: &str,
+        values: impl Params,
+        each: impl FnMut(&rusqlite::Row) -> Result<T>,
+    ) -> Result<C> {
+        let read = || -> Result<C> {
+            self.connection.prepare_cached(query)?.query_and_then(values, each)?.collect()
+        };
+        read().with_context(|| format!("cannot read {}", self.path.display()))
+    }
+
+    fn write(&self, statement: &str, values: impl Params) -> Result<()> {
+        let prepared = self.connection.prepare_cached(statement);
+        prepared.and_then(|mut statement| statement.execute(values)).map(drop).with_context(|| {
+            let path = self.path.display();
+            format!("cannot record results in {path} (make room, or choose another --results)")
+        })
+    }
+}
+
+fn json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> Result<T> {
+    Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
+}
+
+fn prepare(connection: &mut Connection) -> Result<()> {
+    let format = |connection: &Connection| {
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
+    };
+    let found = format(connection)?;
+    ensure!(
+        found <= FORMAT,
+        "it has format {found}, and this firstbad reads up to {FORMAT}; upgrade firstbad"
+    );
+    // SQLite does not wait for a lock to switch modes. Whoever holds it is making the same switch.
+    match connection.pragma_update(None, "journal_mode", "WAL") {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
+        switched => switched?,
+    }
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    if found == 0 {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if format(&transaction)? == 0 {
+            transaction.execute_batch(TABLES)?;
+            transaction.pragma_update(None, "user_version", FORMAT)?;
+        }
+        transaction.commit()?;
+    }
+    Ok(())
+}

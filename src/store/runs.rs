@@ -1,0 +1,167 @@
+//! Whole runs: recording, finding and pruning them.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use rusqlite::{Transaction, TransactionBehavior, params};
+use serde::Serialize;
+
+use super::{Store, json};
+use crate::digest;
+use crate::record::{FORMAT, Header, Run, timestamp};
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub run: String,
+    pub started: String,
+    pub finished: bool,
+    pub shard: Option<String>,
+    /// The run that it was judged against.
+    pub baseline: Option<String>,
+    pub cells: u32,
+}
+
+/// How many cells of each case had each outcome in one run.
+#[derive(Serialize)]
+pub struct Tally {
+    pub run: String,
+    pub cases: BTreeMap<String, BTreeMap<String, u32>>,
+}
+
+/// What pruning leaves.
+pub struct Retention {
+    pub since: SystemTime,
+    pub bytes: u64,
+}
+
+impl Store {
+    /// Returns the new run's id, which sorts by time.
+    pub fn begin_run(&self, header: &Header) -> Result<String> {
+        let now = SystemTime::now();
+        let time = timestamp(now).replace(['-', ':', 'Z'], "").replace('T', "-");
+        let id = format!("{time}-{}", &digest::of(&(now, std::process::id()))[..6]);
+        let header = serde_json::to_string(header)?;
+        self.write("INSERT INTO runs (id, header) VALUES (?, ?)", params![id, header])?;
+        Ok(id)
+    }
+
+    pub fn finish_run(&self, run: &str, header: &Header) -> Result<()> {
+        self.write(
+            "UPDATE runs SET finished = ?, header = ? WHERE id = ?",
+            params![timestamp(SystemTime::now()), serde_json::to_string(header)?, run],
+        )
+    }
+
+    /// Records a run that was made elsewhere, under a new id. None of its results is reused.
+    pub fn import(&self, run: &Run) -> Result<String> {
+        let whole = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let id = self.begin_run(&run.header)?;
+        for (ordinal, row) in run.cells.iter().enumerate() {
+            let evidence = run.evidence.get(ordinal).cloned().unwrap_or_default();
+            let seen = self.add_observation(None, &row.observation, &evidence)?;
+            self.add_cell(&id, ordinal, row, seen)?;
+        }
+        self.finish_run(&id, &run.header)?;
+        whole.commit()?;
+        Ok(id)
+    }
+
+    pub fn run(&self, id: &str) -> Result<Option<Run>> {
+        let mut headers: Vec<Header> =
+            self.read("SELECT header FROM runs WHERE id = ?", [id], |row| json(row, 0))?;
+        let Some(header) = headers.pop() else { return Ok(None) };
+        let cells = self.cells_of(id)?;
+        let evidence = (cells.iter())
+            .map(|cell| Ok(self.evidence(cell.observation)?.abridged(cells.len())))
+            .collect::<Result<_>>()?;
+        let cells = cells.into_iter().map(|cell| cell.row).collect();
+        Ok(Some(Run { format: FORMAT, id: id.to_owned(), header, cells, evidence }))
+    }
+
+    /// Oldest first.
+    pub fn runs(&self) -> Result<Vec<Listed>> {
+        let query = "SELECT id, header ->> 'started', finished IS NOT NULL,
+                (header ->> '$.shard.index') || '/' || (header ->> '$.shard.count'),
+                header ->> '$.baseline.run', (SELECT count(*) FROM cells WHERE run = runs.id)
+            FROM runs ORDER BY number";
+        self.read(query, [], |row| {
+            Ok(Listed {
+                run: row.get(0)?,
+                started: row.get(1)?,
+                finished: row.get(2)?,
+                shard: row.get(3)?,
+                baseline: row.get(4)?,
+                cells: row.get(5)?,
+            })
+        })
+    }
+
+    /// The last `count` whole runs that started no later than `run`, oldest first.
+    pub fn history(&self, run: &Run, count: usize) -> Result<Vec<Tally>> {
+        let mut runs = self.runs()?;
+        runs.retain(|listed| listed.is_whole() && listed.started <= run.header.started);
+        let end =
+            runs.iter().position(|listed| listed.run == run.id).map_or(runs.len(), |at| at + 1);
+        let tally = |listed: &Listed| {
+            let counts: Vec<(String, String, u32)> = self.read(
+                "SELECT case_name, outcome, count(*) FROM cells WHERE run = ? GROUP BY 1, 2",
+                [&listed.run],
+                |row| Ok(row.try_into()?),
+            )?;
+            let mut cases = BTreeMap::<_, BTreeMap<_, _>>::new();
+            for (case, outcome, count) in counts {
+                cases.entry(case).or_default().insert(outcome, count);
+            }
+            Ok(Tally { run: listed.run.clone(), cases })
+        };
+        runs[end.saturating_sub(count)..end].iter().map(tally).collect()
+    }
+
+    pub fn bytes(&self) -> Result<u64> {
+        let query = "SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        Ok(self.connection.query_row(query, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
+    }
+
+    /// Removes the oldest runs, and returns them. The next baseline stays, and so does the last.
+    pub fn prune(&self, retention: &Retention) -> Result<Vec<Listed>> {
+        ensure!(
+            self.folder.try_lock().is_ok(),
+            "another firstbad is using {}; try again when it has ended",
+            self.path.display()
+        );
+        let runs = self.runs()?;
+        let kept = [
+            runs.iter().rfind(|run| run.is_whole()).map(|run| run.run.clone()),
+            runs.iter().rev().find_map(|run| run.baseline.clone()),
+        ];
+        let since = timestamp(retention.since);
+        let mut removed = Vec::new();
+        for run in runs.into_iter().filter(|run| !kept.iter().flatten().any(|id| *id == run.run)) {
+            if run.started <= since || self.bytes()? > retention.bytes {
+                let whole = self.connection.unchecked_transaction()?;
+                self.write("DELETE FROM cells WHERE run = ?", [&run.run])?;
+                self.write("DELETE FROM runs WHERE id = ?", [&run.run])?;
+                self.write(
+                    "DELETE FROM observations WHERE id NOT IN (SELECT observation FROM cells)",
+                    [],
+                )?;
+                whole.commit()?;
+                removed.push(run);
+            }
+        }
+        if self.bytes()? > retention.bytes {
+            self.write("DELETE FROM trials", [])?;
+        }
+        self.connection.execute_batch("VACUUM")?;
+        Ok(removed)
+    }
+}
+
+impl Listed {
+    /// Whether it can serve as a baseline.
+    pub fn is_whole(&self) -> bool {
+        self.finished && self.shard.is_none()
+    }
+}
