@@ -1,7 +1,7 @@
 //! Whole folders: removing, copying and measuring them.
 
 use std::fs::{self, Permissions};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -77,12 +77,25 @@ pub fn last_change(path: &Path) -> Option<std::time::SystemTime> {
 
 /// Readers see the old contents or the new, never a part.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    let draft = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(path))?;
     fs_err::write(draft.path(), contents)?;
     Ok(draft.persist(path).map(drop)?)
 }
 
-pub fn write_script(path: &Path, text: &str) -> io::Result<()> {
+/// The last bytes of a regular file, as text. Empty if there is none.
+pub fn tail(path: &Path, length: u64) -> String {
+    let mut bytes = Vec::new();
+    if let Some(Ok(mut file)) = path.is_file().then(|| fs::File::open(path)) {
+        // Seeking before the start fails, and leaves a short file to be read whole.
+        let _ = file.seek(SeekFrom::End(0_i64.saturating_sub_unsigned(length)));
+        let _ = file.take(length).read_to_end(&mut bytes);
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub fn write_script(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     fs_err::write(path, text)?;
     fs_err::set_permissions(path, Permissions::from_mode(0o755))
 }

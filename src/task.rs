@@ -28,4 +28,10 @@ impl<K: Eq + Hash, V: Clone> Shared<K, V> {
         let cell = self.0.borrow_mut().entry(key).or_default().clone();
         cell.get_or_init(|| work).await.clone()
     }
+
+    /// A failure is not kept, so the next to ask tries again.
+    pub async fn try_get(&self, key: K, work: impl Future<Output = Result<V>>) -> Result<V> {
+        let cell = self.0.borrow_mut().entry(key).or_default().clone();
+        cell.get_or_try_init(|| work).await.cloned()
+    }
 }

@@ -41,9 +41,9 @@ impl Emulator {
         programs.find_map(|program| program.canonicalize().ok()).map(Self::private).transpose()
     }
 
-    /// What [`Self::find`] finds, else Debian's.
-    pub(super) async fn provide(fetcher: &Fetcher) -> Result<Self> {
-        if let Some(emulator) = Self::find()? {
+    /// What [`Self::find`] finds, else Debian's. This host's table is of no use to a remote engine.
+    pub(super) async fn provide(fetcher: &Fetcher, is_remote: bool) -> Result<Self> {
+        if let Some(emulator) = Self::find()?.filter(|found| !(is_remote && found.is_registered)) {
             return Ok(emulator);
         }
         let packages = Packages {

@@ -99,6 +99,7 @@ impl Local {
         Worker::greet(Channel {
             input: Box::pin(input),
             output: Box::pin(output.err_into()),
+            container: None,
             _lease: lease,
         })
         .await
@@ -129,7 +130,7 @@ impl Local {
                 };
                 let view = View {
                     root,
-                    read_only: sandbox.map(Sandbox::outermost_read_only).unwrap_or_default(),
+                    read_only: sandbox.map(Sandbox::read_only).unwrap_or_default(),
                     // A compiler that leans on its build folder would change with each later build.
                     hidden: self.cache.area(Area::Builds),
                     scratch: made("work")?,
@@ -138,7 +139,8 @@ impl Local {
             }
         };
         let emulator = sandbox.and_then(Sandbox::private_emulator).cloned();
-        Ok(Setup { isolation, scratch, writable: Vec::new(), emulator, shell: None })
+        let writable = sandbox.map(|sandbox| sandbox.writable.clone()).unwrap_or_default();
+        Ok(Setup { isolation, scratch, writable, emulator, shell: None })
     }
 
     pub async fn close(&self) {

@@ -20,7 +20,7 @@ use crate::task::Shared;
 use crate::worker::protocol::{Job, Raw};
 use crate::{digest, host};
 use docker::Docker;
-pub use docker::{Engine, Image};
+pub use docker::{Engine, Image, Remote};
 pub use emulator::Emulator;
 pub use local::{Confinement, Local};
 use pool::{Pool, Worker};
@@ -75,8 +75,13 @@ enum Root {
 #[derive(Clone, PartialEq)]
 pub struct Sandbox {
     pub system: Rc<System>,
-    pub read_only: Vec<PathBuf>,
+    /// To be read, and the same from run to run.
+    pub toolchain: Vec<PathBuf>,
+    /// To be read as well.
+    pub inputs: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
+    /// What of that has to be on this machine after the job.
+    pub products: Vec<PathBuf>,
     /// A build is the user's own recipe. It has the network and, on the local backend, no walls.
     pub is_build: bool,
     pub memory: u64,
@@ -94,7 +99,10 @@ impl Backend {
             Choice::Local => local("").await,
             Choice::Auto | Choice::Docker => match Engine::find().await {
                 Ok(engine) => {
-                    let description = format!("docker (engine {})", engine.version);
+                    let place =
+                        engine.remote.as_ref().map(|_| format!(" at {}, by upload", engine.host));
+                    let description =
+                        format!("docker (engine {}{})", engine.version, place.unwrap_or_default());
                     (Kind::Docker(Box::new(Docker::new(engine, cache))), description)
                 }
                 Err(_) if choice == Choice::Auto => local("no Docker engine answers; ").await,
@@ -119,6 +127,10 @@ impl Backend {
 
     pub fn is_local(&self) -> bool {
         matches!(self.kind, Kind::Local(_))
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        self.engine().ok()?.remote.as_ref()
     }
 
     pub fn engine(&self) -> anyhow::Result<&Engine> {
@@ -214,7 +226,8 @@ impl Backend {
         let emulator = self.emulator(fetcher, arch).await?;
         env.entry("PATH".to_owned()).or_insert_with(|| SYSTEM_PATH.to_owned());
         let emulation = emulator.as_ref().map(|emulator| &emulator.digest);
-        let identity = digest::of(&(self.name(), contents, emulation, &host::CPU.identity));
+        let machine = self.remote().map_or(&host::CPU.identity, |remote| &remote.id);
+        let identity = digest::of(&(self.name(), contents, emulation, machine));
         Ok(Rc::new(System { root, arch, emulator, env, identity }))
     }
 
@@ -222,7 +235,8 @@ impl Backend {
         if arch == Arch::HOST {
             return Ok(None);
         }
-        self.emulator.get_or_init(|| Box::pin(Emulator::provide(fetcher))).await.clone().map(Some)
+        let provide = || Box::pin(Emulator::provide(fetcher, self.remote().is_some()));
+        self.emulator.get_or_init(provide).await.clone().map(Some)
     }
 
     /// An `Err` is a fault of the machinery, never of the job.
@@ -231,7 +245,11 @@ impl Backend {
             Some(worker) => worker,
             None => Box::pin(self.start(sandbox)).await?,
         };
-        let reply = worker.run(job).await?;
+        // Whatever has ended this worker may have ended the idle ones too.
+        let reply = worker.run(job).await.inspect_err(|_| self.pool.clear())?;
+        if let (Kind::Docker(docker), true) = (&self.kind, sandbox.is_build) {
+            Box::pin(docker.collect(&worker, sandbox)).await?;
+        }
         if !reply.is_spent {
             self.pool.give_back(sandbox, worker);
         }
@@ -255,6 +273,14 @@ impl Backend {
         }
     }
 
+    /// Removes the containers of dead runs.
+    pub async fn sweep(&self) -> anyhow::Result<()> {
+        match &self.kind {
+            Kind::Docker(docker) => docker.sweep().await,
+            Kind::Local(_) | Kind::Absent(_) => Ok(()),
+        }
+    }
+
     /// Returns when no worker or container is left.
     pub async fn close(&self) {
         self.pool.clear();
@@ -272,11 +298,15 @@ impl Sandbox {
         (!emulator.is_registered).then_some(&emulator.program)
     }
 
-    /// What has to be mounted read-only, without what another mount shows already.
-    fn outermost_read_only(&self) -> Vec<PathBuf> {
-        let mut paths = self.read_only.clone();
-        paths.sort();
-        paths.dedup_by(|inner, outer| inner.starts_with(outer));
-        paths
+    fn read_only(&self) -> Vec<PathBuf> {
+        outermost(&[&self.toolchain[..], &self.inputs].concat())
     }
+}
+
+/// Without those that lie in another.
+fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let mut paths = paths.to_owned();
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }

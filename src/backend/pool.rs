@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::Sandbox;
 use crate::worker::protocol::{Job, Ready, Reply};
 
-/// How long a worker may take to start, and to answer after its job's own time is up.
+/// How long a worker may be silent. While a job runs, it sends a space now and then.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub enum Output {
@@ -28,6 +28,7 @@ pub enum Output {
 pub struct Channel {
     pub input: Pin<Box<dyn AsyncWrite>>,
     pub output: Pin<Box<dyn Stream<Item = Result<Output>>>>,
+    pub container: Option<String>,
     /// When this is dropped, its backend ends the worker and removes what it had.
     pub _lease: oneshot::Sender<()>,
 }
@@ -39,9 +40,12 @@ pub struct Worker {
 impl Worker {
     pub async fn greet(channel: Channel) -> Result<(Self, Ready)> {
         let mut worker = Self { channel };
-        let ready =
-            worker.receive(PATIENCE).await.context("the cell's environment did not start")?;
+        let ready = worker.receive().await.context("the cell's environment did not start")?;
         Ok((worker, ready))
+    }
+
+    pub fn container(&self) -> Option<&str> {
+        self.channel.container.as_deref()
     }
 
     pub async fn run(&mut self, job: &Job) -> Result<Reply> {
@@ -50,16 +54,16 @@ impl Worker {
         let exchange = async {
             self.channel.input.write_all(&line).await?;
             self.channel.input.flush().await?;
-            self.receive(job.limits.timeout + PATIENCE).await
+            self.receive().await
         };
         exchange.await.context("lost the cell's environment")
     }
 
-    async fn receive<T: DeserializeOwned>(&mut self, patience: Duration) -> Result<T> {
+    async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let (mut line, mut complaint) = (Vec::new(), Vec::new());
         while !line.ends_with(b"\n") {
             let output =
-                timeout(patience, self.channel.output.next()).await.context("no answer in time")?;
+                timeout(PATIENCE, self.channel.output.next()).await.context("no answer in time")?;
             match output.transpose()? {
                 Some(Output::Data(bytes)) => line.extend(bytes),
                 Some(Output::Complaint(bytes)) => complaint.extend(bytes),
@@ -89,10 +93,10 @@ impl Pool {
         idle.remove(index).map(|(_, worker)| worker)
     }
 
-    /// A build's worker is not kept, since the folders that it writes to may be replaced.
+    /// A worker that writes outside its scratch is not kept, since those folders may be replaced.
     pub fn give_back(&self, sandbox: &Sandbox, worker: Worker) {
         let mut idle = self.idle.borrow_mut();
-        if !sandbox.is_build {
+        if sandbox.writable.is_empty() {
             idle.push_back((sandbox.clone(), worker));
         }
         if idle.len() > self.capacity {
@@ -116,7 +120,6 @@ impl Janitors {
         tasks.spawn(janitor);
     }
 
-    /// Waits for them, but not for an engine that has stopped answering.
     pub async fn finish(&self) {
         let _ = timeout(Duration::from_secs(20), self.0.take().join_all()).await;
     }

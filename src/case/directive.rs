@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use super::{Directives, Given, KnownFailure, Run};
+use super::{Directives, Given, KnownFailure, Run, lit};
 use crate::axis::check_axis_name;
 use crate::condition::{Condition, parse_values};
 use crate::limits::{Memory, Time};
@@ -23,7 +23,7 @@ static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?x)
         (?: ^\s* (?: [*!%'"@]+ | (?i:rem)\s )
           | (?:^|[^\w"'`-]) (?<marker> ;+ | //+!? | \#+=? | --+ | /\*+ | \(\*+ | \{- | <!-- ) )
-        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|END )
+        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|END|DEFINE|REDEFINE )
         (?<rest> (?:[\s:\[.].*)? ) $"#,
     )
     .expect("the pattern is valid")
@@ -49,6 +49,12 @@ impl Directives {
             if keyword == "END" {
                 if rest.trim() == "." {
                     break;
+                }
+                continue;
+            }
+            if lit::DIRECTIVES.contains(&keyword) {
+                if rest.starts_with(':') && rest.contains("%{") {
+                    directives.of_lit = Some(format!("{keyword}:"));
                 }
                 continue;
             }

@@ -3,6 +3,7 @@
 mod directive;
 mod discover;
 mod inputs;
+mod lit;
 mod substitute;
 #[cfg(test)]
 mod tests;
@@ -14,12 +15,13 @@ use std::time::Duration;
 
 use crate::axis::Level;
 use crate::condition::{Condition, Facts};
+use crate::host::CPU;
 use crate::limits::Limits;
 use crate::matrix::Toolchain;
 use crate::outcome::{Failure, Outcome};
 pub use discover::{find, name_of, readable, toolchains_named_in};
 pub use inputs::Inputs;
-pub use substitute::Commands;
+pub use substitute::{Commands, STAND_IN, Wording};
 pub use text::{Line, Text, join};
 
 #[derive(Debug)]
@@ -48,6 +50,8 @@ pub struct Directives {
     /// Every condition above with its line, for warnings about unknown words.
     pub conditions: Vec<(usize, Condition)>,
     count: usize,
+    /// A directive that only lit knows.
+    of_lit: Option<String>,
     given: Given,
 }
 
@@ -114,9 +118,15 @@ impl Case {
             .then(|| "no RUN line applies".to_owned())
     }
 
-    pub fn commands(&self, toolchain: &Toolchain, facts: &Facts) -> Commands {
+    /// The features of the CPU that its conditions ask about, as this machine has them.
+    pub fn cpu_features(&self) -> BTreeMap<String, bool> {
+        let words = self.directives.conditions.iter().flat_map(|(_, condition)| condition.words());
+        words.filter(|word| CPU.knows(word)).map(|word| (word.to_owned(), CPU.has(word))).collect()
+    }
+
+    pub fn commands(&self, toolchain: &Toolchain, facts: &Facts, wording: Wording) -> Commands {
         let lines = self.lines(toolchain, |condition| condition.holds(facts));
-        Commands::new(&lines, self, facts)
+        Commands::new(&lines, self, facts, wording)
     }
 
     pub fn expected_stdout(&self, facts: &Facts) -> Vec<String> {

@@ -10,11 +10,22 @@ use crate::condition::Facts;
 use crate::harness::RUN_HELPER;
 use crate::text::{is_shell_safe, shell_word};
 
+/// The file of scratch that holds another text of the case.
+pub const STAND_IN: &str = ".text";
+
+/// Which text of a case its commands get as `%s`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wording {
+    Own,
+    /// That of [`STAND_IN`].
+    StandIn,
+}
+
 /// A cell's commands, ready for bash.
 ///
 /// A value that the shell could misread never enters a command. It goes into a variable, so that
 /// even where the quoting around it is misjudged, it cannot be run.
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Commands {
     variables: BTreeMap<String, String>,
     /// Prepares scratch for the lines.
@@ -23,14 +34,22 @@ pub struct Commands {
 }
 
 impl Commands {
-    pub(super) fn new(lines: &[&str], case: &Case, facts: &Facts) -> Self {
+    pub(super) fn new(lines: &[&str], case: &Case, facts: &Facts, wording: Wording) -> Self {
         let mut commands = Self::default();
-        if case.has_byte_order_mark {
-            // LLVM and others refuse the mark, so they get a copy without it, among the same files.
-            let setup = r#"marked=${firstbad_case##*/} && mkdir "$SCRATCH/.case" &&
-ln -s "${firstbad_case%/*}"/* "$SCRATCH/.case" && rm -f "$SCRATCH/.case/$marked" &&
-tail -c +4 "$firstbad_case" >"$SCRATCH/.case/$marked" && firstbad_case=$SCRATCH/.case/$marked"#;
-            commands.setup = Some(setup.to_owned());
+        let other_text = match wording {
+            Wording::StandIn => Some(format!(r#"cat "$SCRATCH/{STAND_IN}""#)),
+            // LLVM and others refuse the mark.
+            Wording::Own => {
+                case.has_byte_order_mark.then(|| r#"tail -c +4 "$firstbad_case""#.to_owned())
+            }
+        };
+        if let Some(print) = other_text {
+            // The copy has the same name, and lies among the same files.
+            commands.setup = Some(format!(
+                r#"firstbad_copy=$SCRATCH/.case/${{firstbad_case##*/}} && mkdir "$SCRATCH/.case" &&
+ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case" && rm -f "$firstbad_copy" &&
+{print} >"$firstbad_copy" && firstbad_case=$firstbad_copy"#
+            ));
             commands.define("case", &case.path.to_string_lossy());
         }
         for line in lines {
@@ -79,7 +98,7 @@ tail -c +4 "$firstbad_case" >"$SCRATCH/.case/$marked" && firstbad_case=$SCRATCH/
             "%run" => return Some(RUN_HELPER.to_owned()),
             "%t" => return Some(quoting.reference("SCRATCH") + "/case.tmp"),
             "%O" => return facts.opt.map(|level| format!("-{level}")),
-            "%s" if case.has_byte_order_mark => return Some(quoting.reference("firstbad_case")),
+            "%s" if self.setup.is_some() => return Some(quoting.reference("firstbad_case")),
             "%s" => ("case".to_owned(), case.path.to_string_lossy().into_owned()),
             "%S" => ("folder".to_owned(), case.path.parent()?.to_string_lossy().into_owned()),
             _ => {

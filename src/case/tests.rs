@@ -80,7 +80,7 @@ fn expand(line: &str, value: &str) -> Commands {
         axes: &axes,
         features: &[],
     };
-    Commands::new(&[line], &case, &facts)
+    Commands::new(&[line], &case, &facts, Wording::Own)
 }
 
 #[test]

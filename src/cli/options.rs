@@ -85,8 +85,8 @@ impl Machinery {
         self.jobs.map_or_else(host::cores, usize::from)
     }
 
-    pub fn total_memory(&self) -> u64 {
-        self.total_memory.map_or_else(host::available_memory, |memory| memory.0)
+    pub fn total_memory(&self) -> Option<u64> {
+        self.total_memory.map(|memory| memory.0)
     }
 }
 

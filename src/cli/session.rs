@@ -1,7 +1,5 @@
 //! The machinery of a command that runs things, and its orderly end.
 
-use std::fs::File;
-
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -9,8 +7,9 @@ use super::options::Machinery;
 use super::project::Project;
 use super::{Exit, Stop};
 use crate::backend::Backend;
-use crate::cache::Cache;
+use crate::cache::{Cache, Claim};
 use crate::fetch::Fetcher;
+use crate::host;
 use crate::obstacle::Obstacle;
 use crate::plan::Target;
 use crate::progress::Progress;
@@ -22,7 +21,7 @@ pub struct Session {
     pub fetcher: Fetcher,
     jobs: usize,
     total_memory: u64,
-    _cache_hold: File,
+    _claim: Claim,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,23 +37,24 @@ impl Session {
         progress: &Progress,
         purpose: Purpose,
     ) -> anyhow::Result<Self> {
-        let cache = Cache::open(cache)?;
-        let cache_hold = cache.hold()?;
+        let mut cache = Cache::open(cache)?;
+        let claim = cache.claim()?;
         let backend = Backend::open(machinery.backend, &cache, machinery.jobs()).await;
         progress.say(format_args!("backend: {}", backend.description));
+        if purpose == Purpose::Run {
+            // What cannot be removed now is in nobody's way, and the next run tries again.
+            let _ = (backend.sweep().await, cache.sweep());
+        }
+        let total_memory =
+            machinery.total_memory().or(backend.remote().map(|remote| remote.memory));
+        let total_memory = total_memory.unwrap_or_else(host::available_memory);
         let fetcher = Fetcher::new(
             cache,
             progress.clone(),
             backend.engine().ok().cloned(),
             purpose == Purpose::Plan,
         );
-        Ok(Self {
-            backend,
-            fetcher,
-            jobs: machinery.jobs(),
-            total_memory: machinery.total_memory(),
-            _cache_hold: cache_hold,
-        })
+        Ok(Self { backend, fetcher, jobs: machinery.jobs(), total_memory, _claim: claim })
     }
 
     pub fn runner<'a>(&'a self, project: &'a Project) -> Runner<'a> {

@@ -84,6 +84,29 @@ impl Condition {
     pub fn holds(&self, facts: &Facts) -> bool {
         self.expression.holds(facts)
     }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.leaves().filter_map(|leaf| match leaf {
+            Expression::Word(word) => Some(word.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Its words and comparisons, from left to right.
+    fn leaves(&self) -> impl Iterator<Item = &Expression> {
+        let mut pending = vec![&self.expression];
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Expression::Not(inner) => pending.push(inner),
+                    Expression::All(terms) | Expression::Any(terms) => {
+                        pending.extend(terms.iter().rev())
+                    }
+                    leaf => return Some(leaf),
+                }
+            }
+        })
+    }
 }
 
 impl FromStr for Condition {

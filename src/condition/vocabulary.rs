@@ -19,22 +19,14 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// Names each part of the condition that means nothing.
     pub fn complaints(&self, condition: &Condition) -> Vec<String> {
-        let mut complaints = Vec::new();
-        let mut pending = vec![&condition.expression];
-        while let Some(expression) = pending.pop() {
-            match expression {
-                Expression::Constant(_) | Expression::Level(..) => {}
-                Expression::Not(inner) => pending.push(inner),
-                Expression::All(terms) | Expression::Any(terms) => {
-                    pending.extend(terms.iter().rev())
-                }
-                Expression::Word(word) => complaints.extend(self.about_word(word)),
-                Expression::Compare { axis, value, quoted, .. } => {
-                    complaints.extend(self.about_comparison(axis, value, *quoted))
-                }
+        let complaint = |leaf: &Expression| match leaf {
+            Expression::Word(word) => self.about_word(word),
+            Expression::Compare { axis, value, quoted, .. } => {
+                self.about_comparison(axis, value, *quoted)
             }
-        }
-        complaints
+            _ => None,
+        };
+        condition.leaves().filter_map(complaint).collect()
     }
 
     fn about_word(&self, word: &str) -> Option<String> {

@@ -38,6 +38,7 @@ impl Fetcher {
     ) -> obstacle::Result<Installed> {
         let entry = self.cache.entry(title, &("conda", specs, arch));
         let install = async {
+            let _turn = self.downloads.acquire().await?;
             let activity =
                 self.begin(format_args!("download {} from conda-forge", specs.join(" ")))?;
             let installed = self.install_conda(specs, arch, &entry.path, &activity).await;

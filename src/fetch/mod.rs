@@ -9,6 +9,8 @@ use std::cell::OnceCell;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
 use crate::axis::Arch;
 use crate::backend::Engine;
 use crate::cache::Cache;
@@ -17,11 +19,15 @@ use crate::progress::{Activity, Progress};
 use crate::task::Shared;
 pub use http::NotFound;
 
+/// More at a time would only make the first compiler later.
+const DOWNLOADS_AT_ONCE: usize = 3;
+
 pub struct Fetcher {
     pub cache: Cache,
     pub progress: Progress,
     /// For a plan, nothing is fetched or built.
     pub is_planning: bool,
+    pub downloads: Semaphore,
     engine: Option<Engine>,
     http: OnceCell<reqwest::Client>,
     conda_gateway: OnceCell<rattler_repodata_gateway::Gateway>,
@@ -40,6 +46,7 @@ impl Fetcher {
             cache,
             progress,
             is_planning,
+            downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
             engine,
             http: OnceCell::new(),
             conda_gateway: OnceCell::new(),

@@ -1,18 +1,19 @@
 //! One cell on one compiler: its job, the key of its result, and running it.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use anyhow::anyhow;
 
 use super::{Runner, Subject};
-use crate::axis::Level;
+use crate::axis::{Arch, Level};
 use crate::backend::Sandbox;
-use crate::case::Commands;
+use crate::case::{Case, Commands, STAND_IN, Wording};
 use crate::condition::Facts;
 use crate::obstacle::{Obstacle, Result};
 use crate::outcome::{Failure, Outcome};
 use crate::plan::Cell;
 use crate::record::{Evidence, Observation};
+use crate::toolchain::View;
 use crate::verdict::{self, Expected, Verdict};
 use crate::worker::protocol::{Job, Raw};
 use crate::{digest, harness};
@@ -20,12 +21,14 @@ use crate::{digest, harness};
 /// How often a run is tried that the machine, or a signal from outside, has spoilt.
 const ATTEMPTS: usize = 3;
 
+#[derive(Clone)]
 pub struct Probe<'a> {
-    subject: &'a Subject<'a>,
+    pub subject: &'a Subject<'a>,
+    pub case: &'a Case,
     pub commands: Commands,
     pub job: Job,
     pub sandbox: Sandbox,
-    visible: Vec<PathBuf>,
+    view: View,
     expected_lines: Vec<String>,
     /// The same cell at the level of STDOUT-AS.
     reference: Option<(Level, Job)>,
@@ -39,34 +42,66 @@ pub struct Trial {
     pub result: Result<Option<Failure>>,
     seconds: f64,
     log: String,
+    /// Of the file that the job was to send back.
+    pub collected: String,
+}
+
+impl Probe<'_> {
+    /// For a probe of [`Wording::StandIn`].
+    pub fn with_text(&self, text: &[u8]) -> Self {
+        let mut probe = Self { key: None, ..self.clone() };
+        let reference = probe.reference.as_mut().map(|(_, job)| job);
+        for job in reference.into_iter().chain([&mut probe.job]) {
+            job.files.insert(STAND_IN.to_owned(), hex::encode(text));
+        }
+        probe
+    }
+
+    /// With other commands, and scripts for them in scratch. Its reference stays as it is.
+    pub fn with_lines(&self, lines: Vec<String>, scripts: BTreeMap<String, String>) -> Self {
+        let mut probe = Self { key: None, ..self.clone() };
+        probe.commands.lines = lines;
+        probe.job.script = harness::script(&probe.commands, &self.case.path);
+        probe.job.files.extend(scripts.into_iter().map(|(name, text)| (name, hex::encode(text))));
+        probe
+    }
 }
 
 impl<'a> Runner<'a> {
-    pub async fn probe<'s>(&self, subject: &'s Subject<'s>, cell: &Cell<'_>) -> Result<Probe<'s>> {
+    pub async fn probe<'s>(&self, subject: &'s Subject<'s>, cell: &Cell<'s>) -> Result<Probe<'s>> {
+        self.probe_with(subject, cell, Wording::Own).await
+    }
+
+    pub async fn probe_with<'s>(
+        &self,
+        subject: &'s Subject<'s>,
+        cell: &Cell<'s>,
+        wording: Wording,
+    ) -> Result<Probe<'s>> {
         let (case, toolchain, compiler) = (cell.case, subject.target.toolchain, &subject.compiler);
         let facts = subject.target.facts_of(cell);
         let limits = subject.stretched(case.limits(self.matrix.limits));
-        let job = async |commands: &Commands| {
-            Ok::<_, Obstacle>(Job {
-                script: harness::script(commands, &case.path),
-                env: compiler.env(&self.provider.borrow(toolchain, compiler, commands).await?),
-                limits,
-                watch: toolchain.crash_patterns.iter().map(ToString::to_string).collect(),
-            })
+        let commands = case.commands(toolchain, &facts, wording);
+        let level =
+            case.directives.stdout_as.filter(|&level| facts.opt.is_some_and(|own| own != level));
+        let reference = level.map(|level| {
+            (level, case.commands(toolchain, &Facts { opt: Some(level), ..facts }, wording))
+        });
+        let lines =
+            reference.iter().flat_map(|(_, commands)| &commands.lines).chain(&commands.lines);
+        let borrowed =
+            self.provider.borrow(toolchain, compiler, &lines.collect::<Vec<_>>()).await?;
+        let view = View { inputs: self.visible_to(case), borrowed };
+        let job = |commands: &Commands| Job {
+            script: harness::script(commands, &case.path),
+            env: compiler.env(&view.borrowed),
+            limits,
+            watch: toolchain.crash_patterns.iter().map(ToString::to_string).collect(),
+            cpu: if facts.arch == Arch::HOST { case.cpu_features() } else { BTreeMap::new() },
+            ..Job::default()
         };
-        let commands = case.commands(toolchain, &facts);
-        let own_job = job(&commands).await?;
-        let reference = match case
-            .directives
-            .stdout_as
-            .filter(|&level| facts.opt.is_some_and(|own| own != level))
-        {
-            Some(level) => Some((
-                level,
-                job(&case.commands(toolchain, &Facts { opt: Some(level), ..facts })).await?,
-            )),
-            None => None,
-        };
+        let own_job = job(&commands);
+        let reference = reference.map(|(level, commands)| (level, job(&commands)));
         let expected_lines = case.expected_stdout(&facts);
         let key = self.input_digest(case).map(|inputs| {
             let checks = (&toolchain.smoke, &toolchain.assertions_command, verdict::RULES.as_str());
@@ -81,14 +116,14 @@ impl<'a> Runner<'a> {
                 axes,
             ))
         });
-        let visible = self.visible_to(case);
-        let sandbox = compiler.sandbox(&limits, &visible);
+        let sandbox = compiler.sandbox(&limits, &view);
         Ok(Probe {
             subject,
+            case,
             commands,
             job: own_job,
             sandbox,
-            visible,
+            view,
             expected_lines,
             reference,
             key,
@@ -113,7 +148,7 @@ impl<'a> Runner<'a> {
         };
         let mut total_seconds = 0.0;
         while seen.runs < repeat {
-            let Trial { result, seconds, log } = self.trial(probe).await;
+            let Trial { result, seconds, log, .. } = self.trial(probe).await;
             let failure = match result {
                 Ok(failure) => failure,
                 Err(obstacle) => {
@@ -137,7 +172,7 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn trial(&self, probe: &Probe<'_>) -> Trial {
-        if let Err(obstacle) = self.smoke_test(probe.subject, &probe.visible).await {
+        if let Err(obstacle) = self.smoke_test(probe.subject, &probe.view).await {
             return Trial::of(Err(obstacle), None);
         }
         let expected = Expected { lines: &probe.expected_lines, like: None };
@@ -183,7 +218,15 @@ impl<'a> Runner<'a> {
             };
             match verdict::judge(&raw, expected, &probe.subject.target.toolchain.crash_patterns) {
                 Verdict::Pass => return (Ok(None), Some(raw)),
-                Verdict::Failed(failure) => return (Ok(Some(failure)), Some(raw)),
+                Verdict::Failed(failure) => {
+                    let is_doubtful =
+                        matches!(failure.outcome, Outcome::Error | Outcome::WrongResult);
+                    let doubt = is_doubtful.then(|| probe.case.needs_lit()).flatten();
+                    return (
+                        doubt.map_or(Ok(Some(failure)), |doubt| Err(Obstacle::Unusable(doubt))),
+                        Some(raw),
+                    );
+                }
                 Verdict::Unjudged(reason) => return (Err(Obstacle::Unusable(reason)), Some(raw)),
                 Verdict::MachineFault(reason) => last = (Err(Obstacle::Fault(reason)), Some(raw)),
                 Verdict::Killed(failure) if kills + 1 == ATTEMPTS => {
@@ -203,7 +246,13 @@ impl Trial {
                 + &section("standard error", &raw.stderr.text)
                 + &section("standard error of checkers, not and %run", &raw.exempt.text)
         });
-        Self { result, seconds: raw.map_or(0.0, |raw| raw.seconds), log: log.unwrap_or_default() }
+        let collected = raw.map(|raw| raw.collected.clone()).unwrap_or_default();
+        Self {
+            result,
+            seconds: raw.map_or(0.0, |raw| raw.seconds),
+            log: log.unwrap_or_default(),
+            collected,
+        }
     }
 }
 

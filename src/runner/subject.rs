@@ -1,7 +1,5 @@
 //! A compiler under test, and the checks that it passes before any result counts.
 
-use std::path::PathBuf;
-
 use tokio::sync::OnceCell;
 
 use super::Runner;
@@ -11,7 +9,7 @@ use crate::limits::Limits;
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Target;
 use crate::text::{one_line, shell_word, shorten};
-use crate::toolchain::Compiler;
+use crate::toolchain::{Compiler, View};
 use crate::version;
 use crate::worker::protocol::{Ending, Job, Raw};
 
@@ -50,7 +48,7 @@ impl<'a> Runner<'a> {
                     "built already; its version is asked at the run".to_owned(),
                 ));
             }
-            let raw = self.require(&subject, "version_command", command, &[]).await?;
+            let raw = self.require(&subject, "version_command", command, &View::default()).await?;
             let output = format!("{}\n{}", raw.stdout.text, raw.stderr.text);
             let no_version = || {
                 self.logged(
@@ -66,15 +64,16 @@ impl<'a> Runner<'a> {
             && !self.provider.fetcher.is_planning;
         if let (true, Some(command)) = (is_nightly, &target.toolchain.commit_command) {
             // A compiler that cannot say is still good for a grid.
-            let said = self.ask(&subject, command, &[]).await?.stdout.text.trim().to_owned();
+            let said =
+                self.ask(&subject, command, &View::default()).await?.stdout.text.trim().to_owned();
             let is_hash = said.len() >= 7 && said.chars().all(|c| c.is_ascii_hexdigit());
             subject.compiler.provenance.commit = is_hash.then_some(said);
         }
         Ok(subject)
     }
 
-    /// Runs once for a subject, and only if some cell has to run. `visible` lets it share a worker.
-    pub async fn smoke_test(&self, subject: &Subject<'_>, visible: &[PathBuf]) -> Result<()> {
+    /// Runs once for a subject, and only if some cell has to run. `view` lets it share a worker.
+    pub async fn smoke_test(&self, subject: &Subject<'_>, view: &View) -> Result<()> {
         let test = async || {
             let toolchain = subject.target.toolchain;
             let mut command = toolchain.smoke.clone().unwrap_or_else(|| "true".to_owned());
@@ -86,16 +85,16 @@ impl<'a> Runner<'a> {
                     "[[ $(type -P {program}) == {prefix}/* ]] || {{ {complain}; }}\n{command}"
                 );
             }
-            self.require(subject, "smoke test", &command, visible).await?;
-            self.check_assertions(subject, visible).await
+            self.require(subject, "smoke test", &command, view).await?;
+            self.check_assertions(subject, view).await
         };
         subject.smoke_test.get_or_init(test).await.clone()
     }
 
-    async fn check_assertions(&self, subject: &Subject<'_>, visible: &[PathBuf]) -> Result<()> {
+    async fn check_assertions(&self, subject: &Subject<'_>, view: &View) -> Result<()> {
         let target = &subject.target;
         let Some(command) = &target.toolchain.assertions_command else { return Ok(()) };
-        let has_assertions = match self.ask(subject, command, visible).await?.ending {
+        let has_assertions = match self.ask(subject, command, view).await?.ending {
             Ending::Success => true,
             Ending::Status(1) => false,
             _ => return Ok(()),
@@ -115,9 +114,9 @@ impl<'a> Runner<'a> {
         subject: &Subject<'_>,
         what: &str,
         command: &str,
-        visible: &[PathBuf],
+        view: &View,
     ) -> Result<Raw> {
-        let raw = self.ask(subject, command, visible).await?;
+        let raw = self.ask(subject, command, view).await?;
         let output = format!("{}{}", raw.stdout.text, raw.stderr.text);
         let obstacle = match raw.ending {
             Ending::Success => return Ok(raw),
@@ -154,7 +153,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs one of the toolchain's own commands. Tight limits are meant for cases, not for these.
-    async fn ask(&self, subject: &Subject<'_>, command: &str, visible: &[PathBuf]) -> Result<Raw> {
+    async fn ask(&self, subject: &Subject<'_>, command: &str, view: &View) -> Result<Raw> {
         let (own, usual) = (self.matrix.limits, Limits::default());
         let limits = subject.stretched(Limits {
             timeout: own.timeout.max(usual.timeout),
@@ -165,10 +164,9 @@ impl<'a> Runner<'a> {
             script: format!("set -e\n{command}"),
             env: subject.compiler.env(&[]),
             limits,
-            watch: Vec::new(),
+            ..Job::default()
         };
-        let (backend, sandbox) =
-            (self.provider.backend, subject.compiler.sandbox(&limits, visible));
+        let (backend, sandbox) = (self.provider.backend, subject.compiler.sandbox(&limits, view));
         let raw = match backend.run(&sandbox, &job).await {
             // An idle worker may have been ended from outside.
             Err(_) => backend.run(&sandbox, &job).await,

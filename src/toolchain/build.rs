@@ -1,7 +1,6 @@
 //! Running a source's `build` in a private copy of its code.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -114,7 +113,7 @@ impl Provider<'_> {
         // Only revisions of one repository share a site, for only their files' times can be trusted.
         let line = match &tree {
             Tree::Commit { repository, .. } => {
-                sandbox.read_only.push(repository.objects().await?);
+                sandbox.inputs.push(repository.objects().await?);
                 Some(repository.location.clone())
             }
             _ => None,
@@ -133,11 +132,19 @@ impl Provider<'_> {
         let activity =
             self.fetcher.begin(format_args!("build {target}{}", cost.unwrap_or_default()))?;
 
-        let is_incremental =
-            line.is_some() && site.kept.read_dir().is_ok_and(|mut kept| kept.next().is_some());
+        // A build that was cut off may have left half a file that looks up to date.
+        let unfinished = site.top.join("unfinished");
+        let is_incremental = line.is_some()
+            && !unfinished.exists()
+            && site.kept.read_dir().is_ok_and(|mut kept| kept.next().is_some());
         let attempt = async |is_clean| {
             self.lay_out(&site, &tree, is_clean).await?;
-            self.run_build(&site, recipe, sandbox.clone(), &activity).await
+            fs_err::write(&unfinished, "")?;
+            let built = self.run_build(&site, recipe, sandbox.clone(), &activity).await;
+            if !matches!(built, Err(Obstacle::Fault(_))) {
+                files::remove(&unfinished)?;
+            }
+            built
         };
         let mut built = attempt(!is_incremental).await;
         if is_incremental && matches!(built, Err(Obstacle::Unusable(_))) {
@@ -180,11 +187,13 @@ impl Provider<'_> {
         };
         Ok(Sandbox {
             system,
-            read_only: Some(PathBuf::from(CERTIFICATES))
+            toolchain: Vec::new(),
+            inputs: Some(PathBuf::from(CERTIFICATES))
                 .filter(|file| file.exists())
                 .into_iter()
                 .collect(),
             writable: Vec::new(),
+            products: Vec::new(),
             is_build: true,
             memory: self.build_limits.memory,
             processes: self.build_limits.processes,
@@ -226,7 +235,8 @@ impl Provider<'_> {
     ) -> Result<()> {
         self.memory.builds_started.update(|count| count + 1);
         fs_err::write(&site.log, "")?;
-        sandbox.writable = vec![site.top.clone(), site.prefix.clone(), site.log.clone()];
+        sandbox.products = vec![site.prefix.clone(), site.log.clone()];
+        sandbox.writable = [std::slice::from_ref(&site.top), &sandbox.products].concat();
         let quoted = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
         let job = Job {
             script: format!(
@@ -237,7 +247,7 @@ impl Provider<'_> {
             ),
             env: self.build_env(site, recipe, &sandbox),
             limits: self.build_limits,
-            watch: Vec::new(),
+            ..Job::default()
         };
         let follow_log = async {
             loop {
@@ -310,12 +320,6 @@ impl Site {
     }
 
     fn log_tail(&self) -> String {
-        let mut bytes = Vec::new();
-        if let Ok(mut log) = std::fs::File::open(&self.log) {
-            // Seeking before the start fails, and leaves a short log to be read whole.
-            let _ = log.seek(SeekFrom::End(-16 * 1024));
-            let _ = log.take(32 * 1024).read_to_end(&mut bytes);
-        }
-        String::from_utf8_lossy(&bytes).into_owned()
+        files::tail(&self.log, 16 << 10)
     }
 }

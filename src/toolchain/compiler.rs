@@ -5,10 +5,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Provider, Request, Supply};
+use super::{Borrowed, Provider, Request, Supply};
 use crate::axis::Arch;
 use crate::backend::{Sandbox, System};
-use crate::cache::{Area, Installed};
+use crate::cache::Area;
 use crate::limits::Limits;
 use crate::matrix::Origin;
 use crate::obstacle::{Obstacle, Result};
@@ -23,9 +23,18 @@ pub struct Compiler {
     pub identity: String,
     pub prefix: Option<PathBuf>,
     /// Its folders of programs, as far as this machine can look into them.
-    pub(super) bins: Vec<PathBuf>,
+    bins: Vec<PathBuf>,
     mounts: Vec<PathBuf>,
+    /// A folder that is mounted whole, so that the toolchains in it can share containers.
+    shared: Option<PathBuf>,
     env: BTreeMap<String, String>,
+}
+
+/// What a job sees beside its compiler.
+#[derive(Clone, Default)]
+pub struct View {
+    pub inputs: Vec<PathBuf>,
+    pub borrowed: Vec<Borrowed>,
 }
 
 /// Where a compiler came from, for the record.
@@ -44,22 +53,38 @@ impl Provenance {
 }
 
 impl Compiler {
-    pub fn sandbox(&self, limits: &Limits, also_visible: &[PathBuf]) -> Sandbox {
+    pub fn sandbox(&self, limits: &Limits, view: &View) -> Sandbox {
+        let borrowed = view.borrowed.iter().flat_map(|loan| [&loan.prefix, &loan.root]);
+        let is_apart =
+            |path: &&PathBuf| self.shared.as_ref().is_none_or(|shared| !path.starts_with(shared));
         Sandbox {
             system: self.system.clone(),
-            read_only: [&self.mounts, also_visible].concat(),
+            toolchain: self
+                .mounts
+                .iter()
+                .chain(borrowed)
+                .filter(is_apart)
+                .chain(&self.shared)
+                .cloned()
+                .collect(),
+            inputs: view.inputs.clone(),
             writable: Vec::new(),
+            products: Vec::new(),
             is_build: false,
             memory: limits.memory,
             processes: limits.processes,
         }
     }
 
+    pub fn has_program(&self, name: &str) -> bool {
+        self.bins.iter().any(|bin| bin.join(name).exists())
+    }
+
     /// The environment of a job that borrows some programs.
-    pub fn env(&self, borrowed: &[Installed]) -> BTreeMap<String, String> {
+    pub fn env(&self, borrowed: &[Borrowed]) -> BTreeMap<String, String> {
         let mut env = self.env.clone();
         if let Some(path) = env.get_mut("PATH") {
-            path.extend(borrowed.iter().map(|loan| format!(":{}/bin", loan.path.display())));
+            path.extend(borrowed.iter().map(|loan| format!(":{}/bin", loan.prefix.display())));
         }
         env
     }
@@ -74,15 +99,16 @@ impl Provider<'_> {
         let bins: Vec<_> =
             bin_names(request).iter().map(|name| top.join(name.trim_start_matches('/'))).collect();
 
-        // All cached toolchains are mounted at once, so that they can share containers.
-        let mut mounts = vec![self.fetcher.cache.area(Area::Toolchains)];
+        let (cached, helpers) = (self.fetcher.cache.area(Area::Toolchains), self.helpers().await?);
+        let mut mounts = vec![helpers.clone()];
         if let Some(prefix) = prefix.clone() {
             check_programs(&prefix, &bins, system.arch)?;
-            if !prefix.starts_with(&mounts[0]) {
-                mounts.push(prefix.clone());
+            mounts.push(prefix.clone());
+            if !prefix.starts_with(&cached) {
                 mounts.extend(blocking(move || Ok(files::link_targets(&prefix))).await?);
             }
         }
+        let shared = self.backend.remote().is_none().then_some(cached);
 
         let mut values = request.values.clone();
         values.insert(
@@ -99,7 +125,6 @@ impl Provider<'_> {
                 .iter()
                 .map(|(name, value)| (name.clone(), value.fill(&values))),
         );
-        let helpers = self.helpers().await?;
         let folders =
             [&helpers].into_iter().chain(&bins).map(|folder| folder.to_string_lossy().into_owned());
         let path: Vec<_> = folders.chain(env.remove("PATH")).collect();
@@ -107,7 +132,7 @@ impl Provider<'_> {
 
         let identity = digest::of(&(contents, &system.identity, &env));
         let bins = if prefix.is_some() { bins } else { Vec::new() };
-        Ok(Compiler { system, provenance, identity, prefix, bins, mounts, env })
+        Ok(Compiler { system, provenance, identity, prefix, bins, mounts, shared, env })
     }
 
     /// Whichever compiler the user's own PATH and environment lead to.
@@ -127,6 +152,7 @@ impl Provider<'_> {
             prefix: None,
             bins,
             mounts: Vec::new(),
+            shared: None,
             env,
         })
     }
@@ -140,7 +166,8 @@ impl Provider<'_> {
             }
             Ok(())
         };
-        Ok(entry.get_or_make(write).await?.path)
+        let make = async { Ok(entry.get_or_make(write).await?.path) };
+        self.memory.helpers.get_or_init(|| Box::pin(make)).await.clone()
     }
 }
 

@@ -1,28 +1,36 @@
 //! Programs such as FileCheck, taken from Debian for toolchains that lack them.
 
+use std::path::PathBuf;
+
 use super::{Compiler, Provider};
 use crate::axis::Arch;
-use crate::cache::Installed;
-use crate::case::Commands;
 use crate::fetch::debian::{Extent, Packages};
 use crate::files;
 use crate::matrix::{Loan, Toolchain};
 use crate::obstacle::Result;
 use crate::text::shell_word;
 
+#[derive(Clone)]
+pub struct Borrowed {
+    /// Has the program in its `bin`.
+    pub(super) prefix: PathBuf,
+    /// The packages that it needs.
+    pub(super) root: PathBuf,
+}
+
 impl Provider<'_> {
-    /// Folders whose `bin` has the programs that the commands name and the compiler lacks.
+    /// The programs that the commands name and the compiler lacks.
     pub async fn borrow(
         &self,
         toolchain: &Toolchain,
         compiler: &Compiler,
-        commands: &Commands,
-    ) -> Result<Vec<Installed>> {
+        commands: &[&String],
+    ) -> Result<Vec<Borrowed>> {
         let mut borrowed = Vec::new();
         for loan in &toolchain.loans {
             let name = loan.program.rsplit('/').next().unwrap_or_default();
-            let is_named = commands.lines.iter().any(|line| line.contains(name));
-            if is_named && !compiler.bins.iter().any(|bin| bin.join(name).exists()) {
+            let is_named = commands.iter().any(|line| line.contains(name));
+            if is_named && !compiler.has_program(name) {
                 borrowed.push(
                     self.memory
                         .loans
@@ -35,7 +43,7 @@ impl Provider<'_> {
     }
 
     /// The program is native and brings its own loader, so it runs in any system.
-    async fn take(&self, loan: &Loan, name: &str) -> Result<Installed> {
+    async fn take(&self, loan: &Loan, name: &str) -> Result<Borrowed> {
         let packages = Packages {
             suite: loan.suite.clone(),
             arch: Arch::HOST,
@@ -62,6 +70,6 @@ impl Provider<'_> {
             fs_err::create_dir(&bin)?;
             Ok(files::write_script(&bin.join(name), &script)?)
         };
-        entry.get_or_make(write).await
+        Ok(Borrowed { prefix: entry.get_or_make(write).await?.path, root: root.path.clone() })
     }
 }

@@ -22,8 +22,9 @@ use crate::matrix::{Origin, Placeholders, Source, Template};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Target;
 use crate::task::Shared;
-pub use compiler::{Compiler, Provenance};
+pub use compiler::{Compiler, Provenance, View};
 pub use git::Patch;
+pub use loan::Borrowed;
 
 pub struct Provider<'a> {
     pub backend: &'a Backend,
@@ -41,7 +42,8 @@ pub struct Provider<'a> {
 pub struct Memory {
     repositories: Shared<(PathBuf, String), Result<Repository>>,
     updates: Shared<String, Result<()>>,
-    loans: Shared<String, Result<Installed>>,
+    loans: Shared<String, Result<Borrowed>>,
+    helpers: tokio::sync::OnceCell<Result<PathBuf>>,
     builds_started: std::cell::Cell<usize>,
     /// A build takes all the jobs, and pulls of one tag for two architectures would collide.
     one_at_a_time: tokio::sync::Mutex<()>,

@@ -100,6 +100,7 @@ impl Download<'_> {
     async fn fetch(&self) -> Result<Downloaded> {
         let fetcher = self.provider.fetcher;
         let url = self.address(&self.archive.url).await?;
+        let _turn = fetcher.downloads.acquire().await?;
         let size = fetcher.ask_about(&url).await.0;
         let amount = size.map(|size| format!(" ({})", ByteSize(size))).unwrap_or_default();
         let activity = fetcher.begin(format_args!("download {}{amount}", Fetcher::shown(&url)))?;

@@ -97,10 +97,14 @@ fn assemble(view: &View, setup: &Setup) -> Result<()> {
         binfmt::register(top, emulator)?;
     }
     mount_new("tmpfs", &inside(&view.hidden), "")?;
-    let writable = [inside(&setup.scratch), inside(Path::new(SHARED_MEMORY))];
+    let mut writable = vec![inside(&setup.scratch), inside(Path::new(SHARED_MEMORY))];
     mount_new("tmpfs", &writable[1], "size=64m")?;
     // This also covers the scratch of other workers, which lies beside its own.
     bind(&view.scratch, &writable[0])?;
+    for path in &setup.writable {
+        bind(path, &inside(path))?;
+        writable.push(inside(path));
+    }
     set_read_only(top, true)?;
     writable.iter().try_for_each(|path| set_read_only(path, false))?;
     chroot(top)?;

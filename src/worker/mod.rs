@@ -5,6 +5,7 @@
 
 pub mod binfmt;
 mod capture;
+mod clock;
 mod confine;
 mod processes;
 pub mod protocol;
@@ -14,10 +15,11 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::files;
+use crate::host::CPU;
 use processes::MemoryKills;
 use protocol::{Ending, Isolation, Job, Reply, Setup};
 
@@ -55,14 +57,19 @@ fn serve(job: &Job, setup: &Setup) -> Reply {
     // A container's /dev is writable where the kernel has no Landlock.
     let devices = || std::fs::metadata("/dev").and_then(|folder| folder.modified()).ok();
     let (kills_before, devices_before) = (MemoryKills::read(is_container), devices());
-    let result = supervise::run(job, &setup.scratch).map(|mut raw| {
-        let kills = MemoryKills::read(is_container);
-        if kills.hit_own_limit_since(&kills_before) {
-            raw.ending = Ending::OutOfMemory;
-        }
-        raw.machine_was_short = kills.any_since(&kills_before);
-        raw
-    });
+    let result = prepare(job, &setup.scratch)
+        .and_then(|()| supervise::run(job, &setup.scratch))
+        .map(|mut raw| {
+            let kills = MemoryKills::read(is_container);
+            if kills.hit_own_limit_since(&kills_before) {
+                raw.ending = Ending::OutOfMemory;
+            }
+            raw.machine_was_short = kills.any_since(&kills_before);
+            if let Some((name, bytes)) = &job.collect {
+                raw.collected = files::tail(&setup.scratch.join(name), *bytes);
+            }
+            raw
+        });
     let mut cleaned = files::empty(&setup.scratch);
     if setup.isolation.has_own_mounts() {
         cleaned = cleaned.and(files::empty(Path::new(confine::SHARED_MEMORY)));
@@ -71,6 +78,21 @@ fn serve(job: &Job, setup: &Setup) -> Reply {
         is_spent: result.is_err() || cleaned.is_err() || devices() != devices_before,
         result: result.map_err(|error| format!("{error:#}")),
     }
+}
+
+fn prepare(job: &Job, scratch: &Path) -> Result<()> {
+    for (feature, &is_assumed) in &job.cpu {
+        ensure!(
+            CPU.has(feature) == is_assumed,
+            "the case asks about `{feature}`, in which the engine's CPU differs from this one; run firstbad on the engine's machine"
+        );
+    }
+    for (name, contents) in &job.files {
+        let path = scratch.join(name);
+        fs_err::create_dir_all(path.parent().unwrap_or(scratch))?;
+        files::write_script(&path, hex::decode(contents)?)?;
+    }
+    Ok(())
 }
 
 fn shell(job: &Job, scratch: &Path) -> Result<ExitCode> {

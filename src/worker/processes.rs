@@ -2,36 +2,56 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::Path;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, SysconfVar, sysconf};
 
+use super::clock::Sample;
 use super::protocol::Ending;
 use crate::limits::Limits;
 
 struct Process {
     id: i32,
+    is_busy: bool,
     threads: u64,
     resident_bytes: u64,
+    /// With that of the children that it has waited for.
+    cpu_ticks: u64,
+}
+
+fn system_value(name: SysconfVar, usual: u64) -> u64 {
+    sysconf(name).ok().flatten().map_or(usual, i64::unsigned_abs)
+}
+
+/// A process or a thread, with its parent.
+fn read_stat(entry: fs::DirEntry) -> Option<(u64, Process)> {
+    let id = entry.file_name().to_str()?.parse().ok()?;
+    let stat = fs::read(entry.path().join("stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // proc_pid_stat(5) counts from 1, and its first two fields end with the name.
+    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+    let process = Process {
+        id,
+        is_busy: matches!(fields.first(), Some(&("R" | "D"))),
+        threads: field(20)?,
+        resident_bytes: field(24)? * system_value(SysconfVar::PAGE_SIZE, 4096),
+        cpu_ticks: (14..=17).filter_map(field).sum(),
+    };
+    Some((field(4)?, process))
+}
+
+fn listed_in(folder: impl AsRef<Path>) -> impl Iterator<Item = (u64, Process)> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(read_stat)
 }
 
 fn descendants() -> Vec<Process> {
-    let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().map_or(4096, i64::unsigned_abs);
-    let read = |entry: fs::DirEntry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // proc_pid_stat(5) counts from 1, and its first two fields end with the name.
-        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
-        let process = Process { id, threads: field(20)?, resident_bytes: field(24)? * page };
-        Some((field(4)?, process))
-    };
     let mut children = HashMap::<_, Vec<_>>::new();
-    for (parent, process) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read)
-    {
+    for (parent, process) in listed_in("/proc") {
         children.entry(parent).or_default().push(process);
     }
     let mut found = Vec::new();
@@ -45,15 +65,42 @@ fn descendants() -> Vec<Process> {
     found
 }
 
-pub fn exceeded(limits: &Limits) -> Option<Ending> {
-    let processes = descendants();
-    let total = |of: fn(&Process) -> u64| processes.iter().map(of).sum::<u64>();
-    if total(|process| process.threads) > limits.processes.into() {
-        return Some(Ending::TooManyProcesses);
+/// The job's processes at one moment.
+pub struct Census(Vec<Process>);
+
+impl Census {
+    pub fn take() -> Self {
+        Self(descendants())
     }
-    let is_over = total(|process| process.resident_bytes) > limits.memory
-        && total(own_memory) > limits.memory;
-    is_over.then_some(Ending::OutOfMemory)
+
+    fn total(&self, of: impl Fn(&Process) -> u64) -> u64 {
+        self.0.iter().map(of).sum()
+    }
+
+    pub fn exceeded(&self, limits: &Limits) -> Option<Ending> {
+        if self.total(|process| process.threads) > limits.processes.into() {
+            return Some(Ending::TooManyProcesses);
+        }
+        let is_over = self.total(|process| process.resident_bytes) > limits.memory
+            && self.total(own_memory) > limits.memory;
+        is_over.then_some(Ending::OutOfMemory)
+    }
+
+    pub fn sample(&self, wall: Duration) -> Sample {
+        let busy = self.total(|process| match process.threads {
+            1 => process.is_busy.into(),
+            _ => listed_in(format!("/proc/{}/task", process.id))
+                .map(|(_, thread)| u64::from(thread.is_busy))
+                .sum(),
+        });
+        let millis =
+            self.total(|process| process.cpu_ticks) * 1000 / system_value(SysconfVar::CLK_TCK, 100);
+        Sample {
+            wall,
+            cpu: Duration::from_millis(millis),
+            busy: busy.try_into().unwrap_or(u32::MAX),
+        }
+    }
 }
 
 /// Dearer to learn than the resident size, but leaves out mapped files and splits shared pages.

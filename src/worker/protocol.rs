@@ -13,7 +13,7 @@ pub struct Setup {
     pub isolation: Isolation,
     /// Where jobs see their scratch folder.
     pub scratch: PathBuf,
-    /// What else of a container's mounts may be written.
+    /// What else may be written.
     pub writable: Vec<PathBuf>,
     /// A static QEMU for the foreign architecture, to be registered for this worker alone.
     pub emulator: Option<PathBuf>,
@@ -55,13 +55,19 @@ pub struct Ready {
     pub has_landlock: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Job {
     pub script: String,
     pub env: BTreeMap<String, String>,
     pub limits: Limits,
     /// The toolchain's crash patterns, which must survive in however long an output.
     pub watch: Vec<String>,
+    /// Whether the CPU has each feature that the case asks about. A remote one may differ.
+    pub cpu: BTreeMap<String, bool>,
+    /// Put in scratch first, by name, in hexadecimal.
+    pub files: BTreeMap<String, String>,
+    /// A file of scratch, and how many bytes of its end to send back.
+    pub collect: Option<(String, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,6 +86,7 @@ pub struct Raw {
     /// The standard error of checkers, and of what ran under `not` or `%run`.
     pub exempt: Captured,
     pub notes: String,
+    pub collected: String,
     pub seconds: f64,
     /// The machine as a whole ran out of memory meanwhile.
     pub machine_was_short: bool,

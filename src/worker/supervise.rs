@@ -1,25 +1,27 @@
 //! Running one job within its limits.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
 
 use super::capture::Capture;
-use super::processes;
+use super::clock::{Clock, Reading};
+use super::processes::{self, Census};
 use super::protocol::{Ending, Job, Raw};
 use crate::harness::{EXEMPT_FD, NOTES_FD, STDERR_FD};
 use crate::limits::Limits;
-use crate::verdict;
+use crate::{host, verdict};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(10);
+const SIGN_OF_LIFE: Duration = Duration::from_secs(10);
 
 struct Stream<'a> {
     pipe: Option<PipeReader>,
@@ -88,7 +90,7 @@ pub fn run(job: &Job, scratch: &Path) -> Result<Raw> {
         exempt,
         notes: notes.text,
         seconds,
-        machine_was_short: false,
+        ..Raw::default()
     })
 }
 
@@ -99,8 +101,8 @@ fn watch(
     limits: &Limits,
     started: Instant,
 ) -> Result<Option<Ending>> {
-    let deadline = started + limits.timeout;
-    let mut next_check = started + CHECK_INTERVAL;
+    let mut clock = Clock::new(limits.timeout, host::cores().try_into()?);
+    let (mut next_check, mut next_sign) = (started + CHECK_INTERVAL, started + SIGN_OF_LIFE);
     let mut buffer = [0; 1 << 16];
     let requests = io::stdin();
     loop {
@@ -125,16 +127,25 @@ fn watch(
         }
 
         let now = Instant::now();
-        if now >= deadline {
-            return Ok(Some(Ending::TimedOut));
+        if now >= next_sign {
+            io::stdout().write_all(b" ").and_then(|()| io::stdout().flush())?;
+            next_sign = now + SIGN_OF_LIFE;
         }
         if now >= next_check {
-            if let Some(ending) = processes::exceeded(limits) {
+            let census = Census::take();
+            if let Some(ending) = census.exceeded(limits) {
                 return Ok(Some(ending));
+            }
+            match clock.read(census.sample(now - started)) {
+                Reading::InTime => {}
+                Reading::TimedOut => return Ok(Some(Ending::TimedOut)),
+                Reading::Starved => {
+                    bail!("the machine is too busy to give the cell its time; lower -j")
+                }
             }
             // Looking must not take more than a small part of the job's own time.
             let pause = (now.elapsed() * 10).max(started.elapsed() / 100);
-            next_check = deadline.min(now + pause.clamp(CHECK_INTERVAL, 10 * CHECK_INTERVAL));
+            next_check = now + pause.clamp(CHECK_INTERVAL, 10 * CHECK_INTERVAL);
         }
     }
 }

@@ -4,13 +4,16 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use bollard::{API_DEFAULT_VERSION, Docker};
 use serde_json::Value;
+use tokio::time::{sleep, timeout};
 
+use crate::axis::Arch;
 use crate::digest;
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
+const UPLOAD_SETTING: &str = "FIRSTBAD_UPLOAD";
 const FIRST_ANSWER: Duration = Duration::from_secs(5);
 /// For the headers of an answer. Loading a large image takes a while.
 const LATER_ANSWERS: Duration = Duration::from_secs(600);
@@ -20,6 +23,15 @@ pub struct Engine {
     pub(super) api: Docker,
     pub host: String,
     pub version: String,
+    /// `None` if it shares this machine's files.
+    pub remote: Option<Remote>,
+}
+
+#[derive(Clone)]
+pub struct Remote {
+    /// Tells its machine from others.
+    pub id: String,
+    pub memory: u64,
 }
 
 struct Endpoint {
@@ -42,11 +54,35 @@ impl Engine {
             };
             let api = api.with_timeout(FIRST_ANSWER).negotiate_version().await?;
             let version = api.version().await?.version.unwrap_or_default();
-            anyhow::Ok(Self { api: api.with_timeout(LATER_ANSWERS), host: host.clone(), version })
+            let is_remote = !host.starts_with("unix:")
+                || env::var(UPLOAD_SETTING).is_ok_and(|value| value == "1");
+            let info = if is_remote { Some(api.info().await?) } else { None };
+            anyhow::Ok((api.with_timeout(LATER_ANSWERS), version, info))
         };
-        connect
-            .await
-            .map_err(|error| anyhow!("no Docker engine answers at {host}: {}", error.root_cause()))
+        let (api, version, info) = connect.await.map_err(|error| {
+            anyhow!("no Docker engine answers at {host}: {}", error.root_cause())
+        })?;
+        if let Some(arch) = info.as_ref().and_then(|info| info.architecture.as_ref()) {
+            ensure!(
+                arch.parse().ok() == Some(Arch::HOST),
+                "the engine at {host} is {arch}, and cannot run this firstbad; run firstbad on that machine"
+            );
+        }
+        let remote = info.map(|info| Remote {
+            id: info.id.unwrap_or_default(),
+            memory: info.mem_total.map_or(u64::MAX, i64::unsigned_abs),
+        });
+        Ok(Self { api, host, version, remote })
+    }
+
+    pub(super) async fn answers_within(&self, time: Duration) -> bool {
+        matches!(timeout(time, self.api.ping()).await, Ok(Ok(_)))
+    }
+
+    pub(super) async fn falls_silent(&self) {
+        while self.answers_within(Duration::from_millis(1200)).await {
+            sleep(Duration::from_millis(300)).await;
+        }
     }
 
     /// Whether the engine's root is the user who started it.

@@ -18,6 +18,7 @@ use tokio_util::io::ReaderStream;
 
 use super::{Engine, LABEL};
 use crate::axis::Arch;
+use crate::cache::Cache;
 use crate::fetch::Fetcher;
 use crate::fetch::debian::Packages;
 use crate::task::blocking;
@@ -104,14 +105,14 @@ impl Engine {
     }
 
     /// A text file from an image, which is pulled if need be.
-    pub async fn read_file(&self, image: &str, path: &str) -> Result<String> {
+    pub async fn read_file(&self, cache: &Cache, image: &str, path: &str) -> Result<String> {
         if self.image(image).await?.is_none() {
             self.pull(image, Arch::HOST).await?;
         }
         let config = ContainerCreateBody {
             image: Some(image.to_owned()),
             cmd: Some(vec!["true".to_owned()]),
-            labels: Some(super::labels()),
+            labels: Some(super::upkeep::labels(cache)),
             ..Default::default()
         };
         let container = self.api.create_container(None, config).await?.id;
@@ -140,7 +141,7 @@ impl Engine {
     }
 }
 
-async fn chunks_of(file: &Path) -> Result<ReaderStream<tokio::fs::File>> {
+pub(super) async fn chunks_of(file: &Path) -> Result<ReaderStream<tokio::fs::File>> {
     Ok(ReaderStream::with_capacity(tokio::fs::File::open(file).await?, 1 << 18))
 }
 

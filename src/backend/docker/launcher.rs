@@ -5,11 +5,13 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::backend::Sandbox;
+
 const HOME: &str = "/.firstbad";
 
 pub struct Launcher {
     /// Files of the host, and where the container is to see them.
-    pub files: Vec<(PathBuf, PathBuf)>,
+    files: Vec<(PathBuf, PathBuf)>,
     pub command: Vec<String>,
 }
 
@@ -46,6 +48,13 @@ impl Launcher {
             loader.context("cannot find the loader of firstbad itself; use --backend local")?;
         launcher.command.splice(..0, [loader, "--library-path".to_owned(), HOME.to_owned()]);
         Ok(launcher)
+    }
+
+    /// With the emulator, if the worker is to register one.
+    pub fn files_for(&self, sandbox: &Sandbox) -> Vec<(PathBuf, PathBuf)> {
+        let emulator =
+            sandbox.private_emulator().map(|program| (program.clone(), Self::emulator_path()));
+        self.files.iter().cloned().chain(emulator).collect()
     }
 
     pub fn emulator_path() -> PathBuf {

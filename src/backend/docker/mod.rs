@@ -4,32 +4,34 @@ mod engine;
 mod image;
 mod launcher;
 mod terminal;
+mod upkeep;
+mod upload;
 
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bollard::container::{AttachContainerResults, LogOutput};
 use bollard::models::{
     ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountType,
 };
-use bollard::query_parameters::{
-    AttachContainerOptions, RemoveContainerOptions, WaitContainerOptions,
-};
+use bollard::query_parameters::AttachContainerOptions;
 use bytesize::MIB;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use nix::unistd::{getegid, geteuid};
 use tokio::sync::{OnceCell, oneshot};
 
 use super::pool::{Channel, Janitors, Output, Worker};
 use super::{Root, Sandbox};
 use crate::cache::Cache;
+use crate::worker;
 use crate::worker::protocol::{Isolation, Job, Setup};
-use crate::{files, worker};
-pub use engine::Engine;
+pub use engine::{Engine, Remote};
 pub use image::Image;
 use launcher::Launcher;
+use upload::Layers;
 
 /// On every container and image that firstbad makes.
 const LABEL: &str = "firstbad";
@@ -40,12 +42,18 @@ const SCRATCH: &str = "/firstbad-scratch";
 const SPARE_MEMORY: u64 = 32 * MIB;
 const SPARE_PROCESSES: u32 = 256;
 
+/// How long an engine that has gone is waited for, and then how long it is left alone.
+const RESTART: Duration = Duration::from_secs(10);
+const ABSENCE: Duration = Duration::from_secs(30);
+
 pub struct Docker {
     pub engine: Engine,
     cache: Cache,
     /// How to start a worker, and as which user.
     launch: OnceCell<(Launcher, String)>,
     janitors: Janitors,
+    layers: Layers,
+    given_up: Cell<Option<Instant>>,
 }
 
 struct Container {
@@ -61,19 +69,57 @@ impl Docker {
             cache: cache.clone(),
             launch: OnceCell::new(),
             janitors: Janitors::default(),
+            layers: Layers::default(),
+            given_up: Cell::new(None),
         }
     }
 
     pub async fn start(&self, sandbox: &Sandbox) -> Result<Worker> {
+        ensure!(
+            self.is_there().await,
+            "the Docker engine at {} has stopped answering; start it again",
+            self.engine.host
+        );
         let Container { id, streams, lease } = self.create(sandbox, None).await?;
         self.run(&id).await?;
         let output = streams.output.err_into().map_ok(|output| match output {
             LogOutput::StdErr { message } => Output::Complaint(message),
             other => Output::Data(other.into_bytes()),
         });
-        Ok(Worker::greet(Channel { input: streams.input, output: Box::pin(output), _lease: lease })
-            .await?
-            .0)
+        let channel = Channel {
+            input: streams.input,
+            output: Box::pin(output),
+            container: Some(id),
+            _lease: lease,
+        };
+        Ok(Worker::greet(channel).await?.0)
+    }
+
+    /// An engine that restarts costs no cell, and one that stays away does not delay each of them.
+    async fn is_there(&self) -> bool {
+        let asked = Instant::now();
+        while self.given_up.get().is_none_or(|then| then.elapsed() > ABSENCE) {
+            if self.engine.answers_within(RESTART).await {
+                return true;
+            }
+            if asked.elapsed() >= RESTART {
+                self.given_up.set(Some(Instant::now()));
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        false
+    }
+
+    /// Brings back what a build has made, unless it is on this machine already.
+    pub async fn collect(&self, worker: &Worker, sandbox: &Sandbox) -> Result<()> {
+        let Some(container) = worker.container().filter(|_| self.engine.remote.is_some()) else {
+            return Ok(());
+        };
+        for path in &sandbox.products {
+            let downloaded = self.download(container, path).await;
+            downloaded.with_context(|| format!("cannot download {}", path.display()))?;
+        }
+        Ok(())
     }
 
     pub async fn shell(&self, sandbox: &Sandbox, job: Job) -> Result<u8> {
@@ -89,19 +135,10 @@ impl Docker {
     async fn create(&self, sandbox: &Sandbox, shell: Option<Job>) -> Result<Container> {
         let scratch = self.cache.scratch()?;
         let config = self.configure(sandbox, scratch.path(), shell).await?;
-        // A task of its own makes and removes the container, so that an interruption cannot come between.
-        let (engine, (tell, told), (lease, released)) =
-            (self.engine.clone(), oneshot::channel(), oneshot::channel());
-        self.janitors.spawn(async move {
-            let created = engine.api.create_container(None, config).await.map(|created| created.id);
-            let id = created.as_ref().ok().cloned();
-            let _ = (tell.send(created), released.await);
-            if let Some(id) = id {
-                engine.remove(&id).await;
-            }
-            let _ = files::remove(scratch.path());
-        });
-        let id = told.await?.context("cannot create a container (if the engine does not share this machine's files, use --backend local)")?;
+        let (id, lease) = self.lease(config, Some(scratch)).await?;
+        if self.engine.remote.is_some() && sandbox.is_build {
+            Box::pin(self.send_site(&id, sandbox)).await?;
+        }
         let options = AttachContainerOptions {
             stream: true,
             stdin: true,
@@ -120,13 +157,20 @@ impl Docker {
         shell: Option<Job>,
     ) -> Result<ContainerCreateBody> {
         let Root::Image(image) = &sandbox.system.root else { bail!("a container needs an image") };
+        let is_remote = self.engine.remote.is_some();
         let find_launch = async || {
-            let is_root = geteuid().is_root() || self.engine.is_rootless().await?;
+            let is_root = geteuid().is_root() || is_remote || self.engine.is_rootless().await?;
             let user =
                 if is_root { "0:0".to_owned() } else { format!("{}:{}", geteuid(), getegid()) };
             anyhow::Ok((Launcher::new()?, user))
         };
         let (launcher, user) = self.launch.get_or_try_init(find_launch).await?;
+        let (image, mounts) = match is_remote {
+            true => {
+                (Box::pin(self.furnish(image, sandbox, launcher)).await?, vec![scratch_volume()])
+            }
+            false => (image.clone(), mounts(sandbox, scratch, launcher)),
+        };
         let is_shell = shell.is_some();
         let setup = Setup {
             isolation: Isolation::Container,
@@ -136,13 +180,13 @@ impl Docker {
             shell,
         };
         Ok(ContainerCreateBody {
-            image: Some(image.clone()),
+            image: Some(image),
             entrypoint: Some(launcher.command.clone()),
             cmd: Some(vec![worker::ARGUMENT.to_owned(), serde_json::to_string(&setup)?]),
             user: Some(user.clone()),
             hostname: Some(LABEL.to_owned()),
             working_dir: Some("/".to_owned()),
-            labels: Some(labels()),
+            labels: Some(self.labels()),
             healthcheck: Some(HealthConfig {
                 test: Some(vec!["NONE".to_owned()]),
                 ..Default::default()
@@ -153,15 +197,12 @@ impl Docker {
             stdin_once: Some(true),
             host_config: Some(HostConfig {
                 auto_remove: Some(!is_shell),
-                mounts: Some(mounts(sandbox, scratch, launcher)),
+                mounts: Some(mounts),
+                readonly_rootfs: Some(!(is_remote && sandbox.is_build)),
                 ..walls(sandbox)
             }),
             ..Default::default()
         })
-    }
-
-    pub async fn close(&self) {
-        self.janitors.finish().await;
     }
 }
 
@@ -178,7 +219,6 @@ fn walls(sandbox: &Sandbox) -> HostConfig {
     let owned = |words: Vec<&str>| Some(words.into_iter().map(String::from).collect());
     HostConfig {
         network_mode: (!sandbox.is_build).then(|| "none".to_owned()),
-        readonly_rootfs: Some(true),
         memory,
         memory_swap: memory,
         pids_limit: Some(sandbox.processes.saturating_add(SPARE_PROCESSES).min(1 << 22).into()),
@@ -205,32 +245,15 @@ fn mounts(sandbox: &Sandbox, scratch: &Path, launcher: &Launcher) -> Vec<Mount> 
         paths.iter().map(|path| mount(path, path, read_only)).collect::<Vec<_>>()
     };
     let mut mounts = vec![mount(scratch, SCRATCH.as_ref(), false)];
-    mounts.extend(launcher.files.iter().map(|(source, target)| mount(source, target, true)));
     mounts.extend(
-        sandbox.private_emulator().map(|program| mount(program, &Launcher::emulator_path(), true)),
+        launcher.files_for(sandbox).iter().map(|(source, target)| mount(source, target, true)),
     );
-    mounts.extend(in_place(&sandbox.outermost_read_only(), true));
+    mounts.extend(in_place(&sandbox.read_only(), true));
     mounts.extend(in_place(&sandbox.writable, false));
     mounts
 }
 
-fn labels() -> HashMap<String, String> {
-    HashMap::from([
-        (LABEL.to_owned(), "worker".to_owned()),
-        (format!("{LABEL}.pid"), std::process::id().to_string()),
-    ])
-}
-
-impl Engine {
-    /// Returns once the container is gone, even if it was already removing itself.
-    async fn remove(&self, container: &str) {
-        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-        let removed = self.api.remove_container(container, Some(options)).await;
-        if let Err(bollard::errors::Error::DockerResponseServerError { status_code: 409, .. }) =
-            removed
-        {
-            let options = WaitContainerOptions { condition: "removed".to_owned() };
-            self.api.wait_container(container, Some(options)).next().await;
-        }
-    }
+/// It has no name, so it goes with its container.
+fn scratch_volume() -> Mount {
+    Mount { typ: Some(MountType::VOLUME), target: Some(SCRATCH.to_owned()), ..Default::default() }
 }

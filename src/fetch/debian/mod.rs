@@ -59,6 +59,7 @@ impl Fetcher {
             (Extent::System, []) => "a base system".to_owned(),
             _ => names.join(" "),
         };
+        let _turn = self.downloads.acquire().await?;
         let activity =
             self.begin(format_args!("download {what} from Debian {suite} for {arch}"))?;
         let mirror = self.debian_mirror().await?;
@@ -104,7 +105,8 @@ impl Fetcher {
         let find = async || {
             let mut mirror = mirror::configured();
             if let (None, Some(engine)) = (&mirror, &self.engine) {
-                let sources = engine.read_file(mirror::IMAGE, mirror::IMAGE_SOURCES).await;
+                let sources =
+                    engine.read_file(&self.cache, mirror::IMAGE, mirror::IMAGE_SOURCES).await;
                 mirror = sources.ok().as_deref().and_then(mirror::in_sources);
             }
             Ok(mirror.with_context(|| {

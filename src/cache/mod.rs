@@ -3,6 +3,8 @@
 //! A toolchain is made at its final path, since few can be moved. It exists only once its
 //! manifest does, which is written last and atomically.
 
+mod claim;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -16,10 +18,13 @@ use tempfile::TempDir;
 use crate::digest::{self, Links, Memo};
 use crate::task::blocking;
 use crate::{files, obstacle};
+pub use claim::Claim;
 
 #[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
+    /// Once it is claimed, this run's own folder.
+    scratch: PathBuf,
 }
 
 /// The folders in the cache.
@@ -90,7 +95,7 @@ impl Cache {
             let root = fs_err::canonicalize(&root)?;
             let fits_on_path = root.to_str().is_some_and(|root| !root.contains(':'));
             ensure!(fits_on_path, "its path has to be UTF-8 with no colon, to go on PATH");
-            Ok(Self { root })
+            Ok(Self { scratch: root.join(Area::Scratch.name()), root })
         };
         made().with_context(|| {
             format!("cannot use {} as the cache (choose another with --cache)", root.display())
@@ -106,9 +111,8 @@ impl Cache {
     }
 
     pub fn scratch(&self) -> Result<TempDir> {
-        let folder = self.area(Area::Scratch);
-        TempDir::with_prefix_in("firstbad-", &folder)
-            .with_context(|| format!("cannot write to {}", folder.display()))
+        TempDir::with_prefix_in("firstbad-", &self.scratch)
+            .with_context(|| format!("cannot write to {}", self.scratch.display()))
     }
 
     /// A file name that tells people what it is, and tells recipes apart.
@@ -155,13 +159,6 @@ impl Cache {
     pub async fn lock(&self, name: &str) -> Result<File> {
         let file = self.lock_file(name)?;
         blocking(move || Ok(file.lock().map(|()| file)?)).await
-    }
-
-    /// Keeps the cache from being pruned until the file is dropped.
-    pub fn hold(&self) -> Result<File> {
-        let file = self.lock_file("cache")?;
-        file.lock_shared()?;
-        Ok(file)
     }
 
     pub fn hold_alone(&self) -> Result<File> {
