@@ -11,6 +11,12 @@ assertions_command: |
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
 
+llvm_options: {clang: {flag: -mllvm}, clang++: {flag: -mllvm}}
+
+reducers:
+  - run: cvise --n "$JOBS" --tidy "$TEST" "$FILE"
+    debian: {suite: bookworm, packages: [cvise]}
+
 sources:
   - conda: clang=={version}
     releases: [8.0.0]

@@ -4,6 +4,10 @@ smoke: gcc --version
 compile: gcc %O -c %s -o %t
 version_command: gcc -dumpfullversion
 
+reducers:
+  - run: cvise --n "$JOBS" --tidy "$TEST" "$FILE"
+    debian: {suite: bookworm, packages: [cvise]}
+
 sources:
   - conda: ["gcc=={version}", "gxx=={version}"]
     releases: [9.5.0, 10.4.0, 11.4.0, 12.4.0, 13.4.0, 14.4.0, 15.3.0, 16.2.0]

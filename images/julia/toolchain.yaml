@@ -13,6 +13,8 @@ env:
   # OpenBLAS would start a thread for each core of the machine, inside the cell's limits.
   OPENBLAS_NUM_THREADS: 1
 
+llvm_options: {julia: {variable: JULIA_LLVM_ARGS}}
+
 sources:
   - conda: julia=={version}
     releases: [1.0.3, 1.1.1, 1.6.5, 1.7.3, 1.8.5, 1.9.4, 1.10.4, 1.12.5]

@@ -4,6 +4,8 @@ smoke: ldc2 --version
 compile: ldc2 %O -c %s -of=%t.o
 version_command: ldc2 --version | sed -n '1s/.*(\(.*\)).*/\1/p'
 
+llvm_options: {ldc2: {}}
+
 sources:
   - conda: ldc=={version}
     releases: [1.20.0, 1.28.1, 1.38.0, 1.42.0]

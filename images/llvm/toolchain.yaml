@@ -17,6 +17,15 @@ features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-t
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
 
+llvm_options: {opt: {}, llc: {}}
+
+# A reducer has to print IR that the version under test can read. Before 13, its own does little.
+reducers:
+  - run: &llvm_reduce llvm-reduce --test="$TEST" "$FILE"
+    when: version >= 13
+  - {run: *llvm_reduce, when: version < 15, debian: {suite: bookworm, packages: [llvm-13]}}
+  - {run: *llvm_reduce, debian: {suite: bookworm, packages: [llvm-19]}}
+
 sources:
   - conda: llvmdev=={version}
     releases: [5.0.0, 6.0.1, 7.0.1]

@@ -122,9 +122,24 @@ pub fn pointed_to<'a>(rows: &[&'a Row]) -> Option<&'a Row> {
     let story = |row: &'a Row| (&row.position.toolchain, row.observation.failure());
     let is_one_story = rows.len() == 1
         || rows.iter().all(|row| row.outcome().is_failure() && story(row) == story(rows[0]));
-    let preference = |row: &&Row| {
-        let Position { version, opt, arch, .. } = &row.position;
-        (*arch == crate::axis::Arch::HOST, version::sort_key(version), std::cmp::Reverse(*opt))
-    };
-    rows.into_iter().filter(|_| is_one_story).max_by_key(preference)
+    rows.into_iter().filter(|_| is_one_story).max_by_key(|row| convenience(row))
+}
+
+/// The failing row that is most worth a report: a crash before a refused flag, for one.
+pub fn most_telling(rows: &[Row]) -> Option<&Row> {
+    let failing = rows.iter().filter(|row| row.outcome().is_failure());
+    failing.max_by_key(|row| {
+        (
+            row.outcome() != Outcome::Error,
+            row.is_surprise(),
+            row.outcome() == Outcome::Crash,
+            convenience(row),
+        )
+    })
+}
+
+/// Native before emulated, then the newest version, at the lowest level.
+fn convenience(row: &Row) -> impl Ord + use<> {
+    let Position { version, opt, arch, .. } = &row.position;
+    (*arch == crate::axis::Arch::HOST, version::sort_key(version), std::cmp::Reverse(*opt))
 }

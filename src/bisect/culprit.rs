@@ -80,11 +80,7 @@ impl<'a> Lead<'a, '_> {
     }
 
     async fn search(self, runner: &Runner<'a>, store: &Store) -> Result<Report> {
-        let is_git = self.target.source.is_some_and(|source| source.is_git());
-        let target = match is_git {
-            true => self.target.at_commit(&self.bad),
-            false => self.target.at_revision(&self.bad),
-        };
+        let target = self.target.in_git(&self.bad);
         target.source.context("no git source builds this cell")?;
         let provider = &runner.provider;
         let repository = provider.repository(&target).await.map_err(|fault| anyhow!("{fault}"))?;

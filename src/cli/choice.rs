@@ -20,6 +20,7 @@ pub struct Choice<'a> {
 }
 
 /// The selected cells of one case that can run, and what is recorded of that case.
+#[derive(Default)]
 pub struct Choices<'a> {
     pub all: Vec<Choice<'a>>,
     pub recorded: Vec<Row>,

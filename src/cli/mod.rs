@@ -1,17 +1,21 @@
 //! The command line. Each command has a file.
 
 mod bisect;
+mod blame;
 mod cache;
 mod check;
 mod choice;
 mod diff;
 mod doctor;
 mod init;
+mod inquiry;
 mod merge;
 mod options;
 mod plan;
 mod project;
 mod question;
+mod reduce;
+mod reference;
 mod report;
 mod results;
 mod run;
@@ -20,6 +24,7 @@ mod save;
 mod session;
 mod shell;
 mod show;
+mod triage;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -44,6 +49,8 @@ mod status {
 /// Why a command stopped short. An error that is not marked otherwise is the machine's.
 enum Stop {
     Usage(anyhow::Error),
+    /// The case gives the command nothing to work on.
+    Refused(String),
     Machine(anyhow::Error),
     Signal(i32),
 }
@@ -93,6 +100,21 @@ enum Command {
         after_help = "Example:\n  git bisect run sh -c 'make || exit 125; PATH=bin:$PATH firstbad check ../crash.ll'"
     )]
     Check(check::Arguments),
+    /// Make a case smaller while it fails in the same way
+    #[command(
+        after_help = "Examples:\n  firstbad reduce crash.ll --output small.ll\n  firstbad reduce generated.jl --all-culprits"
+    )]
+    Reduce(reduce::Arguments),
+    /// Find the optimisation pass that is at fault
+    #[command(
+        after_help = "Example:\n  firstbad blame crash.ll --toolchain llvm --versions 9 --cmd 'opt -O2 %s -disable-output'"
+    )]
+    Blame(blame::Arguments),
+    /// Run the grid, reduce, blame and bisect, and print a bug report
+    #[command(
+        after_help = "Example:\n  firstbad triage crash.ll --toolchain llvm --versions 9..14 > report.md"
+    )]
+    Triage(triage::Arguments),
     /// Print a recorded run as a table, Markdown, a page, JUnit or JSON
     #[command(after_help = "Example:\n  firstbad report --format html > grid.html")]
     Report(report::Arguments),
@@ -152,6 +174,7 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let (status, message) = match exit {
         Ok(status) => return ExitCode::from(status),
         Err(Stop::Usage(error)) => (fault(status::USAGE), format!("error: {error:#}")),
+        Err(Stop::Refused(reason)) => (status::UNEXPECTED, format!("refused: {reason}")),
         Err(Stop::Machine(error)) => (fault(status::BROKEN), format!("error: {error:#}")),
         Err(Stop::Signal(number)) => {
             (128 + number as u8, "interrupted; what had finished is kept".to_owned())
@@ -169,6 +192,9 @@ async fn dispatch(command: Command) -> Exit {
         Command::Shell(arguments) => shell::main(arguments).await,
         Command::Bisect(arguments) => bisect::main(arguments).await,
         Command::Check(arguments) => check::main(arguments).await,
+        Command::Reduce(arguments) => Box::pin(reduce::main(arguments)).await,
+        Command::Blame(arguments) => Box::pin(blame::main(arguments)).await,
+        Command::Triage(arguments) => Box::pin(triage::main(arguments)).await,
         Command::Report(arguments) => report::main(&arguments),
         Command::Diff(arguments) => diff::main(&arguments),
         Command::Merge(arguments) => merge::main(&arguments),

@@ -83,6 +83,10 @@ impl Project {
         Ok(())
     }
 
+    pub fn is_question(&self) -> bool {
+        !self.question.is_empty()
+    }
+
     /// A command line that finds the same matrix, cases and results.
     pub fn command(&self, name: &str) -> String {
         self.places.command(name) + &self.question

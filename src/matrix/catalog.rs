@@ -1,12 +1,13 @@
 //! What is known about public compilers: `images/NAME/toolchain.yaml`, embedded in the binary.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use serde::de::DeserializeOwned;
 
-use super::file::ToolchainFile;
+use super::file::{OptionRoute, ToolchainFile};
 use super::yaml;
 
 static IMAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/images");
@@ -42,4 +43,9 @@ pub fn owner_of_ending(ending: &str) -> Option<&'static str> {
 pub fn comment_marker(ending: &str) -> String {
     let known = owner_of_ending(ending).and_then(|name| entry(name).ok()??.comment);
     known.unwrap_or_else(|| "#".to_owned())
+}
+
+/// Of all the catalog's programs, since a private toolchain may have them too.
+pub fn option_routes() -> BTreeMap<String, OptionRoute> {
+    names().filter_map(|name| entry(name).ok()??.llvm_options).flatten().collect()
 }

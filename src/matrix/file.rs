@@ -84,6 +84,36 @@ pub struct ToolchainFile {
     pub crash_patterns: Option<Vec<Parsed<regex::Regex>>>,
     /// Programs to take from Debian when a case needs one and the toolchain lacks it.
     pub borrow: Option<Vec<Loan>>,
+    /// Reducers that know its language. The first that fits and can be had is used.
+    pub reducers: Option<Vec<Reducer>>,
+    /// How each of its programs takes an option of LLVM's, for `firstbad blame`.
+    pub llvm_options: Option<BTreeMap<String, OptionRoute>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reducer {
+    /// A command that reduces $FILE with the test $TEST, and may use $JOBS.
+    pub run: String,
+    pub when: Option<Parsed<Condition>>,
+    /// Where it comes from. Default: the toolchain itself, if that has the program.
+    pub debian: Option<DebianFile>,
+}
+
+impl Reducer {
+    pub fn program(&self) -> &str {
+        self.run.split_whitespace().next().unwrap_or_default()
+    }
+}
+
+/// With neither key, the program takes LLVM's options as they are.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OptionRoute {
+    /// What goes before each, such as -mllvm.
+    pub flag: Option<String>,
+    /// An environment variable that holds them.
+    pub variable: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, serde::Serialize)]
@@ -138,7 +168,7 @@ pub struct SourceFile {
     pub cost: Option<String>,
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "{suite: …, packages: […]}")]
 pub struct DebianFile {
     /// A release of Debian, such as bookworm.

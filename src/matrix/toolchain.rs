@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::catalog;
-use super::file::{Loan, ToolchainFile};
+use super::file::{Loan, OptionRoute, Reducer, ToolchainFile};
 use super::source::{Source, Template, labels};
 use crate::axis::check_axis_name;
 use crate::text::excerpt;
@@ -33,6 +33,8 @@ pub struct Toolchain {
     pub features: Vec<String>,
     pub crash_patterns: Vec<Regex>,
     pub loans: Vec<Loan>,
+    pub reducers: Vec<Reducer>,
+    pub llvm_options: BTreeMap<String, OptionRoute>,
 }
 
 impl Toolchain {
@@ -96,6 +98,8 @@ impl Toolchain {
                 .map(|pattern| pattern.0)
                 .collect(),
             loans: joined(own.borrow, known.borrow).collect(),
+            reducers: own.reducers.or(known.reducers).unwrap_or_default(),
+            llvm_options: own.llvm_options.unwrap_or_default(),
         })
     }
 

@@ -51,6 +51,7 @@ pub struct Cell<'a> {
     pub axes: Axes,
 }
 
+#[derive(Clone)]
 pub struct Group<'a> {
     pub target: Target<'a>,
     pub cells: Vec<Cell<'a>>,
@@ -222,6 +223,19 @@ impl<'a> Target<'a> {
             is_revision: true,
             ..self.clone()
         }
+    }
+
+    /// At a revision of its own source if that is git, and else of the git source that fits.
+    pub fn in_git(&self, revision: &str) -> Self {
+        match self.source.is_some_and(Source::is_git) {
+            true => self.at_commit(revision),
+            false => self.at_revision(revision),
+        }
+    }
+
+    /// Whether it comes from a build that its source warns of.
+    pub fn is_costly(&self) -> bool {
+        self.source.is_some_and(|source| source.build.is_some() && source.cost.is_some())
     }
 
     /// What the git source calls a release.

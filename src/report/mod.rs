@@ -6,6 +6,7 @@ pub mod html;
 pub mod junit;
 pub mod markdown;
 pub mod table;
+pub mod triage;
 
 use std::collections::BTreeMap;
 
@@ -35,7 +36,7 @@ impl Run {
     }
 
     /// Such as "12 cells: 9 pass, 3 crash."
-    fn counts(&self) -> String {
+    pub fn counts(&self) -> String {
         let mut counts = BTreeMap::new();
         for row in &self.cells {
             *counts.entry(row.outcome()).or_insert(0) += 1;

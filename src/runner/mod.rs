@@ -2,6 +2,7 @@
 
 mod admission;
 pub mod grid;
+mod hunt;
 mod probe;
 mod subject;
 
@@ -14,6 +15,8 @@ use crate::files;
 use crate::matrix::Matrix;
 use crate::toolchain::Provider;
 use admission::Admission;
+pub use hunt::{Halt, Hunt, Sighting};
+pub use probe::Probe;
 pub use subject::Subject;
 
 pub struct Runner<'a> {

@@ -49,7 +49,8 @@ pub struct Trial {
 impl Probe<'_> {
     /// For a probe of [`Wording::StandIn`].
     pub fn with_text(&self, text: &[u8]) -> Self {
-        let mut probe = Self { key: None, ..self.clone() };
+        let key = self.key.as_ref().map(|key| digest::of(&(key, digest::of_bytes(text))));
+        let mut probe = Self { key, ..self.clone() };
         let reference = probe.reference.as_mut().map(|(_, job)| job);
         for job in reference.into_iter().chain([&mut probe.job]) {
             job.files.insert(STAND_IN.to_owned(), hex::encode(text));

@@ -1,0 +1,84 @@
+//! The nesting of a text in any language, guessed from its brackets and indentation.
+//!
+//! A wrong guess costs probes and nothing else, since every candidate is run.
+
+use std::ops::Range;
+
+/// Words that go on with a block at the depth of its first line.
+const CLOSERS: [&str; 11] =
+    ["end", "else", "elseif", "elif", "catch", "except", "finally", "fi", "done", "esac", "until"];
+
+/// The blocks that make up some lines. A line on its own is one too.
+pub fn within(lines: &[&[u8]], range: Range<usize>) -> Vec<Range<usize>> {
+    let mut blocks = Vec::new();
+    let mut start = range.start;
+    while start < range.end {
+        let end = start + length(&lines[start..range.end]);
+        blocks.push(start..end);
+        start = end;
+    }
+    blocks
+}
+
+/// A block without its first line, and without its last if that only closes it.
+pub fn interior(lines: &[&[u8]], block: &Range<usize>) -> Range<usize> {
+    let is_closed = block.len() > 1 && closes(lines[block.end - 1]);
+    block.start + 1..block.end - usize::from(is_closed)
+}
+
+fn length(lines: &[&[u8]]) -> usize {
+    let Some(depth) = indentation(lines[0]) else { return 1 };
+    let (mut open, mut length) = (brackets(lines[0]), 1);
+    for (index, line) in lines.iter().enumerate().skip(1) {
+        let Some(own) = indentation(line) else { continue };
+        let goes_on = own == depth && ((length > 1 && closes(line)) || line[own] == b'{');
+        if open <= 0 && own <= depth && !goes_on {
+            break;
+        }
+        open += brackets(line);
+        length = index + 1;
+    }
+    length
+}
+
+/// `None` for a blank line.
+fn indentation(line: &[u8]) -> Option<usize> {
+    line.iter().position(|byte| !byte.is_ascii_whitespace())
+}
+
+fn brackets(line: &[u8]) -> isize {
+    line.iter()
+        .map(|byte| isize::from(b"{([".contains(byte)) - isize::from(b"})]".contains(byte)))
+        .sum()
+}
+
+fn closes(line: &[u8]) -> bool {
+    let line = line.trim_ascii_start();
+    let word = line
+        .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+        .next()
+        .unwrap_or_default();
+    matches!(line, [b'}' | b')' | b']', ..])
+        || CLOSERS.iter().any(|closer| closer.as_bytes() == word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lengths(text: &str) -> Vec<usize> {
+        let lines: Vec<_> = text.lines().map(str::as_bytes).collect();
+        within(&lines, 0..lines.len()).iter().map(ExactSizeIterator::len).collect()
+    }
+
+    #[test]
+    fn a_function_is_one_block_in_each_style() {
+        assert_eq!(
+            lengths("define void @f() {\nentry:\n  ret void\n}\n\n@g = global i8 0"),
+            [4, 1, 1]
+        );
+        assert_eq!(lengths("int f(void)\n{\n\treturn 1;\n}\nint g;"), [4, 1]);
+        assert_eq!(lengths("if x\n  a\n\nelse\n  b\nend\nending()"), [6, 1]);
+        assert_eq!(lengths("def f():\n  pass\nf()"), [2, 1]);
+    }
+}
