@@ -77,7 +77,9 @@ impl Search<'_, '_, '_> {
                     return nobody("it passes when -opt-bisect-limit is given at all");
                 }
                 (Sighting::Other(failure), _) => {
-                    return nobody(&format!("with -opt-bisect-limit it fails otherwise: {failure}"));
+                    return nobody(&format!(
+                        "with -opt-bisect-limit it fails otherwise: {failure}"
+                    ));
                 }
             }
             stage += 1;

@@ -273,8 +273,10 @@ impl Provider<'_> {
             (Ending::Status(_), Some(line)) => fault(line),
             (Ending::Status(status), None) => {
                 let mut lines = tail.lines();
-                let cause =
-                    lines.clone().find(|line| line.contains("error")).or_else(|| lines.next_back());
+                let cause = lines
+                    .clone()
+                    .find(|line| line.to_lowercase().contains("error:"))
+                    .or_else(|| lines.next_back());
                 let cause = crate::text::shorten(cause.unwrap_or("no output"), 200);
                 Err(Obstacle::Unusable(format!(
                     "the build failed with status {status}: {cause} (log: {log})"

@@ -148,3 +148,16 @@ fn a_toolchains_own_crash_pattern_counts() {
     project.case("a.mc", "echo 'ICE 7 at /src/x.c:12' >&2");
     assert_eq!(project.run("local", &[]).has_outcomes("crash").column("signature"), "ICE 7 at");
 }
+
+#[test]
+fn what_only_lit_knows_is_named_and_gets_no_verdict() {
+    assert_outcomes(&[
+        ("# RUN: cat %p/Inputs/data", "broken", "`%p/` of lit"),
+        ("# RUN: %clang_cc1 %s", "broken", "`%clang_cc1` of lit"),
+        ("# RUN: echo | %python check.py", "broken", "`%python` of lit"),
+        ("# RUN: mycc -load plugin%shlibext", "broken", "`%shlibext` of lit"),
+        ("# DEFINE: %{flags} = -O2\n# RUN: mycc %{flags}", "broken", "`DEFINE:` of lit"),
+        ("# RUN: date +%T | grep '%value'", "wrong-result", ""),
+        ("# RUN: %run false", "wrong-result", ""),
+    ]);
+}

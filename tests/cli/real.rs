@@ -1,7 +1,7 @@
 //! Real compilers, fetched as a user's would be.
 #![cfg(target_arch = "x86_64")]
 
-use crate::support::{Project, backends, has_engine};
+use crate::support::{Output, Project, backends, has_engine};
 
 const LSR: &str = include_str!("../../cases/lsr-pointer.ll");
 
@@ -65,4 +65,91 @@ fn one_bug_has_one_signature_on_both_architectures() {
         .cells();
     assert_eq!(cells[0]["signature"], cells[1]["signature"]);
     project.run("docker", &["target.ll"]).has_outcomes("pass pass pass pass pass pass");
+}
+
+#[test]
+fn shards_of_a_real_grid_merge_to_one_run() {
+    let project = Project::empty();
+    project.write("matrix.yaml", "toolchains: {llvm: {versions: [9, 11, 14]}}").case("lsr.ll", LSR);
+    project.case("log.ll", include_str!("../../cases/one-lane-log.ll"));
+    crate::shards::assert_three_shards_merge_to_one_run(&project);
+}
+
+#[test]
+fn a_real_compiler_and_its_borrowed_filecheck_are_uploaded() {
+    if !has_engine() {
+        return;
+    }
+    let mut project = Project::empty();
+    let _proxy = crate::remote::through_tcp(&mut project);
+    project.write("matrix.yaml", "toolchains: {llvm: {versions: [9]}}").case("lsr.ll", LSR);
+    project.case("version.ll", "; RUN: opt --version | FileCheck %s\n; CHECK: version 9");
+    project.run("docker", &[]).expect(0).has_outcomes("crash pass");
+}
+
+/// An empty folder but for `crash.ll`, which has no directives.
+fn bare_file(more: &str) -> Project {
+    let code: Vec<_> = LSR.lines().filter(|line| !line.starts_with(';')).collect();
+    let project = Project::empty();
+    project.write("crash.ll", code.join("\n") + more);
+    project
+}
+
+fn ask(project: &Project, command: &str, versions: &str, line: &str, more: &[&str]) -> Output {
+    let question = ["crash.ll", "--toolchain", "llvm", "--versions", versions, "--cmd", line];
+    project.firstbad(&[&[command], &question[..], more].concat())
+}
+
+const PIPELINE: &str =
+    "opt -sroa -early-cse -loop-reduce -instcombine -simplifycfg %s -disable-output";
+
+#[test]
+fn a_first_question_needs_no_set_up_and_can_be_saved() {
+    let project = bare_file("");
+    ask(&project, "run", "9..11", PIPELINE, &["--save"])
+        .expect(1)
+        .says(&["crash on llvm 9 to 10, passes on 11"]);
+    assert!(project.bash("cat cases/crash.ll").contains("; XFAIL[version <= 10]: crash"));
+    project.run("auto", &[]).expect(0).has_outcomes("crash crash pass");
+}
+
+#[test]
+fn blame_names_the_pass_under_both_pass_managers() {
+    let project = bare_file("");
+    let found = ask(&project, "blame", "9", PIPELINE, &["--json", "--output", "before.ll"])
+        .expect(0)
+        .json();
+    assert_eq!(
+        (&found["pass"], &found["unit"]),
+        (&"Loop Strength Reduction".into(), &"loop".into())
+    );
+    project.bash("mv before.ll crash.ll");
+    ask(&project, "run", "9", "opt %s -o %t && opt -loop-reduce %t -disable-output", &[])
+        .says(&["non-integral"]);
+
+    project.write("crash.ll", "define i32 @f(i32 %x) {\n  %y = mul i32 %x, 2\n  ret i32 %y\n}");
+    let stages = "opt -passes=sroa %s | opt -passes=early-cse,instcombine,dce -S | not grep shl";
+    let found =
+        ask(&project, "blame", "14", stages, &["--json", "--output", "before.ll"]).expect(0).json();
+    assert_eq!((&found["pass"], &found["index"]), (&"InstCombinePass".into(), &2.into()));
+    assert!(project.bash("cat before.ll").contains("mul i32"));
+}
+
+#[test]
+fn triage_makes_a_report_of_a_padded_crash_in_an_empty_folder() {
+    let function = |number| {
+        format!("\ndefine i32 @f{number}(i32 %x) {{\n  %y = add i32 %x, {number}\n  ret i32 %y\n}}")
+    };
+    let project = bare_file(&(0..500).map(function).collect::<String>());
+    ask(&project, "triage", "9,11", PIPELINE, &["--output", "small.ll"]).expect(0).says(&[
+        "run llvm-reduce",
+        "**Trigger:** crash on llvm 9, passes on 11",
+        "**Pass:** Loop Strength Reduction",
+        "- bisect: ",
+    ]);
+    assert!(project.bash("cat small.ll").lines().count() < 30);
+    project
+        .firstbad(&["run", "small.ll", "--versions", "9"])
+        .expect(1)
+        .says(&["non-integral pointers"]);
 }

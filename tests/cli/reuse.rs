@@ -94,4 +94,6 @@ fn a_store_of_format_1_opens_whole() {
         "signature  from format 1",
         "LLVM ERROR",
     ]);
+    project.firstbad(&["results"]).expect(0).says(&["2 runs"]);
+    project.firstbad(&["report"]).expect(0).says(&["1 pass, 1 crash", "1 newly failing"]);
 }

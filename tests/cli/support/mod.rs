@@ -1,13 +1,15 @@
 //! A project in a temporary folder, and ways to look at what firstbad makes of it.
 
+pub mod browser;
 pub mod history;
+pub mod proxy;
 pub mod server;
 
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -62,6 +64,14 @@ pub fn has_user_namespaces() -> bool {
         skip("the kernel allows no user namespaces");
     }
     allowed
+}
+
+pub fn has_program(name: &str) -> bool {
+    let is_there = Command::new(name).arg("--version").output().is_ok();
+    if !is_there {
+        skip(&format!("{name} is not installed"));
+    }
+    is_there
 }
 
 pub fn backends() -> Vec<&'static str> {
@@ -182,7 +192,14 @@ impl Project {
 
 impl Output {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        Self::new(command.output().unwrap())
+    }
+
+    pub fn of_child(child: Child) -> Self {
+        Self::new(child.wait_with_output().unwrap())
+    }
+
+    fn new(output: std::process::Output) -> Self {
         Self {
             status: output.status.code().unwrap_or(-1),
             stdout: String::from_utf8(output.stdout).unwrap(),

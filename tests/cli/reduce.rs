@@ -1,0 +1,153 @@
+//! Smaller cases that fail in the same way.
+
+use std::process::Stdio;
+
+use crate::support::{MATRIX, Output, Project, backends, wait_until};
+
+/// It crashes on a BAD line, and in another way if the GUARD line is gone.
+const PICKY: &str = r#"#!/bin/bash
+[[ $1 == --version ]] && exit
+grep -q ^GUARD "$1" || kill -SEGV $$
+grep -q ^BAD "$1" && ((SRANDOM % ${ODDS:-1} == 0)) && echo 'LLVM ERROR: cannot fold' >&2 && kill -ABRT $$
+exit 0
+"#;
+
+fn generated(length: usize, special: &[(usize, &str)]) -> Project {
+    let line = |number| match special.iter().find(|(at, _)| *at == number) {
+        Some((_, text)) => format!("{text}\n"),
+        None => format!("statement {number}\n"),
+    };
+    let project = Project::new();
+    project
+        .script("builds/1/bin/mycc", PICKY)
+        .case("a.mc", (1..=length).map(line).collect::<String>());
+    project
+}
+
+fn reduce(project: &Project, arguments: &[&str]) -> Output {
+    let backend: &[&str] =
+        if arguments.contains(&"--backend") { &[] } else { &["--backend", "local"] };
+    project.firstbad(&[&["reduce", "a.mc", "-j", "2"], backend, arguments].concat())
+}
+
+#[test]
+fn of_6406_lines_one_culprit_is_left_and_both_are_named() {
+    let project = generated(
+        6406,
+        &[(1, "# RUN: mycc %s"), (1234, "BAD one"), (3000, "GUARD"), (5678, "BAD two")],
+    );
+    let before = project.bash("cksum cases/a.mc");
+    for backend in backends() {
+        let report = reduce(&project, &["--output", "small.mc", "--json", "--backend", backend])
+            .expect(0)
+            .json();
+        assert_eq!(project.bash("cat small.mc"), "# RUN: mycc %s\nBAD one\nGUARD");
+        assert!(report["runs"].as_u64() < Some(120), "{report}");
+    }
+    project.run("local", &["small.mc"]).has_outcomes("crash").says(&["cannot fold"]);
+    assert_eq!(
+        reduce(&project, &["--output", "small.mc", "--json"]).json()["runs"],
+        0,
+        "probes are remembered"
+    );
+    assert_eq!(
+        reduce(&project, &["--all-culprits"]).expect(0).stdout,
+        "1234: BAD one\n\n5678: BAD two\n"
+    );
+    assert_eq!(project.bash("cksum cases/a.mc"), before);
+}
+
+#[test]
+fn a_flaky_failure_is_repeated() {
+    let project = generated(40, &[(7, "BAD"), (30, "GUARD")]);
+    project.write("matrix.yaml", format!("{MATRIX}    env: {{ODDS: 2}}\n"));
+    reduce(&project, &["--output", "small.mc"]).expect(0).says(&["each probe gets up to"]);
+    assert_eq!(project.bash("cat small.mc"), "BAD\nGUARD");
+}
+
+#[test]
+fn a_case_that_passes_a_broken_cell_and_a_dangerous_output_are_refused() {
+    let project = Project::new();
+    reduce(project.case("a.mc", "true"), &["--output", "small.mc"])
+        .expect(1)
+        .says(&["does not fail", "passed 20 runs"]);
+    reduce(project.case("a.mc", "nosuchtool"), &["--output", "small.mc"])
+        .expect(3)
+        .says(&["broken", "nosuchtool"]);
+    assert!(!project.path("small.mc").exists());
+    project.bash("ln -s cases/a.mc link; mkfifo pipe");
+    for (output, words) in [
+        ("./cases/a.mc", "the case itself"),
+        ("link", "the case itself"),
+        ("pipe", "regular file"),
+        ("none/x", "cannot write"),
+    ] {
+        reduce(&project, &["--output", output]).expect(2).says(&[words]);
+    }
+}
+
+#[test]
+fn a_wrong_result_stays_right_in_its_reference() {
+    let project = Project::new();
+    let source =
+        "# RUN: LEVEL=%O mycc %s\n# STDOUT: 1\nidle=1\nx=1\n[[ $LEVEL == -O0 ]] || x=2\necho $x\n";
+    reduce(project.case("a.mc", source), &["--output", "small.mc"])
+        .expect(0)
+        .says(&["reference: a.mc on mycc 1 O0"]);
+    assert_eq!(project.bash("cat small.mc"), source.replace("idle=1\n", "").trim_end());
+    reduce(project.case("a.mc", "# STDOUT: 1\necho 2"), &["--output", "small.mc"])
+        .expect(1)
+        .says(&["needs a reference"]);
+}
+
+#[test]
+fn a_candidate_keeps_its_name_its_neighbours_and_its_bytes() {
+    let project = Project::new();
+    project.case("Inputs/crash", "kill -SEGV $$");
+    project.case("a.mc", b"\xef\xbb\xbfidle=1\r\n[[ $1 == */a.mc ]] && source \"${1%/*}/Inputs/crash\" # \xe9\r\nidle=2");
+    reduce(&project, &["--output", "small.mc"]).expect(0);
+    let small = std::fs::read(project.path("small.mc")).unwrap();
+    assert!(small.starts_with(b"[[") && small.ends_with(b"\xe9\r\n"), "{small:?}");
+}
+
+#[test]
+fn an_interruption_or_a_spent_budget_keeps_the_best_so_far() {
+    let project = generated(64, &[(1, "BAD"), (2, "GUARD")]);
+    project.script(
+        "builds/1/bin/mycc",
+        &PICKY.replace("grep -q ^GUARD", "(($(wc -l <\"$1\") > 20)) || sleep 50\ngrep -q ^GUARD"),
+    );
+    let arguments = ["reduce", "a.mc", "--output", "small.mc", "--backend", "local", "-j", "1"];
+    let child = project.command(&arguments).stderr(Stdio::piped()).spawn().unwrap();
+    let lines =
+        || std::fs::read_to_string(project.path("small.mc")).map_or(0, |text| text.lines().count());
+    wait_until("half is gone", || lines() == 32);
+    project.bash(&format!("kill -INT {}", child.id()));
+    Output::of_child(child).expect(130);
+    project.run("local", &["small.mc"]).has_outcomes("crash");
+    project
+        .firstbad(&[&arguments[..], &["--budget", "1ms"]].concat())
+        .expect(0)
+        .says(&["budget ran out"]);
+    project.run("local", &["small.mc"]).has_outcomes("crash");
+}
+
+#[test]
+fn a_toolchains_reducer_gets_a_test_that_knows_the_failure_from_another() {
+    let project = generated(3, &[(1, "# RUN: mycc %s"), (2, "BAD and more"), (3, "GUARD")]);
+    let reducer = r#"#!/bin/bash
+        grep -q RUN "$2" && exit 1
+        echo BAD >other; "$1" other && exit 1
+        sed -i 's/ and more//' "$2"; "$1""#;
+    project.script("builds/1/bin/myreduce", reducer);
+    project
+        .write("matrix.yaml", format!("{MATRIX}    reducers: [{{run: myreduce $TEST $FILE}}]\n"));
+    for backend in backends() {
+        reduce(&project, &["--output", "small.mc", "--backend", backend])
+            .expect(0)
+            .says(&["with myreduce"]);
+        assert_eq!(project.bash("cat small.mc"), "# RUN: mycc %s\nBAD\nGUARD");
+    }
+    project.script("builds/1/bin/myreduce", "#!/bin/bash\necho cannot parse; exit 1");
+    reduce(&project, &["--output", "small.mc"]).expect(0).says(&["without myreduce: cannot parse"]);
+}

@@ -1,0 +1,55 @@
+//! An engine that is reached over TCP, and so is given uploads and no mounts.
+
+use crate::support::history::{CRASHES, History};
+use crate::support::proxy::Proxy;
+use crate::support::{Project, has_engine};
+
+pub fn through_tcp(project: &mut Project) -> Proxy {
+    let proxy = Proxy::on_loopback();
+    project.env.push(("DOCKER_HOST", proxy.host.clone()));
+    proxy
+}
+
+#[test]
+fn a_grid_runs_with_no_bind_mount_and_leaves_only_its_toolchain() {
+    if !has_engine() {
+        return;
+    }
+    let mut project = Project::new().with_own_cache();
+    let proxy = through_tcp(&mut project);
+    project.case("Inputs/data", "kill -SEGV $$").case("a.mc", "source ${1%/*}/Inputs/data");
+    project
+        .case("b.mc", "not touch ${1%/*}/new && not touch $0 && touch own && [[ $(ls) == own ]]");
+    project.run("docker", &[]).has_outcomes("crash pass").says(&["by upload"]);
+    let requests = proxy.take_requests();
+    assert!(
+        requests.contains(r#""Mounts":[{"#)
+            && !requests.contains(r#""Type":"bind""#)
+            && !requests.contains(r#""Binds""#)
+    );
+
+    project.case("Inputs/data", "true").run("docker", &[]).expect(0);
+    let requests = proxy.take_requests();
+    assert_eq!(requests.matches("/archive?").count(), 1, "only the cases are uploaded again");
+    let cache = requests.split(r#""firstbad.cache":""#).nth(1).unwrap().split('"').next().unwrap();
+    assert_eq!(
+        project.bash(&format!(
+            "for list in ps images; do docker $list -aq --filter label=firstbad.cache={cache}; done"
+        )),
+        ""
+    );
+}
+
+#[test]
+fn a_build_goes_there_and_its_compiler_and_log_come_back() {
+    if !has_engine() {
+        return;
+    }
+    let mut project = History::linear(2, |number| [CRASHES, "("][number].to_owned()).project();
+    project.cache = Project::empty().cache;
+    let _proxy = through_tcp(&mut project);
+    project
+        .run("docker", &["--rev", "c0", "--rev", "c1"])
+        .has_outcomes("crash broken")
+        .says(&["syntax error"]);
+}

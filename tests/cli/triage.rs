@@ -1,0 +1,94 @@
+//! From a file to a report, and the pass search on a generated compiler.
+
+use crate::support::history::{CRASHES, History, PASSES, git_source};
+use crate::support::{MATRIX, Output, Project};
+
+/// It runs its input's lines as passes, and then a verifier that looks at `$damage`.
+const OPTIMISER: &str = r#"#!/bin/bash
+[[ $1 == --version ]] && exit
+limit=99999 index=0
+for word; do [[ $word == -opt-bisect-limit=* ]] && limit=${word#*=} && exec 5>&2; done
+while read -r name action; do
+    [[ $name == '#' ]] && continue
+    ((++index <= limit)) && not= || not='NOT '
+    echo "BISECT: ${not}running pass ($index) $name on function (f)" 2>/dev/null >&5
+    [[ $not ]] || eval "$action"
+done <"${*: -1}"
+[[ -z $damage ]] || { echo "LLVM ERROR: $damage" >&2; exit 1; }
+"#;
+
+fn blame(passes: &str) -> Output {
+    let project = Project::new();
+    project.script("builds/1/bin/mycc", OPTIMISER).case("a.mc", passes);
+    project.write("matrix.yaml", format!("{MATRIX}    llvm_options: {{mycc: {{}}}}\n"));
+    project.firstbad(&["blame", "a.mc", "--backend", "local", "--json"])
+}
+
+#[test]
+fn the_pass_that_does_the_damage_is_named_however_the_case_fails() {
+    let idle = "Idle true\n".repeat(20);
+    for (first, action) in [
+        ("", "damage=bad"),
+        ("", "kill -SEGV $$"),
+        ("", "((SRANDOM % 2)) || damage=bad"),
+        ("# TIMEOUT: 300ms\n", "sleep 99"),
+        ("# RUN: mycc %s 2>&1 | count 0\n", "echo noise"),
+    ] {
+        let found = blame(&format!("{first}{idle}Guilty {action}\n{idle}")).expect(0).json();
+        assert_eq!(
+            (&found["pass"], &found["index"], &found["unit"]),
+            (&"Guilty".into(), &21.into(), &"function (f)".into()),
+            "{action}"
+        );
+    }
+}
+
+#[test]
+fn no_pass_is_named_where_none_can_be() {
+    for (passes, words) in [
+        ("# RUN: damage=always mycc %s\nIdle true\n", &["every optional pass off"][..]),
+        (
+            "Idle true\nFirst damage=one\nSecond damage=two\n",
+            &["first shows at Second", "from First"],
+        ),
+    ] {
+        assert!(blame(passes).expect(1).says(words).json()["pass"].is_null());
+    }
+    blame("Idle true\n").expect(1).says(&["does not fail"]);
+    blame("# RUN: false\n").expect(1).says(&["llvm_options"]);
+}
+
+#[test]
+fn a_report_has_the_commit_and_names_the_step_that_could_not_run() {
+    let on_bad_lines = format!("grep -q BAD \"$1\" || exit 0; {CRASHES}");
+    let project =
+        History::linear(20, |number| if number < 13 { PASSES } else { &on_bad_lines }.to_owned())
+            .project();
+    project.sources("[1, 19]", &git_source(""), "").case("a.mc", "idle\nBAD ```\nidle\n");
+    project.firstbad(&["triage", "a.mc", "--backend", "local"]).expect(0).says(&[
+        "**Trigger:** crash on mycc 19, passes on 1",
+        &format!("**Commit:** first bad commit {}", project.hash(13)),
+        "| a.mc | . | C |",
+        "````mc\nBAD ```\n````",
+        "```sh\nmycc a.mc\n```",
+        "- blame: the case runs no program",
+    ]);
+    project
+        .case("a.mc", "idle")
+        .firstbad(&["triage", "a.mc", "--backend", "local"])
+        .expect(1)
+        .says(&["does not fail", "2 pass"]);
+}
+
+#[test]
+fn a_budget_ends_the_grid_and_the_report_says_so() {
+    let project = Project::new();
+    project.case(
+        "a.mc",
+        "# AXIS: N = 1, 2\n# RUN: N=%{N} mycc %s\n((N == 1)) || sleep 50\nkill -SEGV $$",
+    );
+    project
+        .firstbad(&["triage", "a.mc", "--backend", "local", "--budget", "20s"])
+        .expect(0)
+        .says(&["1 cell of the grid: its share of the time ran out", "SIGSEGV"]);
+}
