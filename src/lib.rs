@@ -18,6 +18,8 @@ mod condition;
 mod digest;
 mod fetch;
 mod files;
+#[cfg(any(test, fuzzing))]
+mod fuzzing;
 mod git;
 mod harness;
 mod host;

@@ -38,7 +38,7 @@ struct Directive<'a> {
 }
 
 impl Directives {
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let mut directives = Self::default();
         let mut last_run = 0;
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Case, Directives, Given};
+use super::{Case, Directives, Given, lit};
 use crate::matrix::{Matrix, catalog};
 
 const MAX_MIB: u64 = 64;
@@ -146,6 +146,10 @@ fn load(matrix: &Matrix, place: &Place, path: &Path, given: &Given) -> Result<Op
         return Ok(None);
     };
     contents.directives.overrule(&given);
+    let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&place.root));
+    for python in folders.flat_map(|folder| std::fs::read(folder.join(lit::FOLDER_SETTINGS))) {
+        contents.directives.add_folder_settings(&String::from_utf8_lossy(&python));
+    }
     ensure!(path.to_str().is_some(), "its path is not UTF-8; rename it");
     ensure!(
         contents.is_claimed

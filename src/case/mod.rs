@@ -50,7 +50,7 @@ pub struct Directives {
     /// Every condition above with its line, for warnings about unknown words.
     pub conditions: Vec<(usize, Condition)>,
     count: usize,
-    /// A directive that only lit knows.
+    /// A directive or a file that only lit knows.
     of_lit: Option<String>,
     given: Given,
 }

@@ -161,3 +161,14 @@ fn what_only_lit_knows_is_named_and_gets_no_verdict() {
         ("# RUN: %run false", "wrong-result", ""),
     ]);
 }
+
+#[test]
+fn a_folder_for_another_target_is_skipped_and_other_settings_of_lit_are_named() {
+    let project = Project::new();
+    let needs = "if not 'ARM' in config.root.targets:\n    config.unsupported = True\n";
+    project.case("a/lit.local.cfg", needs).case("a/deep/a.mc", "false");
+    project.case("b/lit.local.cfg", "config.environment['A'] = '1'").case("b/a.mc", "false");
+    project.case("c/lit.local.cfg", "config.suffixes = ['.mc']").case("c/a.mc", "false");
+    (project.run("local", &[]).has_outcomes("skipped broken error"))
+        .says(&["arm-registered-target", "`lit.local.cfg` of lit"]);
+}

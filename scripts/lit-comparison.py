@@ -1,0 +1,72 @@
+#!/usr/bin/env python3
+"""Runs LLVM 14's InstCombine tests, unchanged, through lit and through firstbad.
+
+Usage: scripts/lit-comparison.py FIRSTBAD [ROUNDS]
+
+The tests and lit come from Debian's source package, and the tools from conda-forge's llvmdev.
+It exits 1 if the two differ on any test.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from measuring import Ran, binary, conda_prefix, heading, interleave, llvm_source, row, run, spread, write_lit_config
+
+TARGETS = ["AArch64", "AMDGPU", "ARM", "Hexagon", "NVPTX", "PowerPC", "RISCV", "X86"]
+
+
+def as_lit_says(cell: dict[str, object]) -> str:
+    if cell["outcome"] in ("skipped", "broken"):
+        return "UNSUPPORTED" if cell["outcome"] == "skipped" else f"broken: {cell['reason']}"
+    if cell["outcome"] == "pass":
+        return "PASS" if cell["expected"] else "XPASS"
+    return "XFAIL" if cell["expected"] else "FAIL"
+
+
+def main() -> None:
+    firstbad = binary(__doc__)
+    rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 3
+    llvm = conda_prefix(firstbad, "llvmdev==14.0.6", "opt")
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        source = llvm_source(firstbad, work, "utils/lit", "test/Transforms/InstCombine")
+        suite = source / "test/Transforms/InstCombine"
+        write_lit_config(suite.parent, [llvm / "bin", llvm / "libexec/llvm"], TARGETS)
+        toolchain = {"versions": [14], "sources": [{"path": str(llvm), "bin": ["bin", "libexec/llvm"]}]}
+        (work / "matrix.yaml").write_text(json.dumps({"toolchains": {"llvm": toolchain}, "cases": str(suite)}))
+
+        def grid(backend: str) -> Ran:
+            return run(work, firstbad, "run", "--backend", backend, "-j2", "--rerun", "--json", statuses=(0, 1, 3))
+
+        lit = [sys.executable, str(source / "utils/lit/lit.py"), "-j2", "-q", "-o", "lit.json", str(suite)]
+        sides = {
+            "lit": lambda: run(work, *lit, statuses=(0, 1)),
+            "firstbad, Docker": lambda: grid("docker"),
+            "firstbad, local": lambda: grid("local"),
+        }
+        results = interleave(sides, rounds)
+        tests = json.loads((work / "lit.json").read_text())["tests"]
+
+    wanted = {test["name"].split("InstCombine/", 1)[1]: test["code"] for test in tests}
+    differences = []
+    heading("runner", "results", "seconds", "times lit")
+    for side, runs in results.items():
+        found = wanted
+        for ran in runs if side != "lit" else []:
+            found = {cell["case"]: as_lit_says(cell) for cell in json.loads(ran.output)["cells"]}
+            differences += [f"{test}: lit {wanted.get(test)}, {side} {found.get(test)}"
+                            for test in wanted.keys() | found.keys() if wanted.get(test) != found.get(test)]
+        counts = ", ".join(f"{count:,} {code}" for code, count in Counter(found.values()).most_common())
+        ratios = [ran.seconds / other.seconds for ran, other in zip(runs, results["lit"])]
+        row(side, counts, spread([ran.seconds for ran in runs], 1), spread(ratios))
+    print("\n" + ("\n".join(sorted(set(differences))) or "They agree on every test."))
+    sys.exit(bool(differences))
+
+
+if __name__ == "__main__":
+    main()

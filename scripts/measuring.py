@@ -1,0 +1,110 @@
+"""What the benchmarks share: timing sides in turn, and fetching the tools to time."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+LLVM_SOURCE = "pool/main/l/llvm-toolchain-14/llvm-toolchain-14_14.0.6.orig.tar.xz"
+LLVM_SOURCE_SHA256 = "d9bce5f42381d781e273c724db1ab0acd66259bf2782b79891664dbf1953d22c"
+
+
+@dataclass
+class Ran:
+    seconds: float
+    output: str
+    # The most that the command's own process had resident.
+    megabytes: float
+
+
+def binary(usage: str | None) -> str:
+    if len(sys.argv) < 2 or not os.access(sys.argv[1], os.X_OK):
+        sys.exit(usage)
+    return str(Path(sys.argv[1]).resolve())
+
+
+def run(folder: Path, *command: str | Path, stdin: str = "", statuses: tuple[int, ...] = (0,)) -> Ran:
+    with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        given.write(stdin)
+        given.seek(0)
+        started = time.perf_counter()
+        child = subprocess.Popen(command, cwd=folder, stdin=given, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - started
+        child.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if child.returncode not in statuses:
+            sys.exit(f"{command} exited with {child.returncode}:\n{output.read()[-2000:]}{errors.read()[-2000:]}")
+        return Ran(seconds, output.read(), usage.ru_maxrss / 1024)
+
+
+def interleave(sides: Mapping[str, Callable[[], Ran]], rounds: int) -> dict[str, list[Ran]]:
+    """Runs every side in each round, so that a drift of the machine falls on all alike."""
+    results: dict[str, list[Ran]] = {name: [] for name in sides}
+    for _ in range(rounds):
+        for name, side in sides.items():
+            results[name].append(side())
+    return results
+
+
+def spread(values: list[float], digits: int = 2) -> str:
+    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def conda_prefix(firstbad: str, spec: str, program: str) -> Path:
+    """Has firstbad fetch a conda package into its cache, and says where that is."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "matrix.yaml").write_text(f"toolchains: {{tool: {{versions: [1], sources: [conda: '{spec}']}}}}")
+        (folder / "a.txt").write_text("# TOOLCHAIN: tool\n# RUN: true\n")
+        ran = run(folder, firstbad, "shell", "a.txt", "--backend", "local", stdin=f"type -P {program}")
+        return Path(ran.output.strip()).parent.parent
+
+
+def llvm_source(firstbad: str, folder: Path, *parts: str) -> Path:
+    """Unpacks parts of `llvm/` from Debian's source package of LLVM 14. Returns that folder."""
+    doctor = run(folder, firstbad, "doctor", statuses=(0, 1, 3)).output.splitlines()
+    mirror = next(line.split()[-1] for line in doctor if line.split()[1:2] == ["debian"])
+    archive, _ = urllib.request.urlretrieve(f"{mirror}/{LLVM_SOURCE}", folder / "source.tar.xz")
+    if hashlib.sha256(Path(archive).read_bytes()).hexdigest() != LLVM_SOURCE_SHA256:
+        sys.exit(f"{LLVM_SOURCE} has the wrong checksum")
+    wanted = [f"*/llvm/{part}" for part in parts]
+    run(folder, "tar", "-xf", archive, "--strip-components=1", "--wildcards", "--no-wildcards-match-slash", *wanted)
+    return folder / "llvm"
+
+
+def write_lit_config(suite: Path, bins: list[Path], targets: list[str]) -> None:
+    """As LLVM's own on Linux, the commands run in lit's internal shell."""
+    (suite / "lit.cfg.py").write_text(
+        "import lit.formats\n"
+        "config.name = 'suite'\n"
+        "config.test_format = lit.formats.ShTest(execute_external=False)\n"
+        "config.suffixes = ['.ll', '.test']\n"
+        "config.excludes = ['Inputs']\n"
+        f"config.test_exec_root = {str(suite.parent / 'lit-output')!r}\n"
+        f"config.environment['PATH'] = {':'.join(map(str, bins))!r} + ':/usr/bin:/bin'\n"
+        f"config.targets = {targets!r}\n"
+        "config.available_features.update(name.lower() + '-registered-target' for name in config.targets)\n"
+        "config.target_triple = 'x86_64-unknown-linux-gnu'\n"
+    )

@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Times firstbad beside bare `xargs` and lit, on `opt -loop-reduce` cells of LLVM 14.
+
+Usage: scripts/speed-benchmark.py FIRSTBAD [ROUNDS]
+
+Give it a release build, on a machine that does nothing else. Each side runs two cells at a time.
+A ratio is to the bare side of the same round.
+"""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import (REPOSITORY, Ran, binary, conda_prefix, heading, interleave, llvm_source, row, run,
+                       spread, write_lit_config)
+
+CELLS = 1000
+COMMAND = "opt -loop-reduce %s -disable-output"
+
+
+def make_project(folder: Path, llvm: Path, cells: int) -> Path:
+    code = (REPOSITORY / "cases/lsr-pointer.ll").read_text().split("\n\n", 1)[1]
+    (folder / "cases").mkdir(parents=True)
+    for number in range(cells):
+        (folder / f"cases/{number}.ll").write_text(f"; RUN: {COMMAND}\n{code}".replace("sweep", f"sweep{number}"))
+    (folder / "matrix.yaml").write_text(f"toolchains: {{llvm: {{versions: [14], sources: [path: '{llvm}']}}}}")
+    return folder
+
+
+def grid(firstbad: str, project: Path, backend: str, cells: int, is_repeat: bool = False) -> Ran:
+    if not is_repeat:
+        shutil.rmtree(project / "results", ignore_errors=True)
+    ran = run(project, firstbad, "run", "--backend", backend, "-j", "2", "--json")
+    seen = [(cell["outcome"], cell["cached"]) for cell in json.loads(ran.output)["cells"]]
+    assert seen == [("pass", is_repeat)] * cells, "the grid did other work than was meant"
+    ran.output = ""
+    return ran
+
+
+def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
+    project = make_project(work / "thousand", llvm, CELLS)
+    lit = llvm_source(firstbad, work, "utils/lit") / "utils/lit/lit.py"
+    write_lit_config(project / "cases", [llvm / "bin"], [])
+    names = "".join(f"cases/{number}.ll\n" for number in range(CELLS))
+    bare = ["xargs", "-P2", "-n1", str(llvm / "bin/opt"), "-loop-reduce", "-disable-output"]
+    sides = {
+        "bare `xargs -P2`": lambda: run(project, *bare, stdin=names),
+        "firstbad, Docker": lambda: grid(firstbad, project, "docker", CELLS),
+        "the same grid again": lambda: grid(firstbad, project, "docker", CELLS, is_repeat=True),
+        "firstbad, local": lambda: grid(firstbad, project, "local", CELLS),
+        "lit": lambda: run(project, sys.executable, lit, "-j2", "-q", "cases"),
+    }
+    # The first round makes the base image and fills the page cache.
+    interleave(sides, 1)
+    results = interleave(sides, rounds)
+    floors = next(iter(results.values()))
+    heading(f"{CELLS:,} cells", "seconds", "times bare")
+    for name, runs in results.items():
+        ratios = [ran.seconds / floor.seconds for ran, floor in zip(runs, floors)]
+        row(name, spread([ran.seconds for ran in runs]), spread(ratios, 3))
+
+
+def at_scale(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
+    projects = {cells: make_project(work / str(cells), llvm, cells) for cells in (CELLS, 10 * CELLS)}
+    results: dict[int, list[Ran]] = {cells: [] for cells in projects}
+    for _ in range(rounds):
+        for cells, project in projects.items():
+            results[cells].append(grid(firstbad, project, "docker", cells))
+    heading("cells in Docker", "ms a cell", "MB of firstbad")
+    for cells, runs in results.items():
+        row(f"{cells:,}", spread([ran.seconds * 1000 / cells for ran in runs]), f"{max(ran.megabytes for ran in runs):.0f}")
+
+
+def plan(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
+    """1,000 cases on 125 versions, at four levels and in both assertion modes."""
+    project = make_project(work / "million", llvm, CELLS)
+    for case in (project / "cases").iterdir():
+        case.write_text(case.read_text().replace("-loop-reduce", "%O"))
+    source = {"path": str(llvm), "assertions": ["off", "on"]}
+    toolchain = {"versions": [f"14.0.{number}" for number in range(125)], "sources": [source]}
+    matrix = {"toolchains": {"llvm": toolchain}, "opt": [0, 1, 2, 3], "assertions": ["off", "on"]}
+    (project / "matrix.yaml").write_text(json.dumps(matrix))
+    heading("plan of 1,000,000 cells", "seconds", "MB")
+    for name, options in {"`plan`": [], "`plan --json`": ["--json"]}.items():
+        runs = [run(project, "sh", "-c", 'exec "$@" >plan', "-", firstbad, "plan", *options) for _ in range(rounds)]
+        row(name, spread([ran.seconds for ran in runs]), f"{max(ran.megabytes for ran in runs):.0f}")
+    assert len(json.loads((project / "plan").read_text())["cells"]) == 1_000_000
+
+
+def main() -> None:
+    firstbad = binary(__doc__)
+    rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+    llvm = conda_prefix(firstbad, "llvm-tools==14.0.6", "opt")
+    with tempfile.TemporaryDirectory() as name:
+        beside_bare(firstbad, Path(name), llvm, rounds)
+        at_scale(firstbad, Path(name), llvm, min(rounds, 2))
+        plan(firstbad, Path(name), llvm, min(rounds, 3))
+
+
+if __name__ == "__main__":
+    main()
