@@ -96,9 +96,10 @@ impl Stage<'_> {
         let mut options = vec![format!("-opt-bisect-limit={limit}")];
         let filter = match watch {
             None => "-e '/^BISECT: /d' -e p".to_owned(),
-            Some(Watch::Passes) => {
-                format!(r#"-e "/^BISECT: running/w $SCRATCH/{LOG}" -e '/^BISECT: /d' -e p"#)
-            }
+            // sed buffers any other file, and would lose the last passes at a timeout.
+            Some(Watch::Passes) => format!(
+                r#"-e '/^BISECT: running/w /dev/stderr' -e '/^BISECT: /d' -e p 2>"$SCRATCH/{LOG}""#
+            ),
             Some(Watch::Ir) => {
                 // The old pass manager prints before it asks whether to run a pass, and the new one after.
                 options.extend(

@@ -20,7 +20,8 @@ fn offer(name: &str, version: &str, arch: Arch, assertions: bool) -> Option<Stri
         axes,
         features: &[],
     };
-    toolchain.sources.iter().find_map(|source| source.offer(&facts)).map(String::from)
+    let mut sources = toolchain.sources.iter().filter(|source| source.per_commit().is_none());
+    sources.find_map(|source| source.offer(&facts)).map(String::from)
 }
 
 #[test]

@@ -228,7 +228,10 @@ impl<'a> Runner<'a> {
                         Some(raw),
                     );
                 }
-                Verdict::Unjudged(reason) => return (Err(Obstacle::Unusable(reason)), Some(raw)),
+                Verdict::Unjudged(reason) => {
+                    let reason = probe.case.needs_lit().unwrap_or(reason);
+                    return (Err(Obstacle::Unusable(reason)), Some(raw));
+                }
                 Verdict::MachineFault(reason) => last = (Err(Obstacle::Fault(reason)), Some(raw)),
                 Verdict::Killed(failure) if kills + 1 == ATTEMPTS => {
                     return (Ok(Some(failure)), Some(raw));

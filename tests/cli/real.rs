@@ -108,7 +108,7 @@ fn a_first_question_needs_no_set_up_and_can_be_saved() {
     let project = bare_file("");
     ask(&project, "run", "9..11", PIPELINE, &["--save"])
         .expect(1)
-        .says(&["crash on llvm 9 to 10, passes on 11"]);
+        .says(&["crash on llvm 9 to 10, passes from 11"]);
     assert!(project.bash("cat cases/crash.ll").contains("; XFAIL[version <= 10]: crash"));
     project.run("auto", &[]).expect(0).has_outcomes("crash crash pass");
 }
@@ -143,7 +143,7 @@ fn triage_makes_a_report_of_a_padded_crash_in_an_empty_folder() {
     let project = bare_file(&(0..500).map(function).collect::<String>());
     ask(&project, "triage", "9,11", PIPELINE, &["--output", "small.ll"]).expect(0).says(&[
         "run llvm-reduce",
-        "**Trigger:** crash on llvm 9, passes on 11",
+        "**Trigger:** crash on llvm 9, passes from 11",
         "**Pass:** Loop Strength Reduction",
         "- bisect: ",
     ]);
