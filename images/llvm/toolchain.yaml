@@ -17,7 +17,7 @@ features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-t
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
 
-llvm_options: {opt: {}, llc: {}}
+llvm_options: {opt: {}, llc: {}, lli: {}}
 
 # A reducer has to print IR that the version under test can read. Before 13, its own does little.
 reducers:

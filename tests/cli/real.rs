@@ -109,7 +109,11 @@ fn a_first_question_needs_no_set_up_and_can_be_saved() {
     ask(&project, "run", "9..11", PIPELINE, &["--save"])
         .expect(1)
         .says(&["crash on llvm 9 to 10, passes from 11"]);
-    assert!(project.bash("cat cases/crash.ll").contains("; XFAIL[version <= 10]: crash"));
+    assert!(
+        project
+            .bash("cat cases/crash.ll")
+            .contains("; XFAIL[version >= 9 && version <= 10]: crash")
+    );
     project.run("auto", &[]).expect(0).has_outcomes("crash crash pass");
 }
 
