@@ -24,7 +24,10 @@ c++ -o "$work/fuzzer" -Wl,--gc-sections "${LIBFUZZER:-/usr/lib/llvm-14/lib/libFu
 # The seeds are the strings of the unit tests, and the directives of the shipped cases.
 seed() {
     local count=0 line
-    while IFS= read -r line; do printf '%b' "$line" >"$1/seed-$((count++))"; done
+    while IFS= read -r line; do
+        count=$((count + 1))
+        printf '%b' "$line" >"$1/seed-$count"
+    done
 }
 strings_of() { grep -hoP '"\K([^"\\]|\\.){8,}(?=")' "$@" | sed 's/\\"/"/g'; }
 
