@@ -2,6 +2,7 @@
 //! compiled program.
 
 mod notes;
+mod plain;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::path::Path;
 use crate::case::Commands;
 use crate::text::shell_word;
 pub use notes::{Member, Notes, Role};
+pub use plain::Plain;
 
 /// Descriptors that the scripts know by number.
 pub const NOTES_FD: i32 = 200;

@@ -9,6 +9,7 @@ use crate::axis::{Arch, Level};
 use crate::backend::Sandbox;
 use crate::case::{Case, Commands, STAND_IN, Wording};
 use crate::condition::Facts;
+use crate::harness::Plain;
 use crate::obstacle::{Obstacle, Result};
 use crate::outcome::{Failure, Outcome};
 use crate::plan::Cell;
@@ -63,6 +64,7 @@ impl Probe<'_> {
         let mut probe = Self { key: None, ..self.clone() };
         probe.commands.lines = lines;
         probe.job.script = harness::script(&probe.commands, &self.case.path);
+        probe.job.plain = None;
         probe.job.files.extend(scripts.into_iter().map(|(name, text)| (name, hex::encode(text))));
         probe
     }
@@ -93,9 +95,11 @@ impl<'a> Runner<'a> {
         let borrowed =
             self.provider.borrow(toolchain, compiler, &lines.collect::<Vec<_>>()).await?;
         let view = View { inputs: self.visible_to(case), borrowed };
+        let env = compiler.env(&view.borrowed);
         let job = |commands: &Commands| Job {
             script: harness::script(commands, &case.path),
-            env: compiler.env(&view.borrowed),
+            plain: Plain::of(commands, &case.path, &env),
+            env: env.clone(),
             limits,
             watch: toolchain.crash_patterns.iter().map(ToString::to_string).collect(),
             cpu: if facts.arch == Arch::HOST { case.cpu_features() } else { BTreeMap::new() },

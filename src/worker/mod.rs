@@ -7,6 +7,7 @@ pub mod binfmt;
 mod capture;
 mod clock;
 mod confine;
+mod launch;
 mod processes;
 pub mod protocol;
 mod supervise;
@@ -98,7 +99,7 @@ fn prepare(job: &Job, scratch: &Path) -> Result<()> {
 fn shell(job: &Job, scratch: &Path) -> Result<ExitCode> {
     let startup = scratch.join(".bashrc");
     fs_err::write(&startup, &job.script)?;
-    let mut bash = supervise::bash(job, scratch);
+    let mut bash = launch::bash(job, scratch)?;
     if io::stdin().is_terminal() {
         bash.arg("--rcfile").arg(&startup).arg("-i");
     } else {

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -171,13 +173,14 @@ pub fn kill_all() {
 /// Waits for one child, and reaps orphans meanwhile. The status is as a shell would report it.
 pub fn wait_for(child: Pid) -> nix::Result<i32> {
     loop {
-        match waitpid(None, None) {
-            Ok(WaitStatus::Exited(id, status)) if id == child => return Ok(status),
-            Ok(WaitStatus::Signaled(id, signal, _)) if id == child => {
-                return Ok(128 + signal as i32);
+        let mut status = 0;
+        // SAFETY: `status` outlives the call. nix's own would lose a signal that has no name.
+        match Errno::result(unsafe { libc::waitpid(-1, &raw mut status, 0) }) {
+            Ok(id) if id == child.as_raw() => {
+                let by_signal = || 128 + libc::WTERMSIG(status);
+                return Ok(ExitStatus::from_raw(status).code().unwrap_or_else(by_signal));
             }
-            // EINVAL is for a signal that has no name.
-            Ok(_) | Err(Errno::EINTR | Errno::EINVAL) => {}
+            Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error),
         }
     }

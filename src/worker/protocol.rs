@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::harness::Plain;
 use crate::limits::Limits;
 
 #[derive(Serialize, Deserialize)]
@@ -58,6 +59,8 @@ pub struct Ready {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Job {
     pub script: String,
+    /// Does the same as the script, with no shell.
+    pub plain: Option<Plain>,
     pub env: BTreeMap<String, String>,
     pub limits: Limits,
     /// The toolchain's crash patterns, which must survive in however long an output.

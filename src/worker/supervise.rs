@@ -1,22 +1,19 @@
 //! Running one job within its limits.
 
 use std::io::{self, PipeReader, Read, Write};
-use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::unistd::Pid;
 
 use super::capture::Capture;
 use super::clock::{Clock, Reading};
+use super::launch::{Launched, launch};
 use super::processes::{self, Census};
 use super::protocol::{Ending, Job, Raw};
-use crate::harness::{EXEMPT_FD, NOTES_FD, STDERR_FD};
 use crate::limits::Limits;
 use crate::{host, verdict};
 
@@ -28,40 +25,18 @@ struct Stream<'a> {
     capture: Capture<'a>,
 }
 
-pub fn bash(job: &Job, scratch: &Path) -> Command {
-    let mut bash = Command::new("bash");
-    bash.env_clear().current_dir(scratch);
-    bash.envs(["HOME", "TMPDIR", "SCRATCH"].map(|name| (name, scratch)));
-    bash.envs(&job.env);
-    bash
-}
-
 pub fn run(job: &Job, scratch: &Path) -> Result<Raw> {
-    let [stdout, stderr, exempt, notes] = [io::pipe()?, io::pipe()?, io::pipe()?, io::pipe()?];
-    let inherited = [
-        inheritable(notes.1.into(), NOTES_FD)?,
-        inheritable(exempt.1.into(), EXEMPT_FD)?,
-        inheritable(stderr.1.try_clone()?.into(), STDERR_FD)?,
-    ];
     let started = Instant::now();
-    let child = bash(job, scratch)
-        .args(["--norc", "-c", &job.script])
-        .stdin(Stdio::null())
-        .stdout(stdout.1)
-        .stderr(stderr.1)
-        .spawn()
-        .context("cannot start bash in the cell's environment")?;
-    drop(inherited);
-
+    let Launched { child, pipes: [stdout, stderr, exempt, notes], notes: first_notes } =
+        launch(job, scratch)?;
     let mut streams = [
-        (stdout.0, Capture::new()),
-        (stderr.0, Capture::watching(|| verdict::notable_lines(&job.watch))),
-        (exempt.0, Capture::new()),
-        (notes.0, Capture::new()),
+        (stdout, Capture::new()),
+        (stderr, Capture::watching(|| verdict::notable_lines(&job.watch))),
+        (exempt, Capture::new()),
+        (notes, Capture::new()),
     ]
     .map(|(pipe, capture)| Stream { pipe: Some(pipe), capture });
 
-    let child = Pid::from_raw(child.id().try_into()?);
     let (has_exited, until_exit) = io::pipe()?;
     let waiter = std::thread::spawn(move || {
         let _closes_on_exit = until_exit;
@@ -72,7 +47,7 @@ pub fn run(job: &Job, scratch: &Path) -> Result<Raw> {
     if !matches!(limit, Ok(None)) {
         processes::kill_all();
     }
-    let status = waiter.join().map_err(|_| anyhow!("lost track of bash"))??;
+    let status = waiter.join().map_err(|_| anyhow!("lost track of the job"))??;
     processes::sweep();
     let limit = limit?;
 
@@ -88,13 +63,13 @@ pub fn run(job: &Job, scratch: &Path) -> Result<Raw> {
         stdout,
         stderr,
         exempt,
-        notes: notes.text,
+        notes: first_notes + &notes.text,
         seconds,
         ..Raw::default()
     })
 }
 
-/// Reads the streams until bash has exited, or until a limit is passed, which it returns.
+/// Reads the streams until the first process has exited, or until a limit is passed, which it returns.
 fn watch(
     streams: &mut [Stream],
     has_exited: &PipeReader,
@@ -158,13 +133,4 @@ impl Stream<'_> {
         }
         Ok(())
     }
-}
-
-/// Moves a descriptor to the number under which the next child is to find it.
-fn inheritable(fd: OwnedFd, number: i32) -> Result<OwnedFd> {
-    let moved = fcntl(fd, FcntlArg::F_DUPFD(number))?;
-    // SAFETY: `fcntl` has just made this descriptor, and nothing else owns it.
-    let owned = unsafe { OwnedFd::from_raw_fd(moved) };
-    ensure!(moved == number, "descriptor {number} is in use; close it before starting firstbad");
-    Ok(owned)
 }

@@ -172,3 +172,32 @@ fn a_compiler_killed_once_from_outside_is_run_again() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     }
 }
+
+#[test]
+fn a_command_that_needs_no_shell_runs_as_it_would_under_one() {
+    let sources = [
+        "env | sort; umask; grep ^Sig[BI] /proc/self/status; ls /proc/self/fd; echo \"$0\" \"${@:2}\"",
+        "kill -SEGV $$",
+        "kill -RTMIN $$",
+        "exit 126",
+        "# TIMEOUT: 1s\nsleep 600",
+    ];
+    let lines = ["mycc %s -a=b,c %t", "not mycc %s", "absent %s", "no-shebang", "time mycc %s"];
+    let project = Project::new();
+    project.script("bin/no-shebang", "exit 4").script("bin/time", "#!/bin/sh\nexit 5");
+    for backend in backends() {
+        let [plain, in_shell] = ["", " ;"].map(|syntax| {
+            let pairs = lines.iter().flat_map(|line| sources.map(|source| (line, source)));
+            for (index, (line, source)) in pairs.enumerate() {
+                project.case(&format!("{index:02}.mc"), format!("# RUN: {line}{syntax}\n{source}"));
+            }
+            let ran = project.run(backend, &[]);
+            let log = project.firstbad(&["show", "00.mc", "--json"]).json()["log"].to_string();
+            assert!(log.contains("-a=b,c /") && log.contains("SHLVL"), "{log}");
+            (["outcome", "signature", "reason"].map(|field| ran.column(field)), log)
+        });
+        assert_eq!(plain, in_shell, "on {backend}");
+    }
+    project.case("00.mc", "# STDOUT: 1\ngrep -c -e --worker /proc/$PPID/cmdline");
+    project.run("local", &["00.mc"]).has_outcomes("pass");
+}
