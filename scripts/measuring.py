@@ -23,8 +23,6 @@ LLVM_SOURCE_SHA256 = "d9bce5f42381d781e273c724db1ab0acd66259bf2782b79891664dbf19
 class Ran:
     seconds: float
     output: str
-    # The most that the command's own process had resident.
-    megabytes: float
 
 
 def binary(usage: str | None) -> str:
@@ -34,19 +32,16 @@ def binary(usage: str | None) -> str:
 
 
 def run(folder: Path, *command: str | Path, stdin: str = "", statuses: tuple[int, ...] = (0,)) -> Ran:
-    with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        given.write(stdin)
-        given.seek(0)
+    # Files, since reading a pipe would take this process's time from the command.
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
-        child = subprocess.Popen(command, cwd=folder, stdin=given, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(child.pid, 0)
+        status = subprocess.run(command, cwd=folder, input=stdin.encode(), stdout=output, stderr=errors).returncode
         seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
-        if child.returncode not in statuses:
-            sys.exit(f"{command} exited with {child.returncode}:\n{output.read()[-2000:]}{errors.read()[-2000:]}")
-        return Ran(seconds, output.read(), usage.ru_maxrss / 1024)
+        if status not in statuses:
+            sys.exit(f"{command} exited with {status}:\n{output.read()[-2000:]}{errors.read()[-2000:]}")
+        return Ran(seconds, output.read())
 
 
 def interleave(sides: Mapping[str, Callable[[], Ran]], rounds: int) -> dict[str, list[Ran]]:

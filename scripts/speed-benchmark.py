@@ -4,7 +4,7 @@
 Usage: scripts/speed-benchmark.py FIRSTBAD [ROUNDS]
 
 Give it a release build, on a machine that does nothing else. Each side runs two cells at a time.
-A ratio is to the bare side of the same round.
+A ratio is to the bare side of the same round. It needs GNU time.
 """
 
 from __future__ import annotations
@@ -20,13 +20,14 @@ from measuring import (REPOSITORY, Ran, binary, conda_prefix, heading, interleav
 
 CELLS = 1000
 COMMAND = "opt -loop-reduce %s -disable-output"
+METER = ["time", "--format=%M", "--output=kilobytes"]
 
 
-def make_project(folder: Path, llvm: Path, cells: int) -> Path:
+def make_project(folder: Path, llvm: Path, cells: int, command: str = COMMAND) -> Path:
     code = (REPOSITORY / "cases/lsr-pointer.ll").read_text().split("\n\n", 1)[1]
     (folder / "cases").mkdir(parents=True)
     for number in range(cells):
-        (folder / f"cases/{number}.ll").write_text(f"; RUN: {COMMAND}\n{code}".replace("sweep", f"sweep{number}"))
+        (folder / f"cases/{number}.ll").write_text(f"; RUN: {command}\n{code}".replace("sweep", f"sweep{number}"))
     (folder / "matrix.yaml").write_text(f"toolchains: {{llvm: {{versions: [14], sources: [path: '{llvm}']}}}}")
     return folder
 
@@ -34,15 +35,21 @@ def make_project(folder: Path, llvm: Path, cells: int) -> Path:
 def grid(firstbad: str, project: Path, backend: str, cells: int, is_repeat: bool = False) -> Ran:
     if not is_repeat:
         shutil.rmtree(project / "results", ignore_errors=True)
-    ran = run(project, firstbad, "run", "--backend", backend, "-j", "2", "--json")
+    ran = run(project, *METER, firstbad, "run", "--backend", backend, "-j", "2", "--json")
     seen = [(cell["outcome"], cell["cached"]) for cell in json.loads(ran.output)["cells"]]
     assert seen == [("pass", is_repeat)] * cells, "the grid did other work than was meant"
     ran.output = ""
     return ran
 
 
+def megabytes(project: Path) -> str:
+    """The most that was resident in the project's latest run."""
+    return f"{int((project / 'kilobytes').read_text()) * 1024 / 1e6:.0f}"
+
+
 def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     project = make_project(work / "thousand", llvm, CELLS)
+    in_shell = make_project(work / "shell", llvm, CELLS, COMMAND.replace("%s", "< %s"))
     lit = llvm_source(firstbad, work, "utils/lit") / "utils/lit/lit.py"
     write_lit_config(project / "cases", [llvm / "bin"], [])
     names = "".join(f"cases/{number}.ll\n" for number in range(CELLS))
@@ -53,9 +60,11 @@ def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
         "the same grid again": lambda: grid(firstbad, project, "docker", CELLS, is_repeat=True),
         "firstbad, local": lambda: grid(firstbad, project, "local", CELLS),
         "lit": lambda: run(project, sys.executable, lit, "-j2", "-q", "cases"),
+        "Docker, through bash": lambda: grid(firstbad, in_shell, "docker", CELLS),
+        "local, through bash": lambda: grid(firstbad, in_shell, "local", CELLS),
     }
-    # The first round makes the base image and fills the page cache.
-    interleave(sides, 1)
+    # This makes the base image and fills the page cache.
+    grid(firstbad, project, "docker", CELLS)
     results = interleave(sides, rounds)
     floors = next(iter(results.values()))
     heading(f"{CELLS:,} cells", "seconds", "times bare")
@@ -72,7 +81,7 @@ def at_scale(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
             results[cells].append(grid(firstbad, project, "docker", cells))
     heading("cells in Docker", "ms a cell", "MB of firstbad")
     for cells, runs in results.items():
-        row(f"{cells:,}", spread([ran.seconds * 1000 / cells for ran in runs]), f"{max(ran.megabytes for ran in runs):.0f}")
+        row(f"{cells:,}", spread([ran.seconds * 1000 / cells for ran in runs]), megabytes(projects[cells]))
 
 
 def plan(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
@@ -86,8 +95,8 @@ def plan(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     (project / "matrix.yaml").write_text(json.dumps(matrix))
     heading("plan of 1,000,000 cells", "seconds", "MB")
     for name, options in {"`plan`": [], "`plan --json`": ["--json"]}.items():
-        runs = [run(project, "sh", "-c", 'exec "$@" >plan', "-", firstbad, "plan", *options) for _ in range(rounds)]
-        row(name, spread([ran.seconds for ran in runs]), f"{max(ran.megabytes for ran in runs):.0f}")
+        runs = [run(project, "sh", "-c", 'exec "$@" >plan', "-", *METER, firstbad, "plan", *options) for _ in range(rounds)]
+        row(name, spread([ran.seconds for ran in runs]), megabytes(project))
     assert len(json.loads((project / "plan").read_text())["cells"]) == 1_000_000
 
 

@@ -241,10 +241,7 @@ impl Backend {
 
     /// An `Err` is a fault of the machinery, never of the job.
     pub async fn run(&self, sandbox: &Sandbox, job: &Job) -> anyhow::Result<Raw> {
-        let mut worker = match self.pool.take(sandbox) {
-            Some(worker) => worker,
-            None => Box::pin(self.start(sandbox)).await?,
-        };
+        let mut worker = self.worker(sandbox).await?;
         // Whatever has ended this worker may have ended the idle ones too.
         let reply = worker.run(job).await.inspect_err(|_| self.pool.clear())?;
         if let (Kind::Docker(docker), true) = (&self.kind, sandbox.is_build) {
@@ -256,10 +253,20 @@ impl Backend {
         reply.result.map_err(anyhow::Error::msg)
     }
 
-    async fn start(&self, sandbox: &Sandbox) -> anyhow::Result<Worker> {
+    /// Gets a worker ready for a job that has to wait. Any fault is left for that job to meet.
+    pub async fn warm_up(&self, sandbox: &Sandbox) {
+        if let Ok(worker) = self.worker(sandbox).await {
+            self.pool.give_back(sandbox, worker);
+        }
+    }
+
+    async fn worker(&self, sandbox: &Sandbox) -> anyhow::Result<Worker> {
+        if let Some(idle) = self.pool.take(sandbox) {
+            return Ok(idle);
+        }
         match &self.kind {
-            Kind::Docker(docker) => docker.start(sandbox).await,
-            Kind::Local(local) => local.start(sandbox).await,
+            Kind::Docker(docker) => Box::pin(docker.start(sandbox)).await,
+            Kind::Local(local) => Box::pin(local.start(sandbox)).await,
             Kind::Absent(reason) => Err(anyhow!("{reason}")),
         }
     }

@@ -177,6 +177,9 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn trial(&self, probe: &Probe<'_>) -> Trial {
+        if probe.subject.is_under_test.get() {
+            self.provider.backend.warm_up(&probe.sandbox).await;
+        }
         if let Err(obstacle) = self.smoke_test(probe.subject, &probe.view).await {
             return Trial::of(Err(obstacle), None);
         }

@@ -1,5 +1,7 @@
 //! A compiler under test, and the checks that it passes before any result counts.
 
+use std::cell::Cell;
+
 use tokio::sync::OnceCell;
 
 use super::Runner;
@@ -21,6 +23,7 @@ pub struct Subject<'a> {
     pub target: Target<'a>,
     pub compiler: Compiler,
     smoke_test: OnceCell<Result<()>>,
+    pub(super) is_under_test: Cell<bool>,
 }
 
 impl Subject<'_> {
@@ -41,7 +44,12 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn subject_of(&self, target: &Target<'a>, compiler: Compiler) -> Result<Subject<'a>> {
-        let mut subject = Subject { target: target.clone(), compiler, smoke_test: OnceCell::new() };
+        let mut subject = Subject {
+            target: target.clone(),
+            compiler,
+            smoke_test: OnceCell::new(),
+            is_under_test: Cell::new(false),
+        };
         if let (true, Some(command)) = (target.is_revision, &target.toolchain.version_command) {
             if self.provider.fetcher.is_planning {
                 return Err(Obstacle::Missing(
@@ -88,7 +96,10 @@ impl<'a> Runner<'a> {
             self.require(subject, "smoke test", &command, view).await?;
             self.check_assertions(subject, view).await
         };
-        subject.smoke_test.get_or_init(test).await.clone()
+        subject.is_under_test.set(true);
+        let result = subject.smoke_test.get_or_init(test).await.clone();
+        subject.is_under_test.set(false);
+        result
     }
 
     async fn check_assertions(&self, subject: &Subject<'_>, view: &View) -> Result<()> {

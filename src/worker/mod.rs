@@ -7,6 +7,7 @@ pub mod binfmt;
 mod capture;
 mod clock;
 mod confine;
+mod kills;
 mod launch;
 mod processes;
 pub mod protocol;
@@ -21,7 +22,7 @@ use serde::Serialize;
 
 use crate::files;
 use crate::host::CPU;
-use processes::MemoryKills;
+use kills::MemoryKills;
 use protocol::{Ending, Isolation, Job, Reply, Setup};
 
 /// The first argument that makes this binary a worker.
@@ -41,8 +42,9 @@ fn start(setup: &str) -> Result<ExitCode> {
         return shell(job, &setup.scratch);
     }
     say(&ready)?;
+    let mut kills = MemoryKills::read(matches!(setup.isolation, Isolation::Container));
     for line in io::stdin().lock().lines() {
-        say(&serve(&serde_json::from_str(&line?)?, &setup))?;
+        say(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -53,15 +55,14 @@ fn say(message: &impl Serialize) -> Result<()> {
     Ok(io::stdout().write_all(&line)?)
 }
 
-fn serve(job: &Job, setup: &Setup) -> Reply {
-    let is_container = matches!(setup.isolation, Isolation::Container);
+fn serve(job: &Job, setup: &Setup, kills: &mut MemoryKills) -> Reply {
     // A container's /dev is writable where the kernel has no Landlock.
     let devices = || std::fs::metadata("/dev").and_then(|folder| folder.modified()).ok();
-    let (kills_before, devices_before) = (MemoryKills::read(is_container), devices());
+    let (kills_before, devices_before) = (kills.fresh(), devices());
     let result = prepare(job, &setup.scratch)
         .and_then(|()| supervise::run(job, &setup.scratch))
         .map(|mut raw| {
-            let kills = MemoryKills::read(is_container);
+            *kills = kills.again();
             if kills.hit_own_limit_since(&kills_before) {
                 raw.ending = Ending::OutOfMemory;
             }

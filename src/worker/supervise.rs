@@ -17,7 +17,10 @@ use super::protocol::{Ending, Job, Raw};
 use crate::limits::Limits;
 use crate::{host, verdict};
 
-const CHECK_INTERVAL: Duration = Duration::from_millis(10);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+/// More than a job can take.
+const MEMORY_PER_MILLISECOND: u64 = 32 << 20;
 const SIGN_OF_LIFE: Duration = Duration::from_secs(10);
 
 struct Stream<'a> {
@@ -77,7 +80,11 @@ fn watch(
     started: Instant,
 ) -> Result<Option<Ending>> {
     let mut clock = Clock::new(limits.timeout, host::cores().try_into()?);
-    let (mut next_check, mut next_sign) = (started + CHECK_INTERVAL, started + SIGN_OF_LIFE);
+    // There is no need to look before a job could have come near a limit.
+    let safe_pause = Duration::from_millis(limits.memory / MEMORY_PER_MILLISECOND)
+        .min(limits.timeout / 100)
+        .clamp(SHORTEST_PAUSE, LONGEST_PAUSE / 2);
+    let (mut next_check, mut next_sign) = (started + safe_pause, started + SIGN_OF_LIFE);
     let mut buffer = [0; 1 << 16];
     let requests = io::stdin();
     loop {
@@ -120,7 +127,7 @@ fn watch(
             }
             // Looking must not take more than a small part of the job's own time.
             let pause = (now.elapsed() * 10).max(started.elapsed() / 100);
-            next_check = now + pause.clamp(CHECK_INTERVAL, 10 * CHECK_INTERVAL);
+            next_check = now + pause.clamp(safe_pause, LONGEST_PAUSE);
         }
     }
 }

@@ -184,7 +184,9 @@ fn a_command_that_needs_no_shell_runs_as_it_would_under_one() {
     ];
     let lines = ["mycc %s -a=b,c %t", "not mycc %s", "absent %s", "no-shebang", "time mycc %s"];
     let project = Project::new();
-    project.script("bin/no-shebang", "exit 4").script("bin/time", "#!/bin/sh\nexit 5");
+    project
+        .script("builds/1/bin/no-shebang", "exit 4")
+        .script("builds/1/bin/time", "#!/bin/sh\nexit 5");
     for backend in backends() {
         let [plain, in_shell] = ["", " ;"].map(|syntax| {
             let pairs = lines.iter().flat_map(|line| sources.map(|source| (line, source)));
