@@ -130,7 +130,8 @@ fn failure<'a>(kind: &str, rest: &str) -> Option<Event<'a>> {
 
 /// The name of the program that a simple command runs.
 fn program(command: &str) -> Option<&str> {
-    let is_prefix = |word: &&str| word.contains('=') || ["env", "exec", "command"].contains(word);
+    let wrappers = ["env", "exec", "command", "not", "--crash"];
+    let is_prefix = |word: &&str| word.contains('=') || wrappers.contains(word);
     let path = command.split(' ').find(|word| !is_prefix(word))?;
     let name = path.rsplit('/').next()?.trim_matches(['"', '\'']);
     Some(if name == RUN_HELPER { "%run" } else { name })

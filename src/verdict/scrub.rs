@@ -70,10 +70,11 @@ pub fn refusal(stderr: &str) -> Option<String> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?m)^(?:[[:^space:]&&[:ascii:]].*\b)?(?i:error)(?:\[\w+\])?: (?:LoadError: )*(.+)")
     });
+    // The second is how bash reports a signal, with the process's id.
+    static ASIDE: LazyLock<Regex> = LazyLock::new(|| regex(r"warning:|: line \d+: +\d+ "));
     let Some(found) = ERROR.captures(stderr) else {
-        let is_message = |line: &&str| {
-            line.starts_with(|c: char| c.is_ascii_graphic()) && !line.contains("warning:")
-        };
+        let is_message =
+            |line: &&str| line.starts_with(|c: char| c.is_ascii_graphic()) && !ASIDE.is_match(line);
         return stderr.lines().find(is_message).map(scrub).filter(|line| !line.is_empty());
     };
     let message = scrub(&found[1]);

@@ -24,6 +24,7 @@ fn an_ordinary_refusal_is_an_error() {
     assert_outcomes(&[
         ("echo \"$1:3:7: error: expected type\" >&2; exit 1", "error", "expected type"),
         ("exit 255", "error", "mycc exited with 255"),
+        ("# RUN: mycc %s >%t\nkill -USR1 $$", "error", "mycc exited with 138"),
         ("# RUN: mycc %s | grep x\nexit 1", "error", "mycc exited with 1"),
         ("# RUN: if grep -q nothing /dev/null; then :; fi; mycc %s\nexit 1", "error", ""),
         ("# RUN: mycc %s\n# RUN: kill -SEGV $$\nexit 1", "error", ""),

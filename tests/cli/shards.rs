@@ -8,7 +8,9 @@ fn project() -> Project {
     let project = Project::new();
     project.sources("[1, 2, 3]", "[{path: 'builds/{version}'}]", "");
     project.script("builds/2/bin/mycc", MYCC).script("builds/3/bin/mycc", MYCC);
-    project.case("a.mc", "true").case("b.mc", "# XFAIL: version == 2\nkill -SEGV $$");
+    project
+        .case("a.mc", "true")
+        .case("b.mc", "# XFAIL: version == 2\necho last words; kill -SEGV $$");
     project
 }
 
@@ -52,7 +54,7 @@ fn each_shard_gets_one_compiler_and_the_merge_has_their_logs() {
     project
         .firstbad(&["show", "b.mc", "--only", "version == 3"])
         .expect(0)
-        .says(&["Segmentation fault"]);
+        .says(&["--- standard output\nlast words"]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn relay(mut from: UnixStream, mut to: UnixStream, is_request: bool, state: Arc<
             let mut state = state.lock().unwrap();
             // An upload is no text, and may hold any words.
             let text = buffer[..length.min(8192)].split(|&byte| byte == 0).next().unwrap();
-            if is_request && text.len() == length.min(8192) {
+            if is_request && (text.len() == length.min(8192) || text.starts_with(b"PUT /")) {
                 state.requests += &String::from_utf8_lossy(text);
             }
             let is_silent = state.mode == Mode::Silent;
