@@ -17,7 +17,7 @@ mkdir -p "$work"
 # Only this crate is instrumented, which stable Rust can do.
 cargo rustc --locked --release --lib --crate-type staticlib -- --cfg fuzzing \
     -C opt-level=1 -C debug-assertions -C overflow-checks -C passes=sancov-module \
-    -C llvm-args=-sanitizer-coverage-{level=3,inline-8bit-counters,pc-table,trace-compares}
+    -Cllvm-args=-sanitizer-coverage-{level=3,inline-8bit-counters,pc-table,trace-compares}
 c++ -o "$work/fuzzer" -Wl,--gc-sections "${LIBFUZZER:-/usr/lib/llvm-14/lib/libFuzzer.a}" \
     "$target/release/libfirstbad.a" -lpthread -ldl -lm
 
@@ -35,7 +35,7 @@ for parser in "${parsers[@]}"; do
     mkdir -p "$work/$parser"
     case $parser in
     condition) strings_of src/condition/tests.rs ;;
-    directives) strings_of src/case/tests.rs && grep -rhE '[A-Z]{3,}[[:]' cases ;;
+    directives) strings_of src/case/tests.rs && grep -rhE '[A-Z]{3,}[:[]' cases ;;
     signature) perl -0pe 's/\\\n\s*//g' src/verdict/tests.rs | strings_of ;;
     esac | seed "$work/$parser"
     FUZZ_TARGET=$parser "$work/fuzzer" "$work/$parser" -max_total_time="$seconds" -max_len=8192 \

@@ -101,7 +101,8 @@ unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32
 #[test]
 fn the_shipped_cases_and_each_finding_hold() {
     let case = include_str!("../cases/lsr-pointer.ll");
-    for text in [case, "!(llvm && version < 11)", "LLVM ERROR: a"] {
+    let findings = ["int x; // RUN: c\0\x12"];
+    for text in [case, "!(llvm && version < 11)", "LLVM ERROR: a"].into_iter().chain(findings) {
         condition(text);
         directives(text);
         signature(text);

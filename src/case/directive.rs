@@ -104,6 +104,7 @@ impl Directives {
             "`{}` is not UTF-8; save the file as UTF-8",
             excerpt(value)
         );
+        ensure!(!value.contains('\0'), "it holds a NUL byte; take that out");
         self.count += 1;
         let conditions = &mut self.conditions;
         let mut noted = |condition: Condition| {
