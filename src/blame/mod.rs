@@ -112,7 +112,7 @@ impl Search<'_, '_, '_> {
         seen: &mut BTreeMap<u32, Seen>,
         is_bad: impl Fn(&Sighting) -> bool,
     ) -> Result<u32, Halt> {
-        // A crash most often comes in the last pass that ran, so that is tried first.
+        // A crash most often comes in the last pass that ran, or soon after the damage.
         let last = log::passes(&seen[&ALL].1).map(|pass| pass.index).max().unwrap_or(1);
         loop {
             let high = seen
@@ -120,8 +120,9 @@ impl Search<'_, '_, '_> {
                 .find(|(_, (sighting, _))| is_bad(sighting))
                 .map_or(ALL, |(limit, _)| *limit);
             let low = seen.range(..high).next_back().map_or(0, |(limit, _)| *limit);
-            let guesses = [last, last.saturating_sub(1), low.midpoint(high)];
-            let Some(limit) = guesses.into_iter().find(|&limit| low < limit && limit < high) else {
+            let near_the_end = [0, 1, 8, 64].map(|back| last.saturating_sub(back));
+            let mut guesses = near_the_end.into_iter().chain([low.midpoint(high)]);
+            let Some(limit) = guesses.find(|&limit| low < limit && limit < high) else {
                 return Ok(high);
             };
             seen.insert(limit, self.look(stage, limit, self.repeats).await?);
