@@ -34,7 +34,7 @@ pub struct Channel {
 }
 
 pub struct Worker {
-    channel: Channel,
+    pub channel: Channel,
 }
 
 impl Worker {

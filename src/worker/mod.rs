@@ -14,10 +14,12 @@ pub mod protocol;
 mod supervise;
 
 use std::io::{self, BufRead, IsTerminal, Write};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use nix::unistd::{dup2_stdin, dup2_stdout};
 use serde::Serialize;
 
 use crate::files;
@@ -41,7 +43,12 @@ fn start(setup: &str) -> Result<ExitCode> {
     if let Some(job) = &setup.shell {
         return shell(job, &setup.scratch);
     }
+    let shortcut = UnixStream::connect(setup.scratch.join(protocol::SHORTCUT));
     say(&ready)?;
+    if let Ok(socket) = shortcut {
+        dup2_stdin(&socket)?;
+        dup2_stdout(&socket)?;
+    }
     let mut kills = MemoryKills::read(matches!(setup.isolation, Isolation::Container));
     for line in io::stdin().lock().lines() {
         say(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;

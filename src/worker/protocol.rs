@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::harness::Plain;
 use crate::limits::Limits;
 
+/// A socket that may wait in a new worker's scratch, to take over from its standard streams.
+pub const SHORTCUT: &str = "shortcut";
+
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     pub isolation: Isolation,

@@ -1,8 +1,9 @@
-//! Workers in containers, each fed over its container's standard streams.
+//! Workers in containers.
 
 mod engine;
 mod image;
 mod launcher;
+mod shortcut;
 mod terminal;
 mod upkeep;
 mod upload;
@@ -21,6 +22,7 @@ use bollard::query_parameters::AttachContainerOptions;
 use bytesize::MIB;
 use futures_util::TryStreamExt;
 use nix::unistd::{getegid, geteuid};
+use tempfile::TempDir;
 use tokio::sync::{OnceCell, oneshot};
 
 use super::pool::{Channel, Janitors, Output, Worker};
@@ -31,6 +33,7 @@ use crate::worker::protocol::{Isolation, Job, Setup};
 pub use engine::{Engine, Remote};
 pub use image::Image;
 use launcher::Launcher;
+use shortcut::Shortcut;
 use upload::Layers;
 
 /// On every container and image that firstbad makes.
@@ -80,7 +83,9 @@ impl Docker {
             "the Docker engine at {} has stopped answering; start it again",
             self.engine.host
         );
-        let Container { id, streams, lease } = self.create(sandbox, None).await?;
+        let scratch = self.cache.scratch()?;
+        let shortcut = Shortcut::offer(scratch.path()).ok();
+        let Container { id, streams, lease } = self.create(sandbox, scratch, None).await?;
         self.run(&id).await?;
         let output = streams.output.err_into().map_ok(|output| match output {
             LogOutput::StdErr { message } => Output::Complaint(message),
@@ -92,7 +97,11 @@ impl Docker {
             container: Some(id),
             _lease: lease,
         };
-        Ok(Worker::greet(channel).await?.0)
+        let (mut worker, _) = Worker::greet(channel).await?;
+        if let Some(shortcut) = shortcut {
+            worker.channel = shortcut.take(worker.channel)?;
+        }
+        Ok(worker)
     }
 
     /// An engine that restarts costs no cell, and one that stays away does not delay each of them.
@@ -123,7 +132,7 @@ impl Docker {
     }
 
     pub async fn shell(&self, sandbox: &Sandbox, job: Job) -> Result<u8> {
-        let container = self.create(sandbox, Some(job)).await?;
+        let container = self.create(sandbox, self.cache.scratch()?, Some(job)).await?;
         self.run(&container.id).await?;
         terminal::connect(&self.engine.api, &container.id, container.streams).await
     }
@@ -132,8 +141,12 @@ impl Docker {
         self.engine.api.start_container(container, None).await.context("cannot start a container")
     }
 
-    async fn create(&self, sandbox: &Sandbox, shell: Option<Job>) -> Result<Container> {
-        let scratch = self.cache.scratch()?;
+    async fn create(
+        &self,
+        sandbox: &Sandbox,
+        scratch: TempDir,
+        shell: Option<Job>,
+    ) -> Result<Container> {
         let config = self.configure(sandbox, scratch.path(), shell).await?;
         let (id, lease) = self.lease(config, Some(scratch)).await?;
         if self.engine.remote.is_some() && sandbox.is_build {
