@@ -15,7 +15,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measuring import Ran, binary, conda_prefix, heading, interleave, llvm_source, row, run, spread, write_lit_config
+from measuring import (Ran, binary, conda_prefix, heading, interleave, llvm_source, ratios, row, run, spread,
+                       write_lit_config)
 
 TARGETS = ["AArch64", "AMDGPU", "ARM", "Hexagon", "NVPTX", "PowerPC", "RISCV", "X86"]
 
@@ -62,8 +63,7 @@ def main() -> None:
             differences += [f"{test}: lit {wanted.get(test)}, {side} {found.get(test)}"
                             for test in wanted.keys() | found.keys() if wanted.get(test) != found.get(test)]
         counts = ", ".join(f"{count:,} {code}" for code, count in Counter(found.values()).most_common())
-        ratios = [ran.seconds / other.seconds for ran, other in zip(runs, results["lit"])]
-        row(side, counts, spread([ran.seconds for ran in runs], 1), spread(ratios))
+        row(side, counts, spread([ran.seconds for ran in runs], 1), spread(ratios(runs, results["lit"])))
     print("\n" + ("\n".join(sorted(set(differences))) or "They agree on every test."))
     sys.exit(bool(differences))
 

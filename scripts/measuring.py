@@ -53,6 +53,10 @@ def interleave(sides: Mapping[str, Callable[[], Ran]], rounds: int) -> dict[str,
     return results
 
 
+def ratios(runs: list[Ran], others: list[Ran]) -> list[float]:
+    return [ran.seconds / other.seconds for ran, other in zip(runs, others)]
+
+
 def spread(values: list[float], digits: int = 2) -> str:
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 

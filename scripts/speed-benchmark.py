@@ -4,7 +4,7 @@
 Usage: scripts/speed-benchmark.py FIRSTBAD [ROUNDS]
 
 Give it a release build, on a machine that does nothing else. Each side runs two cells at a time.
-A ratio is to the bare side of the same round. It needs GNU time.
+A ratio is between sides of the same round. It needs GNU time.
 """
 
 from __future__ import annotations
@@ -15,8 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import (REPOSITORY, Ran, binary, conda_prefix, heading, interleave, llvm_source, row, run,
-                       spread, write_lit_config)
+from measuring import (REPOSITORY, Ran, binary, conda_prefix, heading, interleave, llvm_source, ratios, row,
+                       run, spread, write_lit_config)
 
 CELLS = 1000
 COMMAND = "opt -loop-reduce %s -disable-output"
@@ -66,11 +66,10 @@ def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     # This makes the base image and fills the page cache.
     grid(firstbad, project, "docker", CELLS)
     results = interleave(sides, rounds)
-    floors = next(iter(results.values()))
-    heading(f"{CELLS:,} cells", "seconds", "times bare")
+    heading(f"{CELLS:,} cells", "seconds", "times bare", "times lit")
     for name, runs in results.items():
-        ratios = [ran.seconds / floor.seconds for ran, floor in zip(runs, floors)]
-        row(name, spread([ran.seconds for ran in runs]), spread(ratios, 3))
+        against = (spread(ratios(runs, results[other]), 3) for other in ("bare `xargs -P2`", "lit"))
+        row(name, spread([ran.seconds for ran in runs]), *against)
 
 
 def at_scale(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
