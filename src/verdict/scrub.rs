@@ -12,14 +12,15 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
-/// Leaves out addresses, paths, line numbers and the names of values.
+/// Leaves out addresses, paths, line numbers, durations and the names of values.
 pub fn scrub(text: &str) -> String {
-    static RULES: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
+    static RULES: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
         [
             (r#"(^|[\s(\['"`=])(?:\.{0,2}|"?\$\w+"?)/[^\s'"`)\]]+"#, "$1"),
             (r"[\w./+-]+\.[A-Za-z]\w*(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)):?", ""),
             (r"\b0x[0-9a-fA-F]{5,}\b:?", ""),
             (r"(?i)\b(line|column|pid|thread) \d+", "$1"),
+            (r"([\s(])(?:\d+m)?\d+(?:\.\d+)? ?(?:m?s|sec|seconds)\b", "${1}_s"),
             (r"\bt\d+\b", "t_"),
             (r"!\d+", "!_"),
         ]

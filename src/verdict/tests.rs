@@ -265,6 +265,12 @@ proptest! {
     }
 
     #[test]
+    fn a_duration_leaves_a_signature_alone(duration in r"([0-9]m)?[0-9]{1,3}(\.[0-9]{1,3})?(s|ms| seconds)") {
+        let stderr = format!("LLVM ERROR: gave up on v0.4s after {duration}\n");
+        prop_assert_eq!(verdict(1, &stderr), failed(Outcome::Crash, "gave up on v0.4s after _s".to_owned()));
+    }
+
+    #[test]
     fn any_signature_is_one_short_printable_line(
         start in "(LLVM ERROR: |error: | #1 0x1 |Assertion `|Internal error: )", rest in r"[a-c<>():_Z'\x00\x1b\n é]{0,600}( failed)?", status in 1..255,
     ) {
