@@ -91,24 +91,19 @@ fn a_dead_runs_container_is_removed_and_a_live_ones_is_not() {
     if !has_engine() {
         return;
     }
-    let (mut project, marker) = (Project::new().with_own_cache(), marker("orphan"));
+    let (project, marker) = (Project::new().with_own_cache(), marker("orphan"));
     project.case("a.mc", "true").case("b.mc", format!("exec -a {marker} sleep 600"));
-    let proxy = Proxy::on_socket(&project.path("engine.sock"));
-    project.env.push(("DOCKER_HOST", proxy.host.clone()));
     let mut child = spawn(&project, &["b.mc", "--backend", "docker"]);
-    project.env.pop();
+    let containers = format!("docker ps -aq --filter label=firstbad.pid={}", child.id());
     wait_until("the cell runs", || !processes_named(&marker).is_empty());
     // The worker must not learn of the kill, or it would end by itself.
-    proxy.set(Mode::Silent);
+    project.bash(&format!("docker kill --signal STOP $({containers} --filter status=running)"));
     project.run("docker", &["a.mc"]).expect(0);
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(processes_named(&marker).len(), 1);
     project.run("docker", &["a.mc"]).expect(0);
-    assert_eq!(
-        project.bash(&format!("docker ps -aq --filter label=firstbad.pid={}", child.id())),
-        ""
-    );
+    assert_eq!(project.bash(&containers), "");
 }
 
 /// A run of two cells through a proxy, once the first of them is under way.
