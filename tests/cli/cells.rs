@@ -152,6 +152,19 @@ fn a_cell_has_no_network_and_none_of_the_users_environment() {
 }
 
 #[test]
+fn a_cell_can_reach_its_own_localhost() {
+    let project = Project::new();
+    // Nothing listens there, but only a name that resolves and a device that is up can refuse.
+    project.case(
+        "a.mc",
+        "(: > /dev/tcp/localhost/9) 2>&1 | grep 'Connection refused'; [[ ${PIPESTATUS[1]} = 0 ]]",
+    );
+    for backend in backends() {
+        project.run(backend, &[]).has_outcomes("pass");
+    }
+}
+
+#[test]
 fn a_compiler_killed_once_from_outside_is_run_again() {
     for backend in backends() {
         let marker = format!("victim-of-{}-{backend}", std::process::id());

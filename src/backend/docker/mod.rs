@@ -54,6 +54,7 @@ pub struct Docker {
     cache: Cache,
     /// How to start a worker, and as which user.
     launch: OnceCell<(Launcher, String)>,
+    hosts: OnceCell<TempDir>,
     janitors: Janitors,
     layers: Layers,
     given_up: Cell<Option<Instant>>,
@@ -71,6 +72,7 @@ impl Docker {
             engine,
             cache: cache.clone(),
             launch: OnceCell::new(),
+            hosts: OnceCell::new(),
             janitors: Janitors::default(),
             layers: Layers::default(),
             given_up: Cell::new(None),
@@ -178,12 +180,17 @@ impl Docker {
             anyhow::Ok((Launcher::new()?, user))
         };
         let (launcher, user) = self.launch.get_or_try_init(find_launch).await?;
-        let (image, mounts) = match is_remote {
+        let (image, mut mounts) = match is_remote {
             true => {
                 (Box::pin(self.furnish(image, sandbox, launcher)).await?, vec![scratch_volume()])
             }
             false => (image.clone(), mounts(sandbox, scratch, launcher)),
         };
+        // Even to set up the network `none` takes an engine half of a container's start.
+        let skips_networking = !is_remote && !sandbox.is_build;
+        if skips_networking {
+            mounts.push(bind(&self.hosts_file().await?, "/etc/hosts".as_ref(), true));
+        }
         let is_shell = shell.is_some();
         let setup = Setup {
             isolation: Isolation::Container,
@@ -198,6 +205,7 @@ impl Docker {
             cmd: Some(vec![worker::ARGUMENT.to_owned(), serde_json::to_string(&setup)?]),
             user: Some(user.clone()),
             hostname: Some(LABEL.to_owned()),
+            network_disabled: Some(skips_networking),
             working_dir: Some("/".to_owned()),
             labels: Some(self.labels()),
             healthcheck: Some(HealthConfig {
@@ -216,6 +224,16 @@ impl Docker {
             }),
             ..Default::default()
         })
+    }
+
+    /// An engine writes one only for a container whose network it sets up.
+    async fn hosts_file(&self) -> Result<PathBuf> {
+        let write = async || {
+            let folder = self.cache.scratch()?;
+            fs_err::write(folder.path().join("hosts"), "127.0.0.1 localhost\n::1 localhost\n")?;
+            anyhow::Ok(folder)
+        };
+        Ok(self.hosts.get_or_try_init(write).await?.path().join("hosts"))
     }
 }
 
@@ -247,23 +265,26 @@ fn walls(sandbox: &Sandbox) -> HostConfig {
 
 /// Toolchains and cases keep their paths, since a toolchain often cannot be moved.
 fn mounts(sandbox: &Sandbox, scratch: &Path, launcher: &Launcher) -> Vec<Mount> {
-    let mount = |source: &Path, target: &Path, read_only| Mount {
+    let in_place = |paths: &[PathBuf], read_only| {
+        paths.iter().map(|path| bind(path, path, read_only)).collect::<Vec<_>>()
+    };
+    let mut mounts = vec![bind(scratch, SCRATCH.as_ref(), false)];
+    mounts.extend(
+        launcher.files_for(sandbox).iter().map(|(source, target)| bind(source, target, true)),
+    );
+    mounts.extend(in_place(&sandbox.read_only(), true));
+    mounts.extend(in_place(&sandbox.writable, false));
+    mounts
+}
+
+fn bind(source: &Path, target: &Path, read_only: bool) -> Mount {
+    Mount {
         typ: Some(MountType::BIND),
         source: Some(source.to_string_lossy().into_owned()),
         target: Some(target.to_string_lossy().into_owned()),
         read_only: Some(read_only),
         ..Default::default()
-    };
-    let in_place = |paths: &[PathBuf], read_only| {
-        paths.iter().map(|path| mount(path, path, read_only)).collect::<Vec<_>>()
-    };
-    let mut mounts = vec![mount(scratch, SCRATCH.as_ref(), false)];
-    mounts.extend(
-        launcher.files_for(sandbox).iter().map(|(source, target)| mount(source, target, true)),
-    );
-    mounts.extend(in_place(&sandbox.read_only(), true));
-    mounts.extend(in_place(&sandbox.writable, false));
-    mounts
+    }
 }
 
 /// It has no name, so it goes with its container.
