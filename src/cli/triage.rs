@@ -1,6 +1,6 @@
 //! `firstbad triage`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -88,8 +88,15 @@ fn gaps(run: &Run, groups: &[Group], costly: &[Group]) -> Vec<Omission> {
     gaps.into_iter().filter(|(count, _)| *count > 0).map(omission).collect()
 }
 
+/// A case from outside the cases folder goes by its whole path, which a report's reader lacks.
+fn hide_own_folder(case: &mut String) {
+    if let Some(file) = Path::new(case).file_name().filter(|_| case.starts_with('/')) {
+        *case = file.to_string_lossy().into_owned();
+    }
+}
+
 impl<'a> Steps<'a, '_> {
-    async fn take(&self, run: Run, mut not_done: Vec<Omission>) -> Result<Triage, Halt> {
+    async fn take(&self, mut run: Run, mut not_done: Vec<Omission>) -> Result<Triage, Halt> {
         let (runner, Choice { target, cell, position }) = (self.inquiry.runner, self.choice);
         let subject = runner.subject(target).await?;
         let probe = runner.probe(&subject, cell).await?;
@@ -139,6 +146,8 @@ impl<'a> Steps<'a, '_> {
         let case = &cell.case.path;
         let name = case.file_name().unwrap_or_default().to_string_lossy();
         let commands = probe.commands.lines.join("\n").replace(&*case.to_string_lossy(), &name);
+        run.cells.iter_mut().for_each(|row| hide_own_folder(&mut row.position.case));
+        let position = &run.cells[row].position;
         Ok(Triage {
             format: FORMAT,
             cell: position.clone(),

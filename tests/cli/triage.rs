@@ -81,6 +81,15 @@ fn a_report_has_the_commit_and_names_the_step_that_could_not_run() {
 }
 
 #[test]
+fn a_report_does_not_show_where_a_case_from_elsewhere_lies() {
+    let project = Project::new();
+    project.write("private/a.mc", "kill -SEGV $$");
+    let report = project.firstbad(&["triage", "private/a.mc", "--backend", "local"]).expect(0);
+    assert!(!report.stdout.contains("private"), "{}", report.stdout);
+    report.says(&["crash in a.mc", "| a.mc | C |", "firstbad run a.mc --only"]);
+}
+
+#[test]
 fn a_budget_ends_the_grid_and_the_report_says_so() {
     let project = Project::new();
     project.case(
