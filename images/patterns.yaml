@@ -120,7 +120,8 @@ generic_frames:
   # Helpers that fail on behalf of their caller, and that come and go with inlining.
   - '^(isa|cast|dyn_cast|simplify_type|CastInfo|CastIsPossible|ValueIsPresent|function_ref|unique_function|detail::|PatternMatch::)'
   - '(^|::)(operator\W*|callback_fn|.lambda.*|\{lambda.*)$'
-  - '^(Small(Vector|PtrSet|Set|DenseMap|BitVector)\w*|Dense(Map|Set)\w*|(Set|Map|Bit)Vector|\w*ArrayRef|String(Ref|Map\w*)|Twine|Optional|Expected|Pointer(IntPair|Union)|i?p?list\w*|AP(Int|SInt|Float)|raw_\w*ostream)::'
+  - '^(Small(Vector|PtrSet|Set|DenseMap|BitVector)\w*|Dense(Map|Set)\w*|(Set|Map|Bit)Vector|\w*ArrayRef|String(Ref|Map\w*)|Twine|Optional|Expected|Pointer(IntPair|Union)|AP(Int|SInt|Float)|raw_\w*ostream)::'
+  - '^((simple_)?i?p?list\w*|SymbolTableList\w*|TinyPtrVector|(\w+_)?iterator(_\w+)?|PointerLikeTypeTraits|PointerIntPairInfo|PunnedPointer|IntrusiveRefCntPtr)::'
   - '^(Value|User?|Type|Instruction|BasicBlock|Function|Constant\w{0,3}|SDValue|SDNode|EVT|MVT|MachineInstr|MachineOperand|Attribute|Operation|Decl|QualType)::((get|is|has)[A-Z]\w*|~\w+|classof|begin|end)$'
   - '^(jl_(throw|rethrow|error|errorf|bounds_error\w*|type_error\w*|undefined_var_error|apply\w*|invoke|fptr\w*)|throw_internal|jfptr_\w+|getindex|setindex!|getproperty|iterate|error|macro)$'
   # What only calls the passes.

@@ -112,6 +112,8 @@ mod tests {
             "decltype(auto) llvm::cast<llvm::Instruction, llvm::Value>(llvm::Value*)",
             "llvm::SmallVectorTemplateCommon<int, void>::operator[](unsigned long)",
             "llvm::BasicBlock::getTerminator() const",
+            "llvm::simple_ilist<llvm::Instruction>::empty() const",
+            "llvm::iterator_range<llvm::Use*>::begin() const",
             "__pthread_kill_implementation ./nptl/pthread_kill.c:44:76",
             "operator new(unsigned long)",
         ] {
