@@ -186,7 +186,7 @@ impl Docker {
             }
             false => (image.clone(), mounts(sandbox, scratch, launcher)),
         };
-        // Even to set up the network `none` takes an engine half of a container's start.
+        // An engine is slow to set up even the network `none`, which a cell can do without.
         let skips_networking = !is_remote && !sandbox.is_build;
         if skips_networking {
             mounts.push(bind(&self.hosts_file().await?, "/etc/hosts".as_ref(), true));
