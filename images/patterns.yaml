@@ -2,6 +2,10 @@
 # since many compilers are built on LLVM and all on a C library. Each is a regular expression
 # in which ^ and $ are the ends of a line. They are anchored so that quoted source does not match.
 
+# Signatures are stored, and XFAIL lines quote them. So a rule that changes a signature starts with
+# `since: N`, the next edition of the rules, and the one that it replaces stays with `until: N - 1`.
+# A failure is judged by every edition, and still answers to its earlier signatures.
+
 # The machine failed. Nothing can be said of the compiler.
 machine:
   - '^.*: (No space left on device|Disk quota exceeded|Input/output error|Too many open files in system)$'
@@ -20,6 +24,27 @@ unjudged:
   - '^LLVM ERROR: IO failure on output stream: Broken pipe'
   - '^error: no check strings found with prefix.*'
   - '^FileCheck: Unknown command line argument .*'
+
+  # A part of the toolchain is missing. Only headers that every version has are listed.
+  - '^.*fatal error: ''?(?:(?:assert|ctype|errno|math|stddef|stdint|stdio|stdlib|string|time)\.h|c(?:assert|math|stddef|stdint|stdio|stdlib|string)|algorithm|iostream|map|memory|string|utility|vector|bits/\S+\.h)(?:'' file not found|: No such file or directory)$'
+  - '^\S*ld(?:\.\w+)?: (?:error: )?cannot (?:find|open) (?:\S*crt\w+\.o|-l(?:c|m|gcc\w*|stdc\+\+|[atu]\w?san)\b|\S*libclang_rt\.).*'
+  - '^error: linker `\S+` not found'
+  - '^Error: unrecognized file extension.*'
+
+# A driver did nothing with the file that it names, because it does not know the file's ending.
+unused_input:
+  - '^\S+: warning: (?<file>.+): (?:linker input file unused because linking not done|''linker'' input unused)'
+
+# The network failed during a build. Builds print such words in many forms, so they are not anchored.
+build_faults:
+  - '(?i)^.*(?:no space left on device|disk quota exceeded|read-only file system|cannot allocate memory|input/output error).*'
+  - '(?i)^.*(?:(?:could ?n.?t|unable to|failed to) (?:resolve (?:host|proxy|address)|connect to)|temporary failure (?:in name resolution|resolving)|name or service not known).*'
+  - '(?i)^.*(?:network is unreachable|no route to host|connection (?:timed out|refused|reset)|operation timed out|remote end hung up|transfer closed with).*'
+  - '(?i)^.*(?:returned error:|HTTP error|ERROR|HTTP/[\d.]+) (?:429|50[0234])\b.*'
+
+# A build lacked a tool or a file from elsewhere. It may succeed another day, or on another machine.
+build_lacks:
+  - '(?i)^.*(?:: (?:command )?not found$|CMake \S+ or higher is required|could not find |(?:returned error:|HTTP error|ERROR) 4\d\d\b|download(?:ing .*)? failed|failed to (?:download|fetch)|certificate verif).*'
 
 # A driver or a shell says that its child was killed, which no compiler does to itself.
 killed:
@@ -40,15 +65,15 @@ memory:
 
 # A crash with a message. The earliest in the output gives the signature, as `says` spells it.
 # `vague` ones could come from many bugs, so the place in the compiler is added: the group
-# `function` if that is no generic helper, else the first meaningful frame.
+# `function` if that is no generic helper, else the first meaningful frame, else the group `file`.
 crashes:
-  - match: '^(?:[^\s;#|][^|\n]*?:\d+: (?:(?<function>.+?): )?|(?:[^\s;#|]+: )*)Assertion [`''‘](?<text>.+)[''’] failed'
+  - match: '^(?:(?<file>[^\s;#|][^|\n]*?):\d+: (?:(?<function>.+?): )?|(?:[^\s;#|]+: )*)Assertion [`''‘](?<text>.+)[''’] failed'
     says: assertion `$text`
     vague: true
   - match: '^(?:[^\s;#]+: )*Assertion failed: (?<text>.+?)(?:, function (?<function>[^,]+))?(?:, file .*| \(\S+: \w+: \d+\))?$'
     says: assertion `$text`
     vague: true
-  - match: '^(?:(?<text>.+)\n)?UNREACHABLE executed(?: at .*)?!$'
+  - match: '^(?:(?<text>.+)\n)?UNREACHABLE executed(?: at (?<file>[^:]+).*)?!$'
     says: unreachable $text
     vague: true
   - match: '^\*\*\* Bad machine code: (?<text>.*) \*\*\*'
@@ -74,7 +99,7 @@ crashes:
   - match: '^(?<text>fatal: error thrown and no exception handler available|GC error \(probable corruption\))'
     says: $text
     vague: true
-  - match: '^core\.exception\.(?<kind>\w+Error)@\S+: (?<text>.*)'
+  - match: '^core\.exception\.(?<kind>\w+Error)@(?<file>[^\s(]+)\S*: (?<text>.*)'
     says: '$kind: $text'
     vague: true
   - match: "^terminate called after throwing an instance of '(?<kind>.*)'(?:\\n  what\\(\\): +(?<text>.*))?"
@@ -85,6 +110,35 @@ crashes:
     vague: true
   - match: "^thread '.*'.* panicked at .*:\\n(?<text>.*)"
     says: 'panic: $text'
+    until: 1
+  # Rust's panics. One in the standard library could come from any caller. The line is left out,
+  # since it moves. Before 1.73, the message came first.
+  - match: '^thread ''.*''.* panicked at \S*?\b(?<file>library/\S+?):\d+(?::\d+)?:\n(?<text>.*)'
+    says: 'panic: $text'
+    vague: true
+    since: 2
+  - match: '^thread ''.*''.* panicked at (?:\S*?/)??(?<file>(?:compiler|src)/[^\s:]+|[^\s:/]+):\d+(?::\d+)?:\n(?<text>.*)'
+    says: 'panic: $text in $file'
+    since: 2
+  - match: '^thread ''.*'' panicked at ''(?<text>.*)(?:\n.*)*?'', (?:\S*?/)??(?<file>(?:compiler|library|src)/[^\s:]+|[^\s:/]+):\d+'
+    says: 'panic: $text in $file'
+    since: 2
+
+# Where a signature has names from the user's source, and what is left of it without them.
+user_names:
+  - {match: '(?:<unknown>(?::\d+)*:? )?\b[Ii]n function:? \S+ \S.*?\): ', says: ''}
+  - {match: '\b(?<kind>[Ii]n function|in block|[Ff]unction:|for function|on function) [''"`]?[\w.$@]+[''"`]?', says: '$kind _'}
+  - {match: '\b(?<kind>[Ff]unction|global|[Gg]lobal variable) (?:''[\w.$@]+''|"[\w.$@]+")', says: '$kind _'}
+  - {match: '\b_Z[A-Z\d]\w+', says: '_'}
+  - {match: '\bDefId\([^()]*(?:\([^()]*\)[^()]*)*\)', says: 'DefId(_)'}
+
+# A backtrace of LLVM's whose frames have no names, because no symbolizer was found.
+unsymbolized:
+  - '^Stack dump without symbol names'
+  - '^\S+\(\w*\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$'
+
+# Such a crash is run again with this symbolizer.
+symbolizer: {suite: bookworm, package: llvm-19, program: usr/lib/llvm-19/bin/llvm-symbolizer}
 
 # A crash with no message. `signal` is a number, or a name as strsignal gives it.
 deaths:
@@ -102,13 +156,14 @@ passes:
   - '^\d+\.\s+Running pass [''"](?<name>[^''"<(]+)[''"<]'
   - '^during \w+ pass: (?<name>\S+)'
 
-# One frame of a backtrace: LLVM's three kinds, a sanitizer's, Julia's and GCC's.
+# One frame of a backtrace: LLVM's three kinds, a sanitizer's, Julia's, GCC's and Rust's.
 frames:
   - '^\s*#\d+ 0x[0-9a-f]+ (?:in )?(?<symbol>.*)'
   - '^\d+\s+\S+\s+0x[0-9a-f]+ (?<symbol>.+) \+ \d+$'
   - '^[^\s(]*\((?<symbol>\w+)\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$'
   - '^(?<symbol>[^\s:]+) at .+(?::\d+| \(unknown line\))(?: \[inlined\])?$'
   - '^0x[0-9a-f]+ (?<symbol>.+)'
+  - '^ +\d+: (?: +0x[0-9a-f]+ - )?(?<symbol>[<\w].*)'
 
 # Functions that say nothing about which bug it is, without namespace, templates or parameters.
 generic_frames:
@@ -117,6 +172,7 @@ generic_frames:
   - '^(mem(cpy|move|set|cmp)|str(len|cmp|ncmp|cpy)|(c|m|re)alloc|c?free|malloc_\w+|unlink_chunk|operator (new|delete))$'
   - '(?i)signal_?handler|stack_?trace|backtrace|^sys::|CrashRecovery|_critical_error$|^(sigdie|segv|fpe)_handler$'
   - '^(report_\w+_error|report\w*Error|llvm_unreachable_internal|crash_signal|fancy_abort|internal_error\w*|diagnostic_\w+|\w+_check_failed)$'
+  - '^((core|alloc|rustc_errors|rustc_driver\w*|rustc_middle::util::bug|rustc_middle::ty::context::tls)::|rust_(begin_unwind|panic)$)'
   # Helpers that fail on behalf of their caller, and that come and go with inlining.
   - '^(isa|cast|dyn_cast|simplify_type|CastInfo|CastIsPossible|ValueIsPresent|function_ref|unique_function|detail::|PatternMatch::)'
   - '(^|::)(operator\W*|callback_fn|.lambda.*|\{lambda.*)$'

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use anyhow::{Error, bail};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::text::{excerpt, shell_word};
+use crate::text::{excerpt, not_an_option, shell_word};
 
 /// Values of the axes that a toolchain or a case declares, sorted by name. A plan has millions of
 /// these, so they share their text.
@@ -197,11 +197,25 @@ pub struct Position {
 impl Position {
     /// The arguments that select this cell and no other.
     pub fn selector(&self) -> String {
-        self.selector_with(Some(format!("version == {}", quoted(&self.version))))
+        self.selector_with(&self.condition())
     }
 
     pub fn selector_of_any_version(&self) -> String {
-        self.selector_with(None)
+        self.selector_with(&self.condition_of_any_version())
+    }
+
+    /// The condition that holds for this cell and for no other cell of its case.
+    pub fn condition(&self) -> String {
+        format!(
+            "{} && version == {} && {}",
+            self.toolchain,
+            quoted(&self.version),
+            self.terms().join(" && ")
+        )
+    }
+
+    pub fn condition_of_any_version(&self) -> String {
+        format!("{} && {}", self.toolchain, self.terms().join(" && "))
     }
 
     /// Conditions that tell it from the other cells of its case and version.
@@ -213,16 +227,8 @@ impl Position {
         terms
     }
 
-    fn selector_with(&self, version: Option<String>) -> String {
-        let terms: Vec<_> =
-            [self.toolchain.clone()].into_iter().chain(version).chain(self.terms()).collect();
-        let only = format!("--only {}", shell_word(&terms.join(" && ")));
-        let case = shell_word(&self.case);
-        if self.case.starts_with('-') {
-            format!("{only} -- {case}")
-        } else {
-            format!("{case} {only}")
-        }
+    fn selector_with(&self, condition: &str) -> String {
+        format!("{} --only {}", shell_word(&not_an_option(&self.case)), shell_word(condition))
     }
 }
 

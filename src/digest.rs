@@ -61,7 +61,7 @@ pub fn of_tree(root: &Path, links: Links, skipped: &[PathBuf], memo: &mut Memo) 
         let entry = match entry {
             Ok(entry) => entry,
             // A dangling link, a loop or a closed folder holds nothing that a cell could read.
-            Err(error) if error.depth() > 0 => continue,
+            Err(error) if error.depth() > 0 && is_out_of_reach(&error) => continue,
             Err(error) => return Err(error.into()),
         };
         let file = entry.metadata()?;
@@ -84,6 +84,11 @@ pub fn of_tree(root: &Path, links: Links, skipped: &[PathBuf], memo: &mut Memo) 
         }
     }
     Ok(hex::encode(hasher.finalize()))
+}
+
+fn is_out_of_reach(error: &walkdir::Error) -> bool {
+    let codes = [libc::ENOENT, libc::EACCES, libc::ELOOP, libc::ENOTDIR];
+    error.io_error().and_then(io::Error::raw_os_error).is_none_or(|code| codes.contains(&code))
 }
 
 /// Uses the change time, which no build tool can set back as it can the modification time.

@@ -69,6 +69,12 @@ pub fn size(path: &Path) -> u64 {
     files.map(|file| file.blocks() * 512).sum()
 }
 
+/// The bytes that can still be written to the file system of a path.
+pub fn free_space(path: &Path) -> Result<u64> {
+    let disk = nix::sys::statvfs::statvfs(path)?;
+    Ok(disk.blocks_available() * disk.fragment_size())
+}
+
 /// When something at the top of a folder last changed.
 pub fn last_change(path: &Path) -> Option<std::time::SystemTime> {
     let entries = WalkDir::new(path).max_depth(2).into_iter().flatten();
@@ -100,15 +106,18 @@ pub fn write_script(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     fs_err::set_permissions(path, Permissions::from_mode(0o755))
 }
 
+/// Whether a path belongs to the operating system, which a container has its own copy of.
+pub fn is_system(path: &Path) -> bool {
+    let folders = ["/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys", "/usr"];
+    folders.iter().any(|folder| path.starts_with(folder))
+}
+
 /// What the links below `root` lead to outside it, so that a container can be given that too.
 /// A program brings the prefix that it is installed in. The system's own folders are left out.
 pub fn link_targets(root: &Path) -> Vec<PathBuf> {
     const MAX_ENTRIES: usize = 200_000;
-    let is_system = |path: &Path| {
-        let folders = ["/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys", "/usr"];
-        folders.iter().any(|folder| path.starts_with(folder))
-    };
-    let entries = WalkDir::new(root).into_iter().take(MAX_ENTRIES).flatten();
+    let entries =
+        WalkDir::new(root).follow_root_links(root.is_dir()).into_iter().take(MAX_ENTRIES).flatten();
     let mut targets = Vec::new();
     for link in entries.filter(|entry| entry.path_is_symlink()) {
         let (Ok(first), Ok(last)) = (fs::read_link(link.path()), link.path().canonicalize()) else {

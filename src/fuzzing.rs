@@ -50,10 +50,13 @@ fn directives(text: &str) {
         Err(error) => return assert!(error.to_string().starts_with("line "), "{error:#}"),
     };
     let (name, path, root) = ("a b.ll".to_owned(), "/cases/a b.ll".into(), "/cases".into());
-    let case = Case { name, path, root, has_byte_order_mark: false, directives };
+    let case = Case { name, path, root, directives, ..Case::default() };
     with_facts(|facts| {
         let commands = MATRIX.with(|own| case.commands(&own.toolchains[0], facts, Wording::Own));
-        assert!(!harness::script(&commands, &case.path).contains('\0'), "bash cannot be given it");
+        assert!(
+            !harness::script(&commands, &case.path, harness::Pipes::Watched).contains('\0'),
+            "bash cannot be given it"
+        );
         let _ = (case.reason_to_skip(facts), case.expected_stdout(facts), case.needs_lit());
         case.expects(facts, None);
     });

@@ -39,6 +39,7 @@ mod text;
 mod toolchain;
 mod verdict;
 mod version;
+mod watch;
 mod worker;
 
 use std::process::ExitCode;
@@ -48,6 +49,8 @@ use std::process::ExitCode;
 /// Cells run under copies of the current executable, so call this first thing in `main`, before
 /// any thread is started.
 pub fn main() -> ExitCode {
+    // SAFETY: no handler is installed. With this signal ignored, no child could be waited for.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     let arguments: Vec<_> = std::env::args_os().collect();
     match &arguments[..] {
         [_, mode, setup] if mode == worker::ARGUMENT => worker::main(&setup.to_string_lossy()),

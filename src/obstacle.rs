@@ -6,6 +6,8 @@ use std::fmt;
 pub enum Obstacle {
     /// It would have to be fetched or built, and only a plan was asked for. Says which.
     Missing(String),
+    /// It would take a long build, which the user has declined.
+    Declined(String),
     /// The source itself yields no working compiler.
     Unusable(String),
     /// The machine, the engine or the network failed.
@@ -22,7 +24,8 @@ impl<E: Into<anyhow::Error>> From<E> for Obstacle {
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (Self::Missing(text) | Self::Unusable(text) | Self::Fault(text)) = self;
+        let (Self::Missing(text) | Self::Declined(text) | Self::Unusable(text) | Self::Fault(text)) =
+            self;
         out.write_str(text)
     }
 }

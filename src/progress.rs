@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::task::blocking;
 use crate::text::{inert, one_line, printable, shorten};
 
 #[derive(Clone)]
@@ -39,6 +40,19 @@ impl Progress {
     pub fn say(&self, message: impl Display) {
         let message = inert(&printable(&message.to_string()));
         let _ = self.bars.suspend(|| writeln!(io::stderr(), "{message}"));
+    }
+
+    /// Asks a question at the terminal. Anything but a yes is a no.
+    pub async fn confirm(&self, question: &str) -> bool {
+        static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let _turn = ONE_AT_A_TIME.lock().await;
+        let _ = self.bars.clear();
+        self.bars.set_draw_target(ProgressDrawTarget::hidden());
+        let _ = write!(io::stderr(), "{} [y/N] ", one_line(question));
+        let answer = blocking(|| Ok(io::stdin().lines().next().transpose()?)).await;
+        self.bars.set_draw_target(ProgressDrawTarget::stderr());
+        let answer = answer.ok().flatten().unwrap_or_default();
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
 
     pub fn begin(&self, what: impl Display) -> Activity {

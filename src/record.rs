@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::Comparison;
 use crate::axis::Position;
 use crate::bisect::Culprit;
-use crate::outcome::{Failure, Outcome};
+use crate::outcome::{Failure, Former, Outcome};
 use crate::plan::Shard;
 use crate::text::without_middle;
 
@@ -42,6 +42,22 @@ pub struct Header {
     pub baseline: Option<Comparison>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub culprits: Vec<Culprit>,
+    pub scope: Scope,
+    /// A complaint for each file that could not be read as a case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<String>,
+    /// Its changes could not be printed, so the next run has to tell them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unannounced: bool,
+}
+
+/// Which part of the grid a run was asked for. Runs with equal scopes are the nights of one job.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    /// The arguments that narrow or change the grid. Empty for the default grid.
+    pub selection: String,
+    /// Whether it ran other commands or compilers than those of the cases and the matrix.
+    pub is_altered: bool,
 }
 
 pub fn timestamp(time: SystemTime) -> String {
@@ -60,6 +76,8 @@ pub struct Observation {
     /// Why there is no verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Former::is_empty")]
+    pub former: Former,
 }
 
 /// What `firstbad show` has to say of an observation.
@@ -89,7 +107,7 @@ pub struct Row {
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
-    /// Of a broken cell, so that the next run still has something to compare with.
+    /// The last steady verdict of a cell that has none in this run, for the next run to compare with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_verdict: Option<Standing>,
 }
@@ -101,11 +119,17 @@ pub struct Standing {
     pub signature: Option<String>,
     pub flaky: bool,
     pub commit: Option<String>,
+    #[serde(default, skip_serializing_if = "Former::is_empty")]
+    pub former: Former,
 }
 
 impl Standing {
     pub fn failure(&self) -> Option<Failure> {
-        Some(Failure { outcome: self.outcome, signature: self.signature.clone()? })
+        Some(Failure {
+            outcome: self.outcome,
+            signature: self.signature.clone()?,
+            former: self.former.clone(),
+        })
     }
 }
 
@@ -119,11 +143,23 @@ impl Evidence {
 
 impl Observation {
     pub fn without_verdict(outcome: Outcome, reason: String) -> Self {
-        Self { outcome, signature: None, runs: 0, failures: 0, seconds: 0.0, reason: Some(reason) }
+        Self {
+            outcome,
+            signature: None,
+            runs: 0,
+            failures: 0,
+            seconds: 0.0,
+            reason: Some(reason),
+            former: Former::default(),
+        }
     }
 
     pub fn failure(&self) -> Option<Failure> {
-        Some(Failure { outcome: self.outcome, signature: self.signature.clone()? })
+        Some(Failure {
+            outcome: self.outcome,
+            signature: self.signature.clone()?,
+            former: self.former.clone(),
+        })
     }
 
     pub fn is_flaky(&self) -> bool {
@@ -136,15 +172,20 @@ impl Row {
         self.observation.outcome
     }
 
-    /// Its verdict or, if it is broken, the last that is known.
-    pub fn standing(&self) -> Option<Standing> {
-        let own = self.outcome().is_verdict().then(|| Standing {
+    /// What this run showed, unless it has no verdict.
+    pub fn verdict(&self) -> Option<Standing> {
+        self.outcome().is_verdict().then(|| Standing {
             outcome: self.outcome(),
             signature: self.observation.signature.clone(),
             flaky: self.observation.is_flaky(),
             commit: self.commit.clone(),
-        });
-        own.or_else(|| self.last_verdict.clone())
+            former: self.observation.former.clone(),
+        })
+    }
+
+    /// Its last steady verdict: this run's, or else the one that it carries along.
+    pub fn standing(&self) -> Option<Standing> {
+        [self.verdict(), self.last_verdict.clone()].into_iter().flatten().find(|own| !own.flaky)
     }
 
     /// A pass or a failure that the case's XFAIL lines, or the baseline, did not foresee.

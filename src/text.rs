@@ -81,6 +81,11 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Spells a relative path so that no program takes it for an option.
+pub fn not_an_option(path: &str) -> String {
+    format!("{}{path}", if path.starts_with('-') { "./" } else { "" })
+}
+
 /// "1 cell", "2 cells".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

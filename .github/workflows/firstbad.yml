@@ -48,7 +48,8 @@ jobs:
       - name: Plan, and hand out the last baseline
         id: plan
         run: |
-          kit/bin/firstbad plan ${PROFILE:+--profile "$PROFILE"}
+          # A case that cannot be read does not stop the others. The last step fails the job for it.
+          kit/bin/firstbad plan ${PROFILE:+--profile "$PROFILE"} | tee plan.txt || [[ -s plan.txt ]]
           echo "shards=[$(seq -s , "$SHARDS")]" >> "$GITHUB_OUTPUT"
           if [[ -e results/firstbad.sqlite ]]; then
             kit/bin/firstbad report latest --format json > kit/baseline.json
@@ -93,7 +94,7 @@ jobs:
           # 1 and 3 are about cells, which the merge judges.
           kit/bin/firstbad run ${PROFILE:+--profile "$PROFILE"} --shard "$SHARD/$SHARDS" --json \
             --baseline kit/baseline.json --bisect-new --bisect-budget 2h > "shard-$SHARD.json" ||
-            [[ $? == [13] && -s shard-$SHARD.json ]]
+            [[ $? == [123] && -s shard-$SHARD.json ]]
           kit/bin/firstbad cache prune --older-than 7d --max-size 6GiB
       - uses: actions/upload-artifact@v4
         with:
@@ -123,8 +124,8 @@ jobs:
         run: |
           chmod +x kit/bin/firstbad
           status=0
-          kit/bin/firstbad merge shard-*.json --baseline kit/baseline.json || status=$?
-          [[ $status != 2 ]]
+          kit/bin/firstbad merge shard-*.json --baseline kit/baseline.json | tee merged.txt || status=$?
+          [[ -s merged.txt ]]
           echo "status=$status" >> "$GITHUB_OUTPUT"
           mkdir report
           kit/bin/firstbad report --format markdown >> "$GITHUB_STEP_SUMMARY"
@@ -145,4 +146,4 @@ jobs:
           STATUS: ${{ steps.merge.outputs.status }}
         run: |
           if [[ $STATUS == 3 ]]; then echo "::warning::Some cells are broken. The summary says why."; fi
-          [[ $STATUS != 1 ]]
+          [[ $STATUS != [12] ]]

@@ -1,6 +1,16 @@
 extensions: [c, cc, cpp, cxx]
 comment: '//'
 smoke: clang --version
+install_test: |
+  printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
+  printf '#include <iostream>\nint main() { std::cout << "hello\\n"; }\n' > hello.cpp
+  clang hello.c -o hello
+  ./hello
+  clang++ hello.cpp -o hello
+  ./hello
+env:
+  # The programs that it links find the toolchain's own C++ library when they run.
+  LD_RUN_PATH: '{prefix}/lib'
 compile: clang %O -fno-crash-diagnostics -c %s -o %t
 version_command: clang --version
 # From clang 18, a line of its banner names the build's options.
@@ -18,19 +28,69 @@ reducers:
     debian: {suite: bookworm, packages: [cvise]}
 
 sources:
-  - conda: clang=={version}
+  # Each release gets a C++ library of its own time, since it cannot parse a much newer one.
+  - conda: ["clang=={version}", gxx_impl_linux-64==8.5.0, sysroot_linux-64==2.28]
     releases: [8.0.0]
     arch: x86_64
-    system_packages: [g++]
-    cost: up to 1 GB unpacked
+    wrappers: &before_16
+      # These releases would take the machine's headers and linker. A command for another target,
+      # or for the front end alone, stays as it is.
+      clang: |
+        case " $* " in *" -cc1"* | *" -target "* | *" --target="*) ;; *)
+          set -- --target=x86_64-conda-linux-gnu --gcc-toolchain="$PREFIX" \
+            --sysroot="$PREFIX/x86_64-conda-linux-gnu/sysroot" "$@"
+        esac
+        exec "$PREFIX/bin/clang" "$@"
+      clang++: exec clang --driver-mode=g++ "$@"
+    cost: about 1 GB unpacked
   # llvm-tools has the symbolizer that names the frames of a crash.
-  - conda: ["clang=={version}", llvm-tools]
-    releases: [9.0.1, 10.0.0, 11.1.0, 12.0.1, 13.0.1, 14.0.6, 15.0.7, 16.0.6, 17.0.6, 18.1.8,
-      19.1.7, 20.1.8, 21.1.8, 22.1.0]
+  - conda: ["clang=={version}", llvm-tools, gxx_impl_linux-64==9.5.0, sysroot_linux-64==2.28]
+    releases: [9.0.1, 10.0.0, 11.1.0]
     arch: x86_64
-    system_packages: [g++]
-    cost: up to 1 GB unpacked
-
+    wrappers: *before_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, gxx_impl_linux-64==10.4.0, sysroot_linux-64==2.28]
+    releases: [12.0.1, 13.0.1]
+    arch: x86_64
+    wrappers: *before_16
+    cost: about 1 GB unpacked
+  # compiler-rt has the sanitizers.
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}",
+      gxx_impl_linux-64==12.2.0, sysroot_linux-64==2.28]
+    releases: [14.0.6]
+    arch: x86_64
+    wrappers: *before_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, gxx_impl_linux-64==12.2.0, sysroot_linux-64==2.28]
+    releases: [15.0.7]
+    arch: x86_64
+    wrappers: *before_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, libstdcxx-devel_linux-64==12.4.0,
+      libgcc-devel_linux-64==12.4.0, sysroot_linux-64==2.28]
+    releases: [16.0.6]
+    arch: x86_64
+    wrappers: &from_16
+      clang++: exec clang --driver-mode=g++ "$@"
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==13.4.0,
+      libgcc-devel_linux-64==13.4.0, sysroot_linux-64==2.28]
+    releases: [17.0.6, 18.1.8]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==14.3.0,
+      libgcc-devel_linux-64==14.3.0, sysroot_linux-64==2.28]
+    releases: [19.1.7, 20.1.8]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==15.2.0,
+      libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
+    releases: [21.1.8, 22.1.0]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
   - debian: {suite: bullseye, packages: ["clang-{major}", "llvm-{major}"]}
     releases: [9.0.1, 11.0.1, 13.0.1]
     arch: aarch64

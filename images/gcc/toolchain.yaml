@@ -1,6 +1,13 @@
 extensions: [c, cc, cpp, cxx]
 comment: '//'
 smoke: gcc --version
+install_test: |
+  printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
+  printf '#include <iostream>\nint main() { std::cout << "hello\\n"; }\n' > hello.cpp
+  gcc hello.c -o hello
+  ./hello
+  g++ hello.cpp -o hello
+  ./hello
 compile: gcc %O -c %s -o %t
 version_command: gcc -dumpfullversion
 

@@ -1,6 +1,7 @@
 extensions: [jl]
 comment: '#'
 smoke: julia --startup-file=no -e 'exit(0)'
+install_test: julia --startup-file=no -e 'using Printf; @printf("%d\n", sum(sort([2, 1])))'
 compile: julia --startup-file=no %O %s
 version_command: julia --version
 version_file: VERSION

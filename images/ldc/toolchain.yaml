@@ -1,13 +1,18 @@
 extensions: [d]
 comment: '//'
 smoke: ldc2 --version
+install_test: |
+  echo 'import std.stdio; void main() { writeln("hello"); }' > hello.d
+  ldc2 hello.d -of=hello
+  ./hello
 compile: ldc2 %O -c %s -of=%t.o
 version_command: ldc2 --version | sed -n '1s/.*(\(.*\)).*/\1/p'
 
 llvm_options: {ldc2: {}}
 
 sources:
-  - conda: ldc=={version}
+  # LDC links through gcc.
+  - conda: ["ldc=={version}", gcc==12.4.0, sysroot_linux-64==2.28]
     releases: [1.20.0, 1.28.1, 1.38.0, 1.42.0]
     arch: x86_64
     cost: about 1 GB unpacked

@@ -1,6 +1,11 @@
 extensions: [ll]
 comment: ';'
 smoke: opt --version
+install_test: |
+  echo 'declare i32 @putchar(i32)
+    define i32 @main() { %written = call i32 @putchar(i32 10)  ret i32 0 }' > hello.ll
+  opt -O1 hello.ll -o hello.bc
+  lli hello.bc
 compile: llc %O %s -o %t
 version_command: opt --version
 assertions_command: |

@@ -1,6 +1,8 @@
 extensions: [mlir]
 comment: '//'
 smoke: mlir-opt --version
+# MLIR has no standard library, and mlir-opt makes no program.
+install_test: echo 'func.func @main() { return }' | mlir-opt --convert-func-to-llvm | grep llvm.return
 compile: mlir-opt %s -o %t
 version_command: mlir-opt --version
 assertions_command: |

@@ -12,9 +12,13 @@ use crate::record::{Row, Run, Standing};
 #[derive(Default)]
 pub struct Baseline {
     run: Option<String>,
-    order: Vec<Position>,
-    /// `None` for a broken cell that never had a verdict.
+    /// The cells that ran in it, in order. Only these can be gone.
+    ran: Vec<Position>,
+    /// The cells of this job that had no steady verdict, or did not run, and carry an earlier one.
+    carried: Vec<Position>,
+    /// The last steady verdict of each cell. `None` for one that never had any.
     cells: HashMap<Position, Option<Standing>>,
+    flaky: HashSet<Position>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,6 +26,9 @@ pub struct Comparison {
     /// The baseline. `None` on a first night.
     pub run: Option<String>,
     pub changes: Vec<Change>,
+    /// The last verdicts of the cells that this run lacks, in case they come back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<(Position, Standing)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,13 +71,39 @@ impl Kind {
 
 impl Baseline {
     pub fn of(run: &Run) -> Self {
-        let counts = |row: &&Row| row.outcome().is_verdict() || row.outcome() == Outcome::Broken;
-        let rows = || run.cells.iter().filter(counts);
-        Self {
-            run: Some(run.id.clone()),
-            order: rows().map(|row| row.position.clone()).collect(),
-            cells: rows().map(|row| (row.position.clone(), row.standing())).collect(),
+        let mut baseline = Self { run: Some(run.id.clone()), ..Self::default() };
+        for row in &run.cells {
+            let position = &row.position;
+            if row.outcome().is_verdict() || row.outcome() == Outcome::Broken {
+                baseline.ran.push(position.clone());
+            } else if row.standing().is_some() {
+                baseline.carried.push(position.clone());
+            } else {
+                continue;
+            }
+            baseline.cells.insert(position.clone(), row.standing());
+            baseline.flaky.extend(row.observation.is_flaky().then(|| position.clone()));
         }
+        for (position, standing) in run.header.baseline.iter().flat_map(|since| &since.absent) {
+            baseline.carried.push(position.clone());
+            baseline.cells.insert(position.clone(), Some(standing.clone()));
+        }
+        baseline
+    }
+
+    /// Takes from a run of another job the verdicts that this baseline lacks. That job's other
+    /// cells are none of this one's business, so they are never gone.
+    pub fn borrow_from(&mut self, run: &Run) {
+        let other = Self::of(run);
+        self.run = self.run.take().or(other.run);
+        self.flaky.extend(other.flaky.into_iter().filter(|cell| !self.cells.contains_key(cell)));
+        for (position, standing) in other.cells {
+            self.cells.entry(position).or_insert(standing);
+        }
+    }
+
+    pub fn was_flaky(&self, position: &Position) -> bool {
+        self.flaky.contains(position)
     }
 
     pub fn standing(&self, position: &Position) -> Option<&Standing> {
@@ -80,15 +113,17 @@ impl Baseline {
     /// Whether a failure would be announced. `is_known` is what `XFAIL` says of it, which counts
     /// only where the baseline has no verdict.
     pub fn is_news(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
-        self.standing(position)
-            .map_or(!is_known, |before| before.failure().as_ref() != Some(failure))
+        self.standing(position).map_or(!is_known, |before| {
+            !before.failure().is_some_and(|old| old.is_same_as(failure))
+        })
     }
 
     /// Changes what is expected of a row from what `XFAIL` says to what the baseline does.
     pub fn judge(&self, row: &mut Row) {
-        if row.outcome() == Outcome::Broken {
-            row.last_verdict = self.standing(&row.position).cloned().or(row.last_verdict.take());
-        } else {
+        if row.verdict().is_none_or(|own| own.flaky) && self.run.is_some() {
+            row.last_verdict = self.standing(&row.position).cloned();
+        }
+        if row.outcome() != Outcome::Broken {
             let steady = row.observation.failure().filter(|_| !row.observation.is_flaky());
             row.expected =
                 steady.is_none_or(|failure| !self.is_news(&row.position, &failure, row.expected));
@@ -101,33 +136,38 @@ impl Baseline {
             position: position.clone(),
             kind,
             before: self.standing(position).cloned(),
-            after: row.filter(|row| row.outcome().is_verdict()).and_then(Row::standing),
+            after: row.and_then(Row::verdict),
             fails: row.is_some_and(Row::is_surprise),
         };
+        let ran: HashSet<_> = self.ran.iter().collect();
+        let kind_of = |row: &Row| self.kind_of(row, ran.contains(&row.position));
         let mut changes: Vec<_> = (rows.iter())
-            .filter_map(|row| Some(change(&row.position, self.kind_of(row)?, Some(row))))
+            .filter_map(|row| Some(change(&row.position, kind_of(row)?, Some(row))))
             .collect();
-        if !is_shard {
-            let present: HashSet<_> = rows.iter().map(|row| &row.position).collect();
-            let gone = self.order.iter().filter(|position| !present.contains(position));
-            changes.extend(gone.map(|position| change(position, Kind::Gone, None)));
-        }
-        Comparison { run: self.run.clone(), changes }
+        let present: HashSet<_> = rows.iter().map(|row| &row.position).collect();
+        let is_absent = |position: &&Position| !is_shard && !present.contains(position);
+        changes.extend(
+            self.ran.iter().filter(is_absent).map(|position| change(position, Kind::Gone, None)),
+        );
+        let absent = (self.ran.iter().chain(&self.carried).filter(is_absent))
+            .filter_map(|position| Some((position.clone(), self.standing(position)?.clone())));
+        Comparison { run: self.run.clone(), changes, absent: absent.collect() }
     }
 
-    fn kind_of(&self, row: &Row) -> Option<Kind> {
-        let before = self.cells.get(&row.position);
+    fn kind_of(&self, row: &Row, ran_before: bool) -> Option<Kind> {
+        let (before, was_flaky) = (self.cells.get(&row.position), self.was_flaky(&row.position));
         match (before, row.outcome()) {
             (_, Outcome::Broken) => Some(Kind::Broken),
-            (_, Outcome::Skipped | Outcome::Unavailable) => before.map(|_| Kind::Gone),
-            _ if row.observation.is_flaky() => Some(Kind::Flaky),
+            (_, Outcome::Skipped | Outcome::Unavailable) => ran_before.then_some(Kind::Gone),
+            _ if row.observation.is_flaky() => (!was_flaky).then_some(Kind::Flaky),
+            // One pass does not show that a flaky cell is fixed.
+            (_, Outcome::Pass) if was_flaky => Some(Kind::Flaky),
             // On a first night, every cell would be new.
             (None, _) => (self.run.is_some() || row.is_surprise()).then_some(Kind::New),
             (Some(None), _) => row.is_surprise().then_some(Kind::NewlyFailing),
             (Some(Some(before)), _) => match (before.failure(), row.observation.failure()) {
                 (None, Some(_)) => Some(Kind::NewlyFailing),
-                (Some(old), Some(new)) if old != new => Some(Kind::FailingDifferently),
-                (Some(_), None) if before.flaky => Some(Kind::Flaky),
+                (Some(old), Some(new)) if !old.is_same_as(&new) => Some(Kind::FailingDifferently),
                 (Some(_), None) => Some(Kind::Fixed),
                 _ => None,
             },
@@ -139,6 +179,7 @@ impl Baseline {
 mod tests {
     use super::*;
     use crate::analysis::tests::row;
+    use crate::record::Header;
 
     /// Plays a cell over some nights, each the next one's baseline. Returns the last change.
     fn nights(marks: &str) -> Option<(Kind, bool)> {
@@ -149,8 +190,10 @@ mod tests {
             cell.expected = mark == '.';
             baseline.judge(&mut cell);
             let cells = if mark == ' ' { Vec::new() } else { vec![cell] };
-            last = baseline.compare(&cells, false).changes.pop();
-            let (id, header) = Default::default();
+            let since = baseline.compare(&cells, false);
+            last = since.changes.last().cloned();
+            let (id, header) =
+                (String::new(), Header { baseline: Some(since), ..Header::default() });
             baseline = Baseline::of(&Run { format: 1, id, header, cells, evidence: Vec::new() });
         }
         last.map(|change| (change.kind, change.fails))
@@ -167,7 +210,8 @@ mod tests {
             ("C.", Some((Kind::Fixed, false))),
             (".~", Some((Kind::Flaky, false))),
             ("~.", Some((Kind::Flaky, false))),
-            ("~C", None),
+            ("~~", None),
+            ("~C", Some((Kind::NewlyFailing, true))),
             (" .", Some((Kind::New, false))),
             (" C", Some((Kind::New, true))),
             (". ", Some((Kind::Gone, false))),
@@ -178,10 +222,17 @@ mod tests {
     }
 
     #[test]
-    fn broken_nights_neither_hide_a_regression_nor_invent_one() {
-        assert_eq!(nights(".??C"), Some((Kind::NewlyFailing, true)));
+    fn nights_with_no_steady_verdict_neither_hide_a_regression_nor_invent_one() {
+        for gap in ["?", "??", "~", "~?~", " ", "  ", "s", "s ?"] {
+            assert_eq!(nights(&format!(".{gap}C")), Some((Kind::NewlyFailing, true)), "`{gap}`");
+            assert_eq!(
+                nights(&format!("C{gap}D")),
+                Some((Kind::FailingDifferently, true)),
+                "`{gap}`"
+            );
+            assert_eq!(nights(&format!("C{gap}C")), None, "`{gap}`");
+        }
         assert_eq!(nights("?C"), Some((Kind::NewlyFailing, true)));
-        assert_eq!(nights("C??C"), None);
         assert_eq!(nights("C?."), Some((Kind::Fixed, false)));
     }
 }

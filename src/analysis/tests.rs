@@ -7,6 +7,7 @@ pub(super) fn row(version: &str, mark: char) -> Row {
     let mut observation = Observation::without_verdict(Outcome::Broken, String::new());
     match mark {
         '.' => observation.outcome = Outcome::Pass,
+        's' => observation.outcome = Outcome::Skipped,
         'C' | 'D' => {
             (observation.outcome, observation.signature) = (Outcome::Crash, Some(mark.to_string()))
         }

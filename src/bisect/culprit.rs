@@ -101,6 +101,7 @@ impl<'a> Lead<'a, '_> {
             rerun: false,
             forgiven: self.forgiven,
             subjects: HashMap::new(),
+            builds_only: false,
         };
         let options = Options::default();
         let report =

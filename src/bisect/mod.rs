@@ -51,13 +51,40 @@ impl<'a, 'r> Bisection<'a, 'r> {
             && let Verdict::Found { commit, .. } = self.search(narrowed).await?.1.verdict
         {
             for parent in history.parents(narrowed.hash(commit)) {
-                self.test(history, parent, 1).await?;
+                if self.runs.iter().all(|(known, _)| known != parent) {
+                    self.test(history, parent, 1).await?;
+                }
             }
         }
-        let (search, conclusion) = self.search(history).await?;
+        let (mut search, mut conclusion) = self.search(history).await?;
+        if self.rests_on_a_seam(history, &conclusion) {
+            self.tester.runner.provider.fetcher.progress.say(
+                "the change lies between a downloaded and a built commit, so the search starts again with builds alone",
+            );
+            self.runs.retain(|(commit, _)| !self.tester.is_downloaded(commit));
+            self.tester.build_everything();
+            (search, conclusion) = self.search(history).await?;
+        }
         let order = self.runs.iter().map(|(commit, _)| commit.as_str());
         let builds = self.tester.runner.provider.builds_started();
         Report::new(self.repository, history, &search, &conclusion, order, builds).await
+    }
+
+    /// Differently made builds may differ in what they show, so they cannot vouch for each other.
+    fn rests_on_a_seam(&self, history: &History, conclusion: &Conclusion) -> bool {
+        let (first, witnesses) = match &conclusion.verdict {
+            Verdict::Found { commit, witnesses, .. } => (Some(*commit), witnesses),
+            Verdict::Range { candidates, witnesses, .. } => {
+                (candidates.last().map(|last| last.commit), witnesses)
+            }
+            Verdict::Refused(_) => return false,
+        };
+        let sides = first.iter().chain(witnesses);
+        sides
+            .map(|&commit| self.tester.is_downloaded(history.hash(commit)))
+            .collect::<HashSet<_>>()
+            .len()
+            > 1
     }
 
     async fn search(&mut self, history: &History) -> Result<(Search, Conclusion)> {

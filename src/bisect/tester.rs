@@ -23,6 +23,7 @@ pub struct Tester<'a, 'r> {
     /// A failure that counts as a pass.
     pub forgiven: Option<Failure>,
     pub subjects: HashMap<String, Subject<'a>>,
+    pub builds_only: bool,
 }
 
 impl Tester<'_, '_> {
@@ -38,7 +39,8 @@ impl Tester<'_, '_> {
     ) -> Result<Vec<Observation>> {
         let is_first_visit = !self.subjects.contains_key(commit);
         if is_first_visit {
-            let target = self.target.at_commit(commit);
+            let mut target = self.target.at_commit(commit);
+            target.must_be_built = self.builds_only;
             let provider = &self.runner.provider;
             if let Some(reason) =
                 provider.earlier_failure(&target, commit).filter(|_| !self.rerun && !is_end)
@@ -81,7 +83,7 @@ impl Tester<'_, '_> {
                 Ok(failure) => failure,
                 Err(obstacle) => return Ok(vec![untestable(commit, obstacle)?]),
             };
-            if let Some(key) = &key {
+            if let Some(key) = key.as_ref().filter(|_| trial.is_reusable) {
                 self.store.add_trial(key, failure.as_ref())?;
             }
             observations.push(self.observed(failure));
@@ -89,8 +91,21 @@ impl Tester<'_, '_> {
         Ok(observations)
     }
 
+    pub fn is_downloaded(&self, commit: &str) -> bool {
+        self.subjects
+            .get(commit)
+            .is_some_and(|subject| subject.compiler.provenance.is_published_build)
+    }
+
+    /// From now on, no commit is downloaded.
+    pub fn build_everything(&mut self) {
+        self.builds_only = true;
+        self.subjects.retain(|_, subject| !subject.compiler.provenance.is_published_build);
+    }
+
     fn observed(&self, failure: Option<Failure>) -> Observation {
-        let counts = |failure: &Failure| self.forgiven.as_ref() != Some(failure);
+        let counts =
+            |failure: &Failure| !self.forgiven.as_ref().is_some_and(|old| old.is_same_as(failure));
         failure.filter(counts).map_or(Observation::Pass, Observation::Failure)
     }
 }

@@ -67,7 +67,7 @@ impl Cache {
         left.retain(|folder| !is_held(folder));
         drop(turn);
         for entry in self.entries()? {
-            let is_unfinished = || !entry.manifest_path().exists();
+            let is_unfinished = || entry.manifest_path().try_exists().is_ok_and(|exists| !exists);
             if is_unfinished()
                 && let lock = self.lock_file(&entry.name)?
                 && lock.try_lock().is_ok()

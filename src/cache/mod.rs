@@ -5,7 +5,9 @@
 
 mod claim;
 
-use std::fs::File;
+use std::fs::{File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};
@@ -179,7 +181,8 @@ impl Cache {
             let mut memo = known.clone();
             let digest = digest::of_tree(&folder, links, &skipped, &mut memo)?;
             if memo != known {
-                files::write_atomically(&memo_file, serde_json::to_vec(&memo)?)?;
+                // Without the memo, the files are only read again next time.
+                let _ = files::write_atomically(&memo_file, serde_json::to_vec(&memo)?);
             }
             Ok(digest)
         })
@@ -214,20 +217,25 @@ impl Entry<'_> {
 
     /// Why the last attempt to make it failed, where that was noted.
     pub fn failure(&self) -> Option<String> {
-        std::fs::read_to_string(self.failure_path()).ok()
+        // The first release noted plain text, and for faults of the machine too. That is ignored.
+        read_json(&self.failure_path())
     }
 
     pub fn note_failure(&self, reason: &str) -> Result<()> {
-        files::write_atomically(&self.failure_path(), reason)
+        files::write_atomically(&self.failure_path(), serde_json::to_vec(reason)?)
     }
 
-    /// `None` if it was never finished, or has changed since.
-    pub async fn get(&self) -> Option<Installed> {
-        let manifest = self.manifest()?;
-        let installed = self.survey().await.ok().filter(|found| found.digest == manifest.digest)?;
+    /// `None` if it was never finished, or has changed since. A toolchain that cannot be read just
+    /// now is an error, so that it is not taken for a damaged one and removed.
+    async fn get(&self) -> Result<Option<Installed>> {
+        if !self.manifest_path().try_exists()? || !self.path.try_exists()? {
+            return Ok(None);
+        }
+        let manifest = serde_json::from_slice::<Manifest>(&fs_err::read(self.manifest_path())?);
+        let installed = self.survey().await?;
         let _ =
             File::open(self.manifest_path()).and_then(|file| file.set_modified(SystemTime::now()));
-        Some(installed)
+        Ok(manifest.is_ok_and(|known| known.digest == installed.digest).then_some(installed))
     }
 
     /// Unless it is there already, has `make` fill its empty folder.
@@ -236,19 +244,28 @@ impl Entry<'_> {
         make: impl Future<Output = obstacle::Result<()>>,
     ) -> obstacle::Result<Installed> {
         let _lock = self.cache.lock(&self.name).await?;
-        if let Some(installed) = self.get().await {
+        if let Some(installed) = self.get().await? {
             return Ok(installed);
         }
         self.remove()?;
         files::remove(&self.failure_path())?;
         let _cleanup = RemoveUnlessFinished(self);
         fs_err::create_dir(&self.path)?;
+        // The manifest's room is taken first, so that a build that fills the disk can still be kept.
+        let mut draft = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(&self.cache.scratch)?;
+        draft.write_all(&[b' '; 256])?;
         let started = Instant::now();
         make.await?;
         let installed = self.survey().await?;
         let manifest =
             Manifest { digest: installed.digest.clone(), seconds: started.elapsed().as_secs() };
-        files::write_atomically(&self.manifest_path(), serde_json::to_vec(&manifest)?)?;
+        draft.as_file().write_all_at(&serde_json::to_vec(&manifest)?, 0)?;
+        // The two folders may be on different file systems.
+        if let Err(unmoved) = draft.persist(self.manifest_path()) {
+            files::write_atomically(&self.manifest_path(), fs_err::read(unmoved.file.path())?)?;
+        }
         Ok(installed)
     }
 
@@ -267,7 +284,7 @@ struct RemoveUnlessFinished<'a>(&'a Entry<'a>);
 
 impl Drop for RemoveUnlessFinished<'_> {
     fn drop(&mut self) {
-        if self.0.manifest().is_none() {
+        if self.0.manifest_path().try_exists().is_ok_and(|exists| !exists) {
             let _ = self.0.remove();
         }
     }

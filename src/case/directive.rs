@@ -42,10 +42,15 @@ impl Directives {
         let mut directives = Self::default();
         let mut last_run = 0;
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
-        for (line, content) in (1..).zip(lines) {
-            let Some((keyword, rest)) = keyword_in(content) else {
+        let found: Vec<_> =
+            (1..).zip(lines).filter_map(|(line, text)| Some((line, keyword_in(text)?))).collect();
+        let commands = found.iter().filter(|(_, (keyword, _))| *keyword == "RUN");
+        let prefixes: Vec<_> =
+            commands.flat_map(|(_, (_, command))| check_prefixes(command)).collect();
+        for (line, (keyword, rest)) in found {
+            if prefixes.contains(&keyword) && !lit::SHARED_DIRECTIVES.contains(&keyword) {
                 continue;
-            };
+            }
             if keyword == "END" {
                 if rest.trim() == "." {
                     break;
@@ -171,6 +176,14 @@ impl Directives {
         ensure!(earlier.is_none(), "`{name}` is declared twice; keep one");
         Ok(())
     }
+}
+
+/// The prefixes that a command gives to FileCheck. Lines with one of them are FileCheck's to read.
+fn check_prefixes(command: &str) -> impl Iterator<Item = &str> {
+    static OPTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"-check-prefix(?:es)?[= ]+['"]?([\w,-]+)"#).expect("the pattern is valid")
+    });
+    OPTION.captures_iter(command).flat_map(|found| found.extract::<1>().1[0].split(','))
 }
 
 /// A keyword right after a comment marker, and what follows it inside the comment.

@@ -5,23 +5,27 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Case, Directives, Given, lit};
+use crate::digest;
 use crate::matrix::{Matrix, catalog};
 
 const MAX_MIB: u64 = 64;
+/// How much of a larger file is read, to see whether it has directives.
+const START_BYTES: u64 = 64 << 10;
 const INPUTS: &str = "Inputs";
 
-/// The cases at `names`, or all of them. Folders in `own_folders` are firstbad's and hold none.
+/// The cases at `names`, or all of them, and a complaint for each file that cannot be read as one.
+/// Folders in `own_folders` are firstbad's and hold none.
 pub fn find(
     matrix: &Matrix,
     names: &[PathBuf],
     own_folders: &[PathBuf],
     given: &Given,
-) -> Result<Vec<Case>> {
-    let mut cases = BTreeMap::new();
+) -> Result<(Vec<Case>, Vec<String>)> {
+    let (mut cases, mut unreadable) = (BTreeMap::new(), Vec::new());
     if names.is_empty() {
         ensure!(
             matrix.cases.is_dir(),
@@ -34,10 +38,13 @@ pub fn find(
         let place = Place::find(matrix, name)?;
         let mut count = 0;
         for path in candidates(&place.path, own_folders) {
-            let path = path?;
-            let case = load(matrix, &place, &path, given).with_context(|| shown(&path))?;
-            count += usize::from(case.is_some());
-            cases.extend(case.map(|case| (case.name.clone(), case)));
+            let loaded = path
+                .and_then(|path| load(matrix, &place, &path, given).with_context(|| shown(&path)));
+            count += usize::from(!matches!(loaded, Ok(None)));
+            match loaded {
+                Ok(case) => cases.extend(case.map(|case| (case.name.clone(), case))),
+                Err(error) => unreadable.push(format!("{error:#}")),
+            }
         }
         ensure!(
             count > 0,
@@ -45,7 +52,8 @@ pub fn find(
             shown(&place.path)
         );
     }
-    Ok(cases.into_values().collect())
+    ensure!(!cases.is_empty(), unreadable.join("\n"));
+    Ok((cases.into_values().collect(), unreadable))
 }
 
 /// Every case under the cases folder that can be read.
@@ -104,7 +112,7 @@ impl Place {
     }
 }
 
-pub(super) fn is_hidden(name: &OsStr) -> bool {
+fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
@@ -116,9 +124,20 @@ pub(super) fn files_below(
     walk.filter_entry(move |entry| entry.depth() == 0 || wanted(entry)).filter_map(|entry| {
         match entry {
             Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
-            // Editors leave dangling links as locks.
-            Err(error) if error.path().is_some_and(Path::is_symlink) => None,
-            Err(error) => Some(Err(error.into())),
+            Err(error) => match error.path().filter(|path| path.is_symlink()) {
+                None => Some(Err(anyhow!("{error}"))),
+                // Editors leave hidden links that lead nowhere as locks.
+                Some(link)
+                    if error.loop_ancestor().is_some()
+                        || link.file_name().is_some_and(is_hidden)
+                        || is_input(link) =>
+                {
+                    None
+                }
+                Some(link) => {
+                    Some(Err(anyhow!("{}: the link leads nowhere; mend or remove it", shown(link))))
+                }
+            },
         }
     })
 }
@@ -161,6 +180,8 @@ fn load(matrix: &Matrix, place: &Place, path: &Path, given: &Given) -> Result<Op
         name: place.name(path).to_string_lossy().into_owned(),
         path: path.to_owned(),
         root: place.root.clone(),
+        is_loose: !(place.is_under_cases && matrix.has_cases_folder),
+        digest: contents.digest,
         has_byte_order_mark: contents.has_byte_order_mark,
         directives: contents.directives,
     };
@@ -188,31 +209,45 @@ fn has_catalog_ending(path: &Path) -> bool {
 pub(super) struct Contents {
     directives: Directives,
     is_claimed: bool,
+    digest: String,
     has_byte_order_mark: bool,
 }
 
 impl Contents {
     /// `None` for a file that is no case.
     pub(super) fn read(path: &Path, is_claimed: bool) -> Result<Option<Self>> {
-        let mut file = std::fs::File::open(path)?;
-        if file.metadata()?.len() > MAX_MIB << 20 {
-            ensure!(
-                !is_claimed,
+        let file = std::fs::File::open(path)?;
+        let is_too_large = file.metadata()?.len() > MAX_MIB << 20;
+        let mut bytes = Vec::new();
+        file.take(if is_too_large { START_BYTES } else { u64::MAX }).read_to_end(&mut bytes)?;
+        let is_wide = matches!(
+            bytes[..],
+            [0xff, 0xfe, ..]
+                | [0xfe, 0xff, ..]
+                | [0, 0, 0xfe, 0xff, ..]
+                | [1..=255, 0, 1..=255, 0, 1..=255, 0, ..]
+                | [0, 1..=255, 0, 1..=255, 0, 1..=255, ..]
+        );
+        if is_too_large || is_wide {
+            // Only a file that was meant as a case is complained of.
+            bytes.retain(|byte| (1..0x80).contains(byte));
+            let has_directive = || {
+                !Directives::parse(&String::from_utf8_lossy(&bytes)).is_ok_and(|own| own.is_empty())
+            };
+            if !is_claimed && !has_directive() {
+                return Ok(None);
+            }
+            ensure!(!is_wide, "it is UTF-16 or UTF-32; save it as UTF-8");
+            bail!(
                 "it is larger than {MAX_MIB} MiB; move it to {INPUTS} and name it in a small case"
             );
-            return Ok(None);
         }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        ensure!(
-            !(is_claimed && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..])),
-            "it is UTF-16; save it as UTF-8"
-        );
         let text = String::from_utf8_lossy(&bytes);
         let directives = Directives::parse(&text)?;
         Ok((is_claimed || !directives.is_empty()).then(|| Self {
             directives,
             is_claimed,
+            digest: digest::of_bytes(&bytes),
             has_byte_order_mark: text.starts_with('\u{feff}'),
         }))
     }

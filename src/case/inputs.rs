@@ -1,115 +1,197 @@
 //! Which files can change what a case does, and their digest.
 //!
-//! No list of a compiler's includes is to be had, so this errs towards too many: every file below
-//! the cases folder that is not a case, and the other cases that the case may reach.
+//! Every case depends on the files that it names. One in the cases folder also depends on each file
+//! there that is not a case, since that folder is meant for inputs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::Case;
-use super::discover::{Contents, files_below, is_hidden, is_input};
-use crate::digest;
+use super::discover::{Contents, files_below, is_input};
+use super::mentions::{Finder, MAX_FILES, Mentioned, names_in};
 use crate::matrix::Matrix;
+use crate::watch::Watcher;
+use crate::{digest, files};
 
-/// Past these, a folder costs more to hash than its cells are likely to take, and they always run.
-const MAX_FILES: usize = 100_000;
+/// Past this, the files cost more to hash than their cells are likely to take, and they always run.
 const MAX_BYTES: u64 = 1 << 30;
+
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+/// The inputs of one case.
+pub struct CaseInputs {
+    /// `None` if it cannot be known.
+    pub digest: Option<String>,
+    pub mentioned: Mentioned,
+    /// Whether the file still had the text from which its directives were read.
+    pub is_as_read: bool,
+}
 
 pub struct Inputs<'a> {
     matrix: &'a Matrix,
     own_folders: &'a [PathBuf],
+    finder: Finder,
+    cases: HashMap<PathBuf, Rc<CaseInputs>>,
+    /// The digest of each file that some case names.
+    files: HashMap<PathBuf, Option<String>>,
     folders: HashMap<PathBuf, Option<Folder>>,
+    watched_for_reads: HashSet<PathBuf>,
 }
 
+/// The cases folder.
 struct Folder {
-    /// Of the files that are not cases.
+    /// The digest of the files that are not cases.
     support: String,
-    /// Of every file.
+    /// The digest of every file.
     whole: String,
     /// The cases, by file name.
     cases: HashMap<String, Vec<CaseFile>>,
-    /// The words of the files that are not cases.
-    words: BTreeSet<String>,
+    /// The names in the files that are not cases.
+    names: BTreeSet<String>,
 }
 
 struct CaseFile {
     digest: String,
-    words: BTreeSet<String>,
+    names: BTreeSet<String>,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(matrix: &'a Matrix, own_folders: &'a [PathBuf]) -> Self {
-        Self { matrix, own_folders, folders: HashMap::new() }
+        let (finder, cases, files, folders, watched_for_reads) = Default::default();
+        Self { matrix, own_folders, finder, cases, files, folders, watched_for_reads }
     }
 
-    /// `None` if it cannot be known.
-    pub fn digest(&mut self, case: &Case) -> Option<String> {
-        let (matrix, own_folders) = (self.matrix, self.own_folders);
-        let folder = (self.folders.entry(case.root.clone()))
-            .or_insert_with(|| Folder::read(matrix, &case.root, own_folders).ok().flatten())
-            .as_ref()?;
-        let bytes = std::fs::read(&case.path).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let own = digest::of_bytes(&bytes);
-        if text.contains("%S/..") && case.path.parent() == Some(&case.root) {
+    /// Each file is watched from before it is read, so that no later change goes unnoticed.
+    pub fn of(&mut self, case: &Case, watcher: &Watcher) -> Rc<CaseInputs> {
+        if let Some(known) = self.cases.get(&case.path) {
+            return known.clone();
+        }
+        let folder = case.path.parent().unwrap_or(&case.path);
+        if case.is_loose && self.watched_for_reads.insert(folder.to_owned()) {
+            watcher.watch_reads(folder, self.own_folders);
+        }
+        let toolchains = self.matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain));
+        let mut commands: Vec<_> = toolchains.flat_map(|own| case.lines(own, |_| true)).collect();
+        commands.extend(case.directives.axes.values().flatten().map(String::as_str));
+        let commands = commands.join("\n");
+
+        let watch = |file: &Path| {
+            watcher.watch(file.parent().unwrap_or(file));
+            if file.is_symlink() {
+                watcher.watch(file);
+            }
+        };
+        let mentioned = self.finder.follow(&case.path, &commands, self.own_folders, watch);
+        let text = std::fs::read(&case.path).unwrap_or_default();
+        let named = self.digest_of_files(&mentioned);
+        let shared = match case.is_loose {
+            true => Some(String::new()),
+            false => {
+                self.digest_of_folder(case, &String::from_utf8_lossy(&text), &commands, watcher)
+            }
+        };
+        let inputs = CaseInputs {
+            digest: named.zip(shared).map(|both| digest::of(&both)),
+            mentioned,
+            is_as_read: digest::of_bytes(text) == case.digest,
+        };
+        self.cases.entry(case.path.clone()).or_insert(Rc::new(inputs)).clone()
+    }
+
+    /// Whether some case of this run names the file.
+    pub fn is_mentioned(&self, file: &Path) -> bool {
+        self.files.contains_key(file)
+    }
+
+    fn digest_of_files(&mut self, mentioned: &Mentioned) -> Option<String> {
+        if is_too_much(mentioned.keys()) {
             return None;
         }
-        if text.matches("%S").count() > text.matches("%S/Inputs").count() {
-            return Some(digest::of(&(own, &folder.whole)));
+        let mut digest = |file: &PathBuf| {
+            self.files.entry(file.clone()).or_insert_with(|| digest_of_file(file).ok()).clone()
+        };
+        Some(digest::of(&mentioned.keys().map(&mut digest).collect::<Option<Vec<_>>>()?))
+    }
+
+    fn digest_of_folder(
+        &mut self,
+        case: &Case,
+        text: &str,
+        commands: &str,
+        watcher: &Watcher,
+    ) -> Option<String> {
+        let read = || {
+            watcher.watch_tree(&case.root, self.own_folders);
+            Folder::read(self.matrix, &case.root, self.own_folders).ok().flatten()
+        };
+        let folder = self.folders.entry(case.root.clone()).or_insert_with(read).as_ref()?;
+        if commands.matches("%S").count() > commands.matches("%S/Inputs").count() {
+            return Some(folder.whole.clone());
         }
-        Some(digest::of(&(own, &folder.support, folder.cases_named_by(&words(&text)))))
+        Some(digest::of(&(&folder.support, folder.cases_named_by(&file_names(text, &case.path)))))
+    }
+}
+
+impl CaseInputs {
+    /// The files that a container may be given.
+    pub fn visible(&self) -> impl Iterator<Item = &PathBuf> {
+        self.mentioned.iter().filter(|(_, is_visible)| **is_visible).map(|(file, _)| file)
+    }
+
+    /// What a container needs besides the folder `root`: files outside it, and those behind links.
+    pub fn outside(&self, root: &Path) -> Vec<PathBuf> {
+        let with_target = |file: &PathBuf| {
+            let targets = if file.is_symlink() { files::link_targets(file) } else { Vec::new() };
+            targets.into_iter().chain([file.clone()])
+        };
+        let is_outside = |path: &PathBuf| !path.starts_with(root) && !files::is_system(path);
+        self.visible().flat_map(with_target).filter(is_outside).collect()
     }
 }
 
 impl Folder {
     fn read(matrix: &Matrix, root: &Path, own_folders: &[PathBuf]) -> Result<Option<Self>> {
         let walk = files_below(root, |entry| {
-            let is_own = own_folders.iter().any(|own| own == entry.path());
-            !(is_own || (is_hidden(entry.file_name()) && entry.file_type().is_dir()))
+            !own_folders.iter().any(|own| own == entry.path())
+                && !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
         });
-        let paths = walk.take(MAX_FILES + 1).collect::<Result<Vec<_>>>()?;
-        let size: u64 = paths.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum();
-        if paths.len() > MAX_FILES || size > MAX_BYTES {
+        // What cannot be listed or read here cannot be read by a cell either.
+        let paths: Vec<_> = walk.flatten().take(MAX_FILES + 1).collect();
+        if is_too_much(paths.iter()) {
             return Ok(None);
         }
         let (mut support, mut whole) = (Vec::new(), Vec::new());
-        let (mut cases, mut support_words) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
+        let (mut cases, mut support_names) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
         for path in &paths {
-            let relative = path.strip_prefix(root)?;
-            let digest = digest::of(&(relative.to_string_lossy(), digest::of_file(path)?));
-            let words = words_of_file(path)?;
+            let Ok(digest) = digest_of_file(path) else { continue };
+            let names = names_in_file(path)?;
             whole.push(digest.clone());
-            if !is_input(relative)
-                && matches!(Contents::read(path, matrix.claims(path)), Ok(Some(_)))
-            {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                cases
-                    .entry(last_word(&name).to_owned())
-                    .or_default()
-                    .push(CaseFile { digest, words });
+            let is_case = !is_input(path.strip_prefix(root)?)
+                && matches!(Contents::read(path, matrix.claims(path)), Ok(Some(_)));
+            if is_case {
+                let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                cases.entry(name).or_default().push(CaseFile { digest, names });
             } else {
                 support.push(digest);
-                support_words.extend(words);
+                support_names.extend(names);
             }
         }
-        Ok(Some(Self {
-            support: digest::of(&support),
-            whole: digest::of(&whole),
-            cases,
-            words: support_words,
-        }))
+        let (support, whole) = (digest::of(&support), digest::of(&whole));
+        Ok(Some(Self { support, whole, cases, names: support_names }))
     }
 
-    /// The digests of the cases whose names are among the words, or in a file that is reached.
-    fn cases_named_by(&self, words: &BTreeSet<String>) -> BTreeSet<&str> {
+    /// The digests of the cases that have one of the names, or are named by a file that is reached.
+    fn cases_named_by(&self, names: &BTreeSet<String>) -> BTreeSet<&str> {
         let mut reached = BTreeSet::new();
-        let mut pending = vec![words, &self.words];
-        while let Some(words) = pending.pop() {
-            for file in words.iter().filter_map(|word| self.cases.get(word)).flatten() {
+        let mut pending = vec![names, &self.names];
+        while let Some(names) = pending.pop() {
+            for file in names.iter().filter_map(|name| self.cases.get(name)).flatten() {
                 if reached.insert(file.digest.as_str()) {
-                    pending.push(&file.words);
+                    pending.push(&file.names);
                 }
             }
         }
@@ -117,26 +199,35 @@ impl Folder {
     }
 }
 
-fn is_separator(c: char) -> bool {
-    !(c.is_alphanumeric() || "._-+".contains(c))
+fn is_too_much<'p>(files: impl ExactSizeIterator<Item = &'p PathBuf>) -> bool {
+    files.len() > MAX_FILES
+        || files.flat_map(|path| path.metadata()).map(|file| file.len()).sum::<u64>() > MAX_BYTES
 }
 
-fn last_word(file_name: &str) -> &str {
-    file_name.rsplit(is_separator).next().unwrap_or(file_name)
+/// Covers the file's path, its contents, and whether it can be executed.
+fn digest_of_file(path: &Path) -> std::io::Result<String> {
+    let is_program = path.metadata()?.mode() & 0o100 != 0;
+    Ok(digest::of(&(path.to_string_lossy(), is_program, digest::of_file(path)?)))
 }
 
-/// The words that could be a file's name.
-fn words(text: &str) -> BTreeSet<String> {
-    let has_ending = |word: &&str| {
-        word.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
+/// The names that a text may have for other cases, without their folders.
+fn file_names(text: &str, file: &Path) -> BTreeSet<String> {
+    let names = names_in(text, &file.extension().unwrap_or_default().to_string_lossy());
+    let has_ending = |name: &&str| {
+        name.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
     };
-    text.split(is_separator).filter(has_ending).map(String::from).collect()
+    names
+        .iter()
+        .filter_map(|name| name.rsplit('/').next())
+        .filter(has_ending)
+        .map(String::from)
+        .collect()
 }
 
-fn words_of_file(path: &Path) -> Result<BTreeSet<String>> {
+fn names_in_file(path: &Path) -> Result<BTreeSet<String>> {
     const LARGEST_SOURCE: u64 = 16 << 20;
     if path.metadata()?.len() > LARGEST_SOURCE {
         return Ok(BTreeSet::new());
     }
-    Ok(words(&String::from_utf8_lossy(&fs_err::read(path)?)))
+    Ok(file_names(&String::from_utf8_lossy(&fs_err::read(path)?), path))
 }

@@ -22,6 +22,9 @@ static SUBSTITUTION: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
+/// The directives that lit reads too, whatever FileCheck is told.
+pub(super) const SHARED_DIRECTIVES: [&str; 4] = ["RUN", "REQUIRES", "UNSUPPORTED", "XFAIL"];
+
 /// They change what the RUN lines after them mean.
 pub(super) const DIRECTIVES: [&str; 2] = ["DEFINE", "REDEFINE"];
 

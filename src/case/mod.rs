@@ -4,6 +4,7 @@ mod directive;
 mod discover;
 mod inputs;
 mod lit;
+mod mentions;
 mod substitute;
 #[cfg(test)]
 mod tests;
@@ -20,17 +21,22 @@ use crate::limits::Limits;
 use crate::matrix::Toolchain;
 use crate::outcome::{Failure, Outcome};
 pub use discover::{find, name_of, readable, toolchains_named_in};
-pub use inputs::Inputs;
-pub use substitute::{Commands, STAND_IN, Wording};
+pub use inputs::{CaseInputs, Inputs};
+pub use mentions::{names_in, with_real_folder};
+pub use substitute::{Commands, STAND_IN, Wording, after_each_pipe};
 pub use text::{Line, Text, join};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Case {
     /// Its path under the cases folder.
     pub name: String,
     pub path: PathBuf,
     /// The folder that its cells can read.
     pub root: PathBuf,
+    /// Whether it lies outside any cases folder, among files that may have nothing to do with it.
+    pub is_loose: bool,
+    /// The SHA-256 of the text that its directives were read from.
+    pub digest: String,
     pub has_byte_order_mark: bool,
     pub directives: Directives,
 }
@@ -86,6 +92,13 @@ impl Case {
 
     pub fn has_commands(&self, toolchain: &Toolchain) -> bool {
         !self.directives.runs.is_empty() || toolchain.compile.is_some()
+    }
+
+    /// A compiler may pass over a file whose ending it does not know. So if the toolchain's
+    /// `compile` is to write `%t` from such a file, only that output shows that it did its work.
+    pub fn needs_output(&self, toolchain: &Toolchain) -> bool {
+        let writes = toolchain.compile.as_ref().is_some_and(|command| command.contains("%t"));
+        writes && self.directives.runs.is_empty() && !toolchain.claims(&self.name)
     }
 
     pub fn has_level(&self, toolchain: &Toolchain) -> bool {
@@ -149,8 +162,10 @@ impl Case {
         match failure {
             None => known.next().is_none(),
             Some(failure) => known.any(|known| {
-                known.outcome.is_none_or(|outcome| outcome == failure.outcome)
-                    && failure.signature.contains(&known.text)
+                failure.spellings().any(|spelling| {
+                    known.outcome.is_none_or(|outcome| outcome == spelling.outcome)
+                        && spelling.signature.contains(&known.text)
+                })
             }),
         }
     }

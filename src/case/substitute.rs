@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::Serialize;
 
 use super::Case;
 use crate::condition::Facts;
 use crate::harness::RUN_HELPER;
-use crate::text::{is_shell_safe, shell_word};
+use crate::text::{is_shell_safe, not_an_option, shell_word};
 
 /// The file of scratch that holds another text of the case.
 pub const STAND_IN: &str = ".text";
@@ -19,6 +21,8 @@ pub enum Wording {
     Own,
     /// That of [`STAND_IN`].
     StandIn,
+    /// That of a copy in the working folder, for someone who has no firstbad.
+    Standalone,
 }
 
 /// A cell's commands, ready for bash.
@@ -38,6 +42,7 @@ impl Commands {
         let mut commands = Self::default();
         let other_text = match wording {
             Wording::StandIn => Some(format!(r#"cat "$SCRATCH/{STAND_IN}""#)),
+            Wording::Standalone => None,
             // LLVM and others refuse the mark.
             Wording::Own => {
                 case.has_byte_order_mark.then(|| r#"tail -c +4 "$firstbad_case""#.to_owned())
@@ -47,13 +52,13 @@ impl Commands {
             // The copy has the same name, and lies among the same files.
             commands.setup = Some(format!(
                 r#"firstbad_copy=$SCRATCH/.case/${{firstbad_case##*/}} && mkdir "$SCRATCH/.case" &&
-ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case" && rm -f "$firstbad_copy" &&
+(shopt -s dotglob; ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case") && rm -f "$firstbad_copy" &&
 {print} >"$firstbad_copy" && firstbad_case=$firstbad_copy"#
             ));
             commands.define("case", &case.path.to_string_lossy());
         }
         for line in lines {
-            let line = commands.expand(line, case, facts);
+            let line = commands.expand(line, case, facts, wording);
             commands.lines.push(line);
         }
         commands
@@ -66,11 +71,15 @@ ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case" && rm -f "$firstbad_copy" &&
         assignments.chain(self.setup.iter().map(|setup| format!("{setup}\n"))).collect()
     }
 
-    fn expand(&mut self, line: &str, case: &Case, facts: &Facts) -> String {
+    fn expand(&mut self, line: &str, case: &Case, facts: &Facts, wording: Wording) -> String {
         let mut expanded = String::new();
         let mut quoting = Quoting::default();
         for piece in pieces(line) {
             let text = match piece {
+                Piece::Placeholder("%run") if wording == Wording::Standalone => Some(String::new()),
+                Piece::Placeholder(placeholder) if wording == Wording::Standalone => {
+                    standalone_value(placeholder, case, facts).map(|value| quoting.literal(&value))
+                }
                 Piece::Placeholder(placeholder) => self.fill(placeholder, case, facts, &quoting),
                 Piece::Text(_) => None,
             };
@@ -124,6 +133,31 @@ impl fmt::Display for Commands {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}{}", self.preamble(), self.lines.join("\n"))
     }
+}
+
+fn standalone_value(placeholder: &str, case: &Case, facts: &Facts) -> Option<String> {
+    match placeholder {
+        "%%" => Some("%".to_owned()),
+        "%t" => Some("./case.tmp".to_owned()),
+        "%O" => facts.opt.map(|level| format!("-{level}")),
+        "%s" => Some(not_an_option(&case.path.file_name()?.to_string_lossy())),
+        "%S" => Some(".".to_owned()),
+        _ => named_value(placeholder.strip_prefix("%{")?.strip_suffix('}')?, facts),
+    }
+}
+
+/// Adds some text after each `|` that joins two commands, outside quotes and parentheses.
+pub fn after_each_pipe(line: &str, addition: &str) -> String {
+    static OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\.|\[\[ .*? \]\]|>\||\|\||(?<pipe>\|&?)").expect("the pattern is valid")
+    });
+    let with_addition = |found: &Captures| {
+        let mut quoting = Quoting::default();
+        quoting.read(&line[..found.get_match().start()]);
+        let is_pipe = found.name("pipe").is_some() && quoting.0.is_empty();
+        format!("{}{}", &found[0], if is_pipe { addition } else { "" })
+    };
+    OPERATOR.replace_all(line, with_addition).into_owned()
 }
 
 pub(super) fn uses_level(line: &str) -> bool {
@@ -210,6 +244,17 @@ impl Quoting {
                 (_, '\'' | '"' | '(') => self.0.push(c),
                 _ => {}
             }
+        }
+    }
+
+    /// Spells a value so that the shell reads it as itself at this point.
+    fn literal(&self, value: &str) -> String {
+        let word = shell_word(value);
+        match self.0.last() {
+            _ if is_shell_safe(&value.replace('%', "_")) => value.to_owned(),
+            Some('$') => format!("'{word}$'"),
+            Some(quote @ ('"' | '\'')) => format!("{quote}{word}{quote}"),
+            _ => word.into_owned(),
         }
     }
 

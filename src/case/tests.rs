@@ -66,8 +66,7 @@ fn expand(line: &str, value: &str) -> Commands {
         name: "a.c".to_owned(),
         path: "/cases/a.c".into(),
         root: "/cases".into(),
-        has_byte_order_mark: false,
-        directives: Directives::default(),
+        ..Case::default()
     };
     let axes = Axes::from(BTreeMap::from([("T".to_owned(), value.to_owned())]));
     let facts = Facts {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Case;
 use super::directive::keyword_in;
-use crate::matrix::catalog;
+use crate::matrix::{Toolchain, catalog};
 
 #[derive(Clone)]
 pub struct Text {
@@ -25,17 +25,26 @@ impl Line {
     pub fn is_directive(&self) -> bool {
         self.keyword.is_some()
     }
+
+    /// What starts the line, if it is a directive in a comment that ends with the line.
+    fn comment_marker(&self) -> Option<String> {
+        let text = String::from_utf8_lossy(&self.bytes);
+        let marker = text.split_once(self.keyword.as_ref()?)?.0.trim();
+        [";", "//", "#", "--", "!", "%"].contains(&marker).then(|| marker.to_owned())
+    }
 }
 
 impl Text {
     /// What the command line has said of the case becomes directives, so that the text stands alone.
-    pub fn read(case: &Case) -> Result<Self> {
+    pub fn read(case: &Case, toolchain: &Toolchain) -> Result<Self> {
         let bytes = fs_err::read(&case.path)?;
+        let lines = Self::split(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
         let ending = case.path.extension().unwrap_or_default().to_string_lossy();
-        let mut text = Self {
-            lines: Self::split(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)),
-            comment: catalog::comment_marker(&ending),
-        };
+        let comment = (lines.iter().find_map(Line::comment_marker))
+            .or_else(|| toolchain.comment.clone().filter(|_| toolchain.claims(&case.name)))
+            .or_else(|| catalog::comment_marker(&ending))
+            .or_else(|| toolchain.comment.clone());
+        let mut text = Self { lines, comment: comment.unwrap_or_else(|| "#".to_owned()) };
         if let Some(command) = &case.directives.given.command {
             text.replace_directives(&["RUN"], &[format!("RUN: {command}")]);
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::choice::{Choice, Choices, several};
+use super::choice::{Choice, Choices, several, this_command_with};
 use super::options::{Machinery, Narrowing, Places, Revisions};
 use super::project::Project;
 use super::session::{Purpose, Session, commit};
@@ -16,7 +16,6 @@ use crate::git::Repository;
 use crate::progress::Progress;
 use crate::record::Row;
 use crate::store::Store;
-use crate::text::shell_word;
 use crate::version::MASTER;
 
 #[derive(clap::Args)]
@@ -104,6 +103,7 @@ pub async fn main(arguments: Arguments) -> Exit {
             rerun: arguments.rerun,
             forgiven: None,
             subjects: HashMap::new(),
+            builds_only: false,
         };
         let report = Bisection::new(tester, &repository, arguments.options(), skipped)
             .run(&history, narrowed.as_ref())
@@ -131,17 +131,9 @@ impl Arguments {
         progress: &Progress,
     ) -> Result<(Choice<'a>, [String; 2])> {
         let mut choices = Choices::new(project.plan(progress)?, &self.places)?;
-        let command = |[good, bad]: &[String; 2]| {
-            format!(
-                "{} --good {} --bad {}",
-                project.command("bisect"),
-                shell_word(good),
-                shell_word(bad)
-            )
-        };
         if let (Some(good), Some(bad)) = (&self.good, &self.bad) {
             let ends = [good.clone(), bad.clone()];
-            return Ok((choices.one(&command(&ends))?, ends));
+            return Ok((choices.one()?, ends));
         }
         choices.recorded.retain(|row| project.selects(row) && project.lists(row));
         let search = |change: Change| {
@@ -167,12 +159,9 @@ impl Arguments {
                 Err(several(
                     "changes in the recorded grid",
                     searches
-                        .map(|(choice, ends)| {
-                            format!(
-                                "{} {}",
-                                command(&ends),
-                                choice.position.selector_of_any_version()
-                            )
+                        .map(|(choice, [good, bad])| {
+                            let only = choice.position.condition_of_any_version();
+                            this_command_with(&["--good", &good, "--bad", &bad, "--only", &only])
                         })
                         .collect(),
                 ))

@@ -26,7 +26,7 @@ pub struct Arguments {
 pub async fn main(arguments: Arguments) -> Exit {
     let output = arguments.output.as_deref();
     let work = async |inquiry: &Inquiry| {
-        let choice = inquiry.choose("blame").await?;
+        let choice = inquiry.choose().await?;
         let (failure, found) = Box::pin(search(inquiry, &choice)).await.map_err(Halt::into_stop)?;
         let mut json = json!({"format": FORMAT, "pass": null, "index": null, "unit": null, "cell": choice.position, "failure": failure});
         let (words, status) = match found {

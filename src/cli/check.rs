@@ -108,7 +108,7 @@ impl Arguments {
                 }
             }
         }
-        Choices { all, recorded: Vec::new() }.one(&self.places.command("check"))
+        Choices { all, recorded: Vec::new() }.one()
     }
 
     /// Any other failure makes the commit unusable.
@@ -130,9 +130,7 @@ impl Arguments {
         for _ in 0..self.repeat.get() {
             match runner.trial(&probe).await.result? {
                 Some(failure)
-                    if failure
-                        .signature
-                        .contains(self.signature.as_deref().unwrap_or_default()) =>
+                    if failure.mentions(self.signature.as_deref().unwrap_or_default()) =>
                 {
                     return Ok(Some(failure));
                 }
@@ -156,5 +154,8 @@ fn matrix_for(case: &Path) -> Result<Matrix> {
         json!({"versions": [MASTER], "extensions": [ending], "sources": [{"path": "."}]});
     let toolchains: serde_json::Map<_, _> =
         names.into_iter().map(|name| (name, toolchain.clone())).collect();
-    Matrix::parse(&json!({"toolchains": toolchains}).to_string(), &std::env::current_dir()?)
+    let mut matrix =
+        Matrix::parse(&json!({"toolchains": toolchains}).to_string(), &std::env::current_dir()?)?;
+    matrix.has_cases_folder = false;
+    Ok(matrix)
 }

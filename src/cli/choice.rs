@@ -10,7 +10,7 @@ use crate::axis::Position;
 use crate::plan::{Cell, Group, Target};
 use crate::record::Row;
 use crate::store::Store;
-use crate::text::one_line;
+use crate::text::{one_line, shell_word};
 
 #[derive(Clone)]
 pub struct Choice<'a> {
@@ -45,12 +45,12 @@ impl<'a> Choices<'a> {
             "every selected cell is skipped or has no source; see `firstbad plan`"
         );
         let case = &all[0].position.case;
-        let recorded = match Store::open_if_present(&places.results())? {
-            Some(store) if all.iter().all(|choice| choice.position.case == *case) => {
-                store.latest_cells(case)?
-            }
-            _ => Vec::new(),
-        };
+        ensure!(
+            all.iter().all(|own| own.position.case == *case),
+            "the folder holds several cases; name one file"
+        );
+        let store = Store::open_if_present(&places.results())?;
+        let recorded = store.map(|store| store.latest_cells(case)).transpose()?.unwrap_or_default();
         let mut choices = Self { all, recorded: Vec::new() };
         choices.recorded = recorded
             .into_iter()
@@ -71,19 +71,30 @@ impl<'a> Choices<'a> {
         })
     }
 
-    /// The only one, else the one that the recorded grid points to, else a list of `command`s.
-    pub fn one(&self, command: &str) -> Result<Choice<'a>> {
+    /// The only one, else the one that the recorded grid points to, else a list of commands.
+    pub fn one(&self) -> Result<Choice<'a>> {
         let pointed_to =
             || self.of(analysis::pointed_to(&self.recorded.iter().collect::<Vec<_>>())?);
         let chosen = if let [only] = &self.all[..] { Some(only) } else { pointed_to() };
-        let commands = || {
-            self.all
-                .iter()
-                .map(|choice| format!("{command} {}", choice.position.selector()))
-                .collect()
-        };
+        let has_one_version =
+            self.all.iter().all(|own| own.position.version == self.all[0].position.version);
+        let condition =
+            if has_one_version { Position::condition_of_any_version } else { Position::condition };
+        let command =
+            |choice: &Choice| this_command_with(&["--only", &condition(&choice.position)]);
+        let commands = || self.all.iter().map(command).collect();
         chosen.cloned().ok_or_else(|| several("cells", commands()))
     }
+}
+
+/// The command line that the user typed, with some more options. Nothing of it is left out, so
+/// that the suggestion works wherever the original would have.
+pub fn this_command_with(options: &[&str]) -> String {
+    let mut words: Vec<_> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, options.iter().map(|option| (*option).to_owned()));
+    format!("firstbad {}", words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" "))
 }
 
 /// The complaint that one of several things is needed, with a command for each.

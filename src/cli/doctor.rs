@@ -132,8 +132,7 @@ fn git() -> Result<String> {
 
 fn room(cache: &Cache) -> Result<String> {
     cache.scratch()?;
-    let disk = nix::sys::statvfs::statvfs(cache.root())?;
-    let free = ByteSize(disk.blocks_available() * disk.fragment_size());
+    let free = ByteSize(crate::files::free_space(cache.root())?);
     let found = format!("{}, with {free} free", cache.root().display());
     ensure!(
         free >= ByteSize::gib(1),
@@ -144,6 +143,7 @@ fn room(cache: &Cache) -> Result<String> {
 
 fn project(places: &Places) -> Result<String> {
     let project = Project::load(places, &[], &Narrowing::default(), &Revisions::default())?;
+    ensure!(project.unreadable.is_empty(), project.unreadable.join("; "));
     let (toolchains, cases) = (
         counted(project.matrix.toolchains.len(), "toolchain"),
         counted(project.cases.len(), "case"),

@@ -39,7 +39,7 @@ pub struct Options {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    machinery: Machinery,
+    pub machinery: Machinery,
     #[command(flatten)]
     places: Places,
 }
@@ -52,6 +52,7 @@ pub struct Inquiry<'a, 'r> {
     pub progress: Progress,
     options: &'r Options,
     session: &'r Session,
+    has_run_grid: std::cell::Cell<bool>,
 }
 
 impl Options {
@@ -92,6 +93,7 @@ impl Options {
                 progress,
                 options: self,
                 session: &session,
+                has_run_grid: false.into(),
             };
             Box::pin(work(&inquiry)).await
         };
@@ -116,12 +118,12 @@ fn check_output(output: &Path, case: &Path) -> anyhow::Result<()> {
 
 impl<'a> Inquiry<'a, '_> {
     /// A first question has no recorded grid to point to a cell, so it runs one.
-    pub async fn choose(&self, command: &str) -> Result<Choice<'a>, Stop> {
+    pub async fn choose(&self) -> Result<Choice<'a>, Stop> {
         let choices = self.choices()?;
         if choices.all.len() > 1 && self.project.is_question() {
             return self.failing_in(&self.run_grid(&self.groups, None).await?);
         }
-        let choice = choices.one(&self.project.command(command)).map_err(Stop::Usage)?;
+        let choice = choices.one().map_err(Stop::Usage)?;
         self.progress.say(format_args!("cell: {}", choice.position));
         Ok(choice)
     }
@@ -136,6 +138,7 @@ impl<'a> Inquiry<'a, '_> {
         groups: &[Group<'a>],
         deadline: Option<Instant>,
     ) -> anyhow::Result<Run> {
+        self.has_run_grid.set(true);
         let header = header(self.project, self.session);
         let id = self.store.begin_run(&header)?;
         let Options { repeat, rerun, .. } = *self.options;
@@ -173,7 +176,15 @@ impl<'a> Inquiry<'a, '_> {
 
     pub async fn hunt(&self, probe: &Probe<'_>) -> Result<Hunt<'a, '_>, Halt> {
         let store = Some(&self.store).filter(|_| !self.options.rerun);
-        Box::pin(Hunt::begin(self.runner, store, probe, self.options.repeat.get())).await
+        let recorded = match &probe.key {
+            Some(key) if store.is_some() || self.has_run_grid.get() => {
+                self.store.reusable(key, 1)?
+            }
+            _ => None,
+        };
+        let known = recorded.and_then(|(_, seen)| seen.failure());
+        Box::pin(Hunt::begin(self.runner, store, probe, known.as_ref(), self.options.repeat.get()))
+            .await
     }
 
     /// Where to keep a file that was given no place.

@@ -31,11 +31,13 @@ pub fn main(arguments: &Arguments) -> Exit {
         let named = |file: &PathBuf| Ok((file.display().to_string(), runs::read(file)?));
         let mut run = plan::reunite(arguments.files.iter().map(named).collect::<Result<_>>()?)?;
         if let Some(name) = &arguments.baseline {
-            runs::compare(&mut run, &runs::baseline(places, name, &progress)?);
+            let baseline = runs::baseline(places, name, &run.header.scope, &progress)?;
+            runs::compare(&mut run, &baseline);
         }
         anyhow::Ok((run, Store::open(&places.results())?))
     };
     let (mut run, store) = assemble().map_err(Stop::Usage)?;
+    run.header.is_unannounced = true;
     run.id = store.import(&run)?;
-    runs::present(&run, arguments.json, &places.command("show"), &progress)
+    runs::announce(&mut run, &store, arguments.json, &places.command("show"), &progress)
 }

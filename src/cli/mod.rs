@@ -40,7 +40,7 @@ use crate::text::{inert, inert_json, printable};
 mod status {
     pub const AS_EXPECTED: u8 = 0;
     pub const UNEXPECTED: u8 = 1;
-    /// Wrong usage, matrix or case. Nothing was run or recorded.
+    /// Wrong usage, matrix or case. Only the cases that could be read may have run.
     pub const USAGE: u8 = 2;
     /// The machinery failed, or had nothing to offer.
     pub const BROKEN: u8 = 3;

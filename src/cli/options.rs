@@ -15,7 +15,7 @@ use crate::limits::{Memory, Time};
 use crate::plan::Part;
 use crate::text::shell_word;
 
-const USUAL_MATRIX: &str = "matrix.yaml";
+pub const USUAL_MATRIX: &str = "matrix.yaml";
 
 #[derive(Args, Clone)]
 pub struct Places {
@@ -74,11 +74,14 @@ pub struct Machinery {
     /// Memory for all parallel cells together [default: what is available]
     #[arg(long, value_name = "SIZE")]
     total_memory: Option<Memory>,
+    /// At a terminal, start a long build without asking
+    #[arg(short, long)]
+    pub yes: bool,
 }
 
 impl Machinery {
     pub fn local() -> Self {
-        Self { backend: Choice::Local, jobs: None, total_memory: None }
+        Self { backend: Choice::Local, jobs: None, total_memory: None, yes: false }
     }
 
     pub fn jobs(&self) -> usize {

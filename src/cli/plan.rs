@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::project::Project;
 use super::session::{Purpose, Session, check_revisions};
-use super::{Exit, Stop, print, print_exactly};
+use super::{Exit, Stop, print, print_exactly, status};
 use crate::axis::Position;
 use crate::obstacle::Obstacle;
 use crate::outcome::Outcome;
@@ -85,7 +85,8 @@ pub async fn main(arguments: Arguments) -> Exit {
                 tokio::task::coop::consume_budget().await;
             }
         }
-        printer.finish(&toolchains)
+        printer.finish(&toolchains)?;
+        Ok(if project.unreadable.is_empty() { status::AS_EXPECTED } else { status::USAGE })
     };
     session.conduct(work).await
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::options::{Narrowing, Places, Revisions};
+use super::options::{Narrowing, Places, Revisions, USUAL_MATRIX};
 use crate::axis::Position;
 use crate::cache::Cache;
 use crate::case::{self, Case, Given};
@@ -14,15 +14,20 @@ use crate::digest;
 use crate::matrix::Matrix;
 use crate::plan::{self, Group, Part, Selection, Shard};
 use crate::progress::Progress;
-use crate::record::Row;
-use crate::text::excerpt;
+use crate::record::{Row, Scope};
+use crate::text::{excerpt, shell_word};
 use crate::toolchain::Patch;
 use crate::version::MASTER;
 
 pub struct Project {
     pub matrix: Matrix,
     pub cases: Vec<Case>,
+    /// A complaint for each file that cannot be read as a case.
+    pub unreadable: Vec<String>,
     pub selection: Selection,
+    pub scope: Scope,
+    /// `--rev` and `--patch`, each after a space.
+    pub revision_options: String,
     pub patch: Option<Patch>,
     /// The results and the cache.
     pub own_folders: Vec<PathBuf>,
@@ -49,7 +54,29 @@ impl Project {
         if project.patch.is_some() && revisions.rev.is_empty() {
             project.selection.revisions.push(MASTER.to_owned());
         }
+        let patch = revisions.patch.iter().map(|file| ("patch", file.to_string_lossy()));
+        let options = revisions.rev.iter().map(|rev| ("rev", rev.into())).chain(patch);
+        project.revision_options =
+            options.map(|(name, value)| format!(" --{name}={}", shell_word(&value))).collect();
+        project.scope = project.scope_of(names, narrowing);
         Ok(project)
+    }
+
+    fn scope_of(&self, names: &[PathBuf], narrowing: &Narrowing) -> Scope {
+        let mut words: Vec<_> =
+            names.iter().map(|name| case::name_of(&self.matrix, name)).collect();
+        words.sort();
+        let matrix = self.places.matrix.file_name().filter(|name| *name != USUAL_MATRIX);
+        words.extend(matrix.map(|name| format!("--matrix {}", name.display())));
+        let profile = narrowing.profile.iter().filter(|name| *name != "default");
+        words.extend(profile.map(|name| format!("--profile {name}")));
+        words.extend(narrowing.only.iter().map(|only| format!("--only {}", shell_word(only))));
+        Scope {
+            selection: (words.join(" ") + &self.question + &self.revision_options)
+                .trim()
+                .to_owned(),
+            is_altered: self.given.command.is_some() || !self.revision_options.is_empty(),
+        }
     }
 
     /// With no cases yet.
@@ -62,6 +89,9 @@ impl Project {
         Self {
             matrix,
             cases: Vec::new(),
+            unreadable: Vec::new(),
+            scope: Scope::default(),
+            revision_options: String::new(),
             selection: Selection::default(),
             patch: None,
             own_folders,
@@ -79,7 +109,8 @@ impl Project {
                 .is_none_or(|command| !command.trim().is_empty() && !command.contains('\n')),
             "--cmd has to be one line of commands"
         );
-        self.cases = case::find(&self.matrix, names, &self.own_folders, &self.given)?;
+        (self.cases, self.unreadable) =
+            case::find(&self.matrix, names, &self.own_folders, &self.given)?;
         Ok(())
     }
 
@@ -178,6 +209,9 @@ impl Project {
     pub fn plan(&self, progress: &Progress) -> Result<Vec<Group<'_>>> {
         let vocabulary = self.vocabulary(&[]);
         let mut warned = BTreeSet::new();
+        self.unreadable
+            .iter()
+            .for_each(|complaint| progress.say(format_args!("error: {complaint}")));
         for case in &self.cases {
             for name in
                 case.directives.toolchains.iter().filter(|name| !vocabulary.words.contains(*name))
@@ -189,6 +223,12 @@ impl Project {
                 ));
             }
             if !self.matrix.toolchains.iter().any(|toolchain| case.is_for(toolchain)) {
+                if case.directives.toolchains.is_empty() && self.question.is_empty() {
+                    progress.say(format_args!(
+                        "warning: {}: the matrix has no toolchain for its ending",
+                        case.name
+                    ));
+                }
                 continue;
             }
             for (line, condition) in &case.directives.conditions {

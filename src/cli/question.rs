@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
 
 use super::options::Places;
 use crate::axis::Arch;
 use crate::case;
 use crate::matrix::{Matrix, Toolchain, catalog};
 use crate::text::{excerpt, shell_word};
-use crate::version::{self, MASTER};
+use crate::version::{self};
 
 #[derive(clap::Args, Default)]
 pub struct Question {
@@ -72,8 +71,7 @@ impl Question {
             !self.versions.is_empty(),
             "give the versions of {name} too, as in --versions 9..14"
         );
-        let matrix = json!({"toolchains": {name: {"versions": [MASTER]}}, "opt": [0, 1, 2, 3], "cases": "."});
-        Matrix::parse(&matrix.to_string(), &std::env::current_dir()?)
+        Matrix::of_catalog([name])
     }
 
     fn versions_of(&self, toolchain: &Toolchain) -> Result<Vec<String>> {

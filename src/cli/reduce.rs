@@ -15,7 +15,7 @@ use crate::condition::Condition;
 use crate::outcome::Outcome;
 use crate::record::FORMAT;
 use crate::reduce::{Culprits, Reduction, Size};
-use crate::runner::{Halt, Hunt, Probe, Subject};
+use crate::runner::{Halt, Hunt, Probe, Sighting, Subject};
 use crate::text::{counted, one_line};
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub struct Arguments {
 pub async fn main(arguments: Arguments) -> Exit {
     let output = arguments.output.as_deref();
     let work = async |inquiry: &Inquiry| {
-        let choice = inquiry.choose("reduce").await?;
+        let choice = inquiry.choose().await?;
         let report = Box::pin(arguments.reduce(inquiry, &choice)).await.map_err(Halt::into_stop)?;
         if arguments.options.json { print_json(&report.0) } else { print(&report.1) }
     };
@@ -58,9 +58,9 @@ impl Arguments {
     ) -> Result<(serde_json::Value, String), Halt> {
         let deadline = self.budget.map(|budget| Instant::now() + budget);
         let subject = inquiry.runner.subject(&choice.target).await?;
-        let text = Text::read(choice.cell.case)?;
+        let text = Text::read(choice.cell.case, choice.target.toolchain)?;
+        let hunt = inquiry.hunt(&inquiry.runner.probe(&subject, &choice.cell).await?).await?;
         let probe = inquiry.runner.probe_with(&subject, &choice.cell, Wording::StandIn).await?;
-        let hunt = inquiry.hunt(&probe.with_text(&text.whole())).await?;
         let mut held = None;
         let start =
             Start { inquiry, choice, hunt: &hunt, text: &text, reference: self.reference.as_ref() };
@@ -113,6 +113,17 @@ impl<'a, 'r> Start<'a, 'r> {
         output: Option<&'r Path>,
         held: &'r mut Option<Subject<'a>>,
     ) -> Result<Reduction<'a, 'r>, Halt> {
+        let copy = probe.with_text(&self.text.whole());
+        let instead = match self.hunt.look(&copy, self.hunt.decisive_repeats()).await?.0 {
+            Sighting::Same => None,
+            Sighting::Pass => Some("passes".to_owned()),
+            Sighting::Other(failure) => Some(format!("fails otherwise ({failure})")),
+        };
+        if let Some(instead) = instead {
+            return Err(Halt::Refused(format!(
+                "a copy of the case, with its commands as directives, {instead}; check the toolchain's `comment`, and that the case does not depend on its own path or line numbers"
+            )));
+        }
         let mut reference = None;
         if self.hunt.failure.outcome == Outcome::WrongResult || self.reference.is_some() {
             let (subject, cell) =

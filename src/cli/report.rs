@@ -37,10 +37,8 @@ pub fn main(arguments: &Arguments) -> Exit {
     let places = &arguments.places;
     let mut run = runs::find(places, arguments.run.as_deref()).map_err(Stop::Usage)?;
     if let Some(name) = &arguments.baseline {
-        runs::compare(
-            &mut run,
-            &runs::baseline(places, name, &Progress::new()).map_err(Stop::Usage)?,
-        );
+        let baseline = runs::baseline(places, name, &run.header.scope, &Progress::new());
+        runs::compare(&mut run, &baseline.map_err(Stop::Usage)?);
     }
     match if arguments.json { Format::Json } else { arguments.format } {
         Format::Table => print(&table::render(&run, &places.command("show"))),

@@ -1,6 +1,6 @@
 //! `firstbad run`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -48,7 +48,7 @@ pub async fn main(arguments: Arguments) -> Exit {
     let saving = arguments.save.then(|| Saving::prepare(&project, places));
     let saving = saving.transpose().map_err(Stop::Usage)?;
     let baseline = (arguments.baseline.as_deref().or(arguments.bisect_new.then_some(runs::LATEST)))
-        .map(|name| runs::baseline(places, name, &progress))
+        .map(|name| runs::baseline(places, name, &project.scope, &progress))
         .transpose()
         .map_err(Stop::Usage)?;
     let session =
@@ -76,9 +76,10 @@ pub async fn main(arguments: Arguments) -> Exit {
             }
             run.header.baseline = Some(since);
         }
+        run.header.is_unannounced = true;
         store.finish_run(&id, &run.header)?;
-
-        let status = runs::present(&run, options.json, &project.command("show"), &progress)?;
+        let status =
+            runs::announce(&mut run, &store, options.json, &project.command("show"), &progress)?;
         if let Some(saving) = saving {
             saving.write(&run.cells, &progress)?;
         }
@@ -93,6 +94,8 @@ pub fn header(project: &Project, session: &Session) -> Header {
         started: timestamp(SystemTime::now()),
         backend: session.backend.name().to_owned(),
         versions: toolchains.map(|own| (own.name.clone(), own.versions.clone())).collect(),
+        scope: project.scope.clone(),
+        unreadable: project.unreadable.clone(),
         ..Header::default()
     }
 }
@@ -136,7 +139,7 @@ async fn bisect_new<'a>(
             target.assertions,
         )
     });
-    let mut sought = HashSet::new();
+    let mut sought = BTreeSet::new();
     leads.retain(|lead| sought.insert((&lead.target.toolchain.name, lead.failure.clone())));
 
     let mut culprits = Vec::new();

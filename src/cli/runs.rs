@@ -10,7 +10,7 @@ use super::{Exit, print, print_json, status};
 use crate::analysis::Baseline;
 use crate::outcome::Outcome;
 use crate::progress::Progress;
-use crate::record::{FORMAT, Row, Run};
+use crate::record::{FORMAT, Row, Run, Scope};
 use crate::report::table;
 use crate::store::{Listed, Store};
 use crate::text::excerpt;
@@ -69,15 +69,34 @@ fn lookup(places: &Places, name: Option<&str>) -> Result<Option<Run>> {
 }
 
 /// On a first night there is no `latest`, and no JSON file yet. An unknown id is a mistake.
-pub fn baseline(places: &Places, name: &str, progress: &Progress) -> Result<Baseline> {
-    if name != LATEST && !name.ends_with(".json") {
-        return Ok(Baseline::of(&find(places, Some(name))?));
-    }
-    let run = lookup(places, Some(name))?;
-    if run.is_none() {
+pub fn baseline(
+    places: &Places,
+    name: &str,
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Baseline> {
+    let baseline = match name {
+        LATEST => latest_baseline(places, scope)?,
+        _ if name.ends_with(".json") => lookup(places, Some(name))?.as_ref().map(Baseline::of),
+        _ => Some(Baseline::of(&find(places, Some(name))?)),
+    };
+    if baseline.is_none() {
         progress.say(format_args!("no baseline: `{}` does not exist yet", excerpt(name)));
     }
-    Ok(run.as_ref().map(Baseline::of).unwrap_or_default())
+    Ok(baseline.unwrap_or_default())
+}
+
+fn latest_baseline(places: &Places, scope: &Scope) -> Result<Option<Baseline>> {
+    let Some(store) = Store::open_if_present(&places.results())? else { return Ok(None) };
+    let mut baseline = None;
+    for listed in store.baselines(scope)? {
+        let Some(run) = store.run(&listed.run)? else { continue };
+        match &mut baseline {
+            None if listed.scope == *scope => baseline = Some(Baseline::of(&run)),
+            baseline => baseline.get_or_insert_default().borrow_from(&run),
+        }
+    }
+    Ok(baseline)
 }
 
 /// Judges a finished run anew.
@@ -86,14 +105,23 @@ pub fn compare(run: &mut Run, baseline: &Baseline) {
     run.header.baseline = Some(baseline.compare(&run.cells, run.header.shard.is_some()));
 }
 
-pub fn present(run: &Run, is_json: bool, show: &str, progress: &Progress) -> Exit {
+/// Prints a run that is recorded as unannounced, and then records that it has been told.
+pub fn announce(
+    run: &mut Run,
+    store: &Store,
+    is_json: bool,
+    show: &str,
+    progress: &Progress,
+) -> Exit {
+    run.header.is_unannounced = false;
     if is_json {
         table::alerts(run).lines().for_each(|line| progress.say(line));
         print_json(run)?;
     } else {
-        print(&table::render(run, show))?;
+        print(&table::news(run, show))?;
     }
-    Ok(exit_status(&run.cells))
+    store.finish_run(&run.id, &run.header)?;
+    Ok(if run.header.unreadable.is_empty() { exit_status(&run.cells) } else { status::USAGE })
 }
 
 pub fn exit_status(rows: &[Row]) -> u8 {

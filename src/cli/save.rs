@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::options::Places;
 use super::project::Project;
@@ -35,7 +35,8 @@ impl<'a> Saving<'a> {
     }
 
     pub fn write(&self, rows: &[Row], progress: &Progress) -> Result<()> {
-        let mut text = Text::read(self.case)?;
+        let toolchain = self.project.matrix.toolchains.iter().find(|own| self.case.is_for(own));
+        let mut text = Text::read(self.case, toolchain.context("no toolchain takes the case")?)?;
         text.replace_directives(&["XFAIL"], &known_failures(rows));
         fs_err::create_dir_all(self.target.parent().unwrap_or(&self.target))?;
         fs_err::write(&self.target, text.whole())?;

@@ -1,5 +1,7 @@
 //! The machinery of a command that runs things, and its orderly end.
 
+use std::io::IsTerminal;
+
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -21,6 +23,7 @@ pub struct Session {
     pub fetcher: Fetcher,
     jobs: usize,
     total_memory: u64,
+    asks: bool,
     _claim: Claim,
 }
 
@@ -54,7 +57,9 @@ impl Session {
             backend.engine().ok().cloned(),
             purpose == Purpose::Plan,
         );
-        Ok(Self { backend, fetcher, jobs: machinery.jobs(), total_memory, _claim: claim })
+        let is_at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        let asks = is_at_terminal && !machinery.yes && purpose == Purpose::Run;
+        Ok(Self { backend, fetcher, jobs: machinery.jobs(), total_memory, asks, _claim: claim })
     }
 
     pub fn runner<'a>(&'a self, project: &'a Project) -> Runner<'a> {
@@ -65,9 +70,11 @@ impl Session {
             jobs: self.jobs,
             own_folders: &project.own_folders,
             patch: project.patch.as_ref(),
+            asks_before_long_builds: self.asks,
+            watcher: Default::default(),
             memory: Memory::default(),
         };
-        Runner::new(&project.matrix, provider, self.total_memory)
+        Runner::new(&project.matrix, &project.cases, provider, self.total_memory)
     }
 
     /// Does the work unless a signal comes first, and leaves no worker behind either way.

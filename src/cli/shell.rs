@@ -29,7 +29,7 @@ pub async fn main(arguments: Arguments) -> Exit {
     let progress = Progress::new();
     let project = Project::load(places, std::slice::from_ref(case), narrowing, revisions)
         .map_err(Stop::Usage)?;
-    let choose = || Choices::new(project.plan(&progress)?, places)?.one(&project.command("shell"));
+    let choose = || Choices::new(project.plan(&progress)?, places)?.one();
     let Choice { target, cell, position } = choose().map_err(Stop::Usage)?;
     let session =
         Session::open(places.cache.as_deref(), machinery, &progress, Purpose::Run).await?;

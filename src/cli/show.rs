@@ -11,6 +11,7 @@ use super::options::{Machinery, Narrowing, Places};
 use super::project::Project;
 use super::{Exit, Stop, print, print_json};
 use crate::axis::Position;
+use crate::matrix::{Matrix, catalog};
 use crate::record::FORMAT;
 use crate::record::{Evidence, Row};
 use crate::store::{Recorded, Store};
@@ -57,18 +58,38 @@ pub fn main(arguments: &Arguments) -> Exit {
 fn find(arguments: &Arguments) -> Result<(Store, Recorded)> {
     let places = &arguments.places;
     let (cases, narrowing) = (std::slice::from_ref(&arguments.case), &arguments.narrowing);
-    let mut project = Project::around(narrowing.question.matrix(places, cases)?, places, narrowing);
-    // Its results outlive a case.
-    let _ = project.find_cases(cases);
-    project.narrow(narrowing, false)?;
-    let name = case::name_of(&project.matrix, &arguments.case);
+    let store = Store::open_if_present(&places.results())?;
+    // A command that firstbad has suggested names its cell exactly, whatever has changed since.
+    let exactly = |name: &str| -> Result<_> {
+        let cells = store.as_ref().map(|store| store.latest_cells(name)).transpose()?;
+        Ok(cells
+            .into_iter()
+            .flatten()
+            .find(|cell| narrowing.only.contains(&cell.row.position.condition())))
+    };
+    let typed = arguments.case.strip_prefix(".").unwrap_or(&arguments.case);
+    let suggested = exactly(&typed.to_string_lossy())?;
+    let matrix = match suggested.is_none() && places.has_matrix() {
+        true => narrowing.question.matrix(places, cases)?,
+        false => Matrix::of_catalog(catalog::names())?,
+    };
+    let name = case::name_of(&matrix, &arguments.case);
+    let cell = suggested.or(exactly(&name)?);
     let nothing = || {
         format!(
             "no such cell of {name} is recorded in {}; run it first",
             places.results().display()
         )
     };
-    let store = Store::open_if_present(&places.results())?.with_context(nothing)?;
+    let store = store.with_context(nothing)?;
+    if let Some(cell) = cell {
+        return Ok((store, cell));
+    }
+
+    let mut project = Project::around(matrix, places, narrowing);
+    // Its results outlive a case.
+    let _ = project.find_cases(cases);
+    project.narrow(narrowing, false)?;
 
     let mut cells = store.latest_cells(&name)?;
     cells.retain(|cell| project.selects(&cell.row));

@@ -14,6 +14,7 @@ use crate::bisect::ends::changes;
 use crate::bisect::{Culprit, Lead};
 use crate::blame::Blame;
 use crate::case::{Text, Wording};
+use crate::harness;
 use crate::outcome::{Failure, Outcome};
 use crate::plan::Group;
 use crate::record::{FORMAT, Row, Run};
@@ -49,7 +50,8 @@ struct Steps<'a, 'r> {
     end: Instant,
 }
 
-pub async fn main(arguments: Arguments) -> Exit {
+pub async fn main(mut arguments: Arguments) -> Exit {
+    arguments.options.machinery.yes |= arguments.build;
     let end = Instant::now() + arguments.budget;
     let work = async |inquiry: &Inquiry| {
         let (groups, costly): (Vec<_>, Vec<_>) =
@@ -143,9 +145,9 @@ impl<'a> Steps<'a, '_> {
                 reason.map(|reason| Omission { step: name.to_owned(), reason: reason.clone() }),
             );
         }
-        let case = &cell.case.path;
-        let name = case.file_name().unwrap_or_default().to_string_lossy();
-        let commands = probe.commands.lines.join("\n").replace(&*case.to_string_lossy(), &name);
+        let facts = subject.target.facts_of(cell);
+        let commands =
+            harness::standalone(&cell.case.commands(target.toolchain, &facts, Wording::Standalone));
         run.cells.iter_mut().for_each(|row| hide_own_folder(&mut row.position.case));
         let position = &run.cells[row].position;
         Ok(Triage {
@@ -156,10 +158,14 @@ impl<'a> Steps<'a, '_> {
             pass: pass.ok(),
             commit: commit.ok(),
             small: small.ok(),
-            commands: commands
-                .replace("\"$SCRATCH\"/", "")
-                .replace("\"$firstbad_case\"", &crate::text::shell_word(&name)),
-            again: format!("{} {}", self.inquiry.project.command("run"), position.selector()),
+            commands,
+            expected_output: cell.case.expected_stdout(&facts),
+            again: format!(
+                "{} {}{}",
+                self.inquiry.project.command("run"),
+                position.selector(),
+                self.inquiry.project.revision_options
+            ),
             not_done,
             run,
         })
@@ -183,7 +189,7 @@ impl<'a> Steps<'a, '_> {
         deadline: Instant,
     ) -> Result<Small, Halt> {
         let (inquiry, choice) = (self.inquiry, self.choice);
-        let text = Text::read(choice.cell.case)?;
+        let text = Text::read(choice.cell.case, choice.target.toolchain)?;
         let name = choice.cell.case.path.file_name().unwrap_or_default().to_string_lossy();
         let file = self
             .arguments

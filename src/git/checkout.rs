@@ -4,13 +4,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Repository, git};
+use super::{Repository, command, git, output};
 use crate::files;
 
+/// Lets a folder of objects read those of others.
+pub(super) fn borrow_objects(objects: &Path, lenders: &[PathBuf]) -> Result<()> {
+    fs_err::create_dir_all(objects.join("info"))?;
+    let lines: String = lenders.iter().map(|folder| format!("{}\n", folder.display())).collect();
+    files::write_atomically(&objects.join("info/alternates"), lines)
+}
+
 impl Repository {
-    /// The folder that a checkout reads its objects from.
-    pub async fn objects(&self) -> Result<PathBuf> {
-        let path = self.git(&[&"rev-parse", &"--git-path", &"objects"]).await?;
+    /// The folders that a checkout reads its objects from.
+    pub async fn objects(&self) -> Result<Vec<PathBuf>> {
+        let own = self.own_file("objects").await?;
+        Ok([own].into_iter().chain(self.fetched_objects.clone()).collect())
+    }
+
+    async fn own_file(&self, name: &str) -> Result<PathBuf> {
+        let path = git(&self.folder, &[&"rev-parse", &"--git-path", &name]).await?;
         Ok(fs_err::canonicalize(self.folder.join(path))?)
     }
 
@@ -20,18 +32,33 @@ impl Repository {
             return Ok(());
         }
         files::renew(tree)?;
-        git(
-            tree,
-            &[&"clone", &"--quiet", &"--shared", &"--no-checkout", &"--", &self.folder, &"."],
-        )
-        .await?;
+        // This is what `git clone --shared` does, which refuses some shallow and partial clones.
+        let format = self.git(&[&"rev-parse", &"--show-object-format"]).await?;
+        git(tree, &[&"init", &"--quiet", &format!("--object-format={format}")]).await?;
+        borrow_objects(&tree.join(".git/objects"), &self.objects().await?)?;
+        if let Ok(shallow) = self.own_file("shallow").await {
+            fs_err::copy(shallow, tree.join(".git/shallow"))?;
+        }
+        // Builds ask `git describe` for their version.
+        let tags = self
+            .git(&[&"for-each-ref", &"--format=%(objectname) %(refname)", &"refs/tags"])
+            .await?;
+        let commands: String = tags
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(object, name)| format!("create {name} {object}\n"))
+            .collect();
+        let list = tree.join(".git/tags-to-create");
+        fs_err::write(&list, commands)?;
+        let mut create = command(tree, &[&"update-ref", &"--stdin"]);
+        create.stdin(std::fs::File::open(list)?);
+        output(create).await?;
         // Relative URLs of submodules start from here.
         git(tree, &[&"config", &"remote.origin.url", &self.location]).await?;
-        if self.switch(commit, tree).await.is_ok() {
-            return Ok(());
+        if let Some(url) = self.promisor().await {
+            git(tree, &[&"config", &"remote.lender.url", &url]).await?;
+            git(tree, &[&"config", &"remote.lender.promisor", &"true"]).await?;
         }
-        // A shallow repository cannot lend its objects, and its clone has only the branches.
-        git(tree, &[&"fetch", &"--quiet", &"--update-shallow", &self.folder, &commit]).await?;
         self.switch(commit, tree).await
     }
 

@@ -23,26 +23,65 @@ pub struct Repository {
     /// The user's own folder, or a mirror in the cache.
     folder: PathBuf,
     is_remote: bool,
+    /// Of a user's partial clone: a folder in the cache for the objects that git fetches on demand.
+    fetched_objects: Option<PathBuf>,
 }
 
+/// Settings that replace the user's own, which would change a checkout or what git prints. Others,
+/// such as credentials and proxies, still apply.
+const SETTINGS: [&str; 22] = [
+    "core.hooksPath=/dev/null",
+    "core.attributesFile=/dev/null",
+    "core.autocrlf=false",
+    "core.eol=lf",
+    "core.symlinks=true",
+    "core.sparseCheckout=false",
+    "core.fsmonitor=false",
+    "color.ui=never",
+    "clone.defaultRemoteName=origin",
+    "clone.rejectShallow=false",
+    "fetch.recurseSubmodules=no",
+    "gc.auto=0",
+    "i18n.logOutputEncoding=UTF-8",
+    "init.templateDir=",
+    "log.follow=false",
+    "log.showSignature=false",
+    "maintenance.auto=false",
+    "merge.verifySignatures=false",
+    "safe.bareRepository=all",
+    "submodule.recurse=false",
+    "submodule.active=.",
+    "apply.ignoreWhitespace=change",
+];
+
+type Arguments<'a> = [&'a (dyn AsRef<OsStr> + Sync)];
+
 /// Runs git in `folder` and returns what it printed.
-async fn git(folder: &Path, arguments: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<String> {
+async fn git(folder: &Path, arguments: &Arguments<'_>) -> Result<String> {
+    output(command(folder, arguments)).await
+}
+
+fn command(folder: &Path, arguments: &Arguments) -> Command {
     let mut command = Command::new("git");
-    command.arg("-C").arg(folder).args(["-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"]);
+    command.arg("-C").arg(folder).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     command.args(arguments.iter().map(|argument| argument.as_ref()));
     // Inside a hook or `git bisect run`, these would point every command at the user's repository.
-    for variable in
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]
-    {
+    for variable in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_COMMON_DIR",
+        "GIT_NAMESPACE",
+    ] {
         command.env_remove(variable);
     }
-    command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
-    let output = command
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output()
-        .await
-        .context("cannot run git; install it")?;
+    command.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+    command
+}
+
+async fn output(mut command: Command) -> Result<String> {
+    let output = command.kill_on_drop(true).output().await.context("cannot run git; install it")?;
     if !output.status.success() {
         bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
     }
@@ -55,20 +94,29 @@ fn is_remote(location: &str) -> bool {
 }
 
 impl Repository {
-    /// A remote one is mirrored in the cache, and brought up to date.
-    pub async fn open(fetcher: &Fetcher, base: &Path, location: &str) -> obstacle::Result<Self> {
+    /// A remote one is mirrored in the cache, if `leave` allows that.
+    pub async fn open(
+        fetcher: &Fetcher,
+        base: &Path,
+        location: &str,
+        leave: impl Future<Output = obstacle::Result<()>>,
+    ) -> obstacle::Result<Self> {
         if !is_remote(location) {
-            let folder = files::resolve(base, location)?;
-            let location = folder.to_string_lossy().into_owned();
-            git(&folder, &[&"rev-parse", &"--git-dir"]).await.with_context(|| location.clone())?;
-            return Ok(Self { location, folder, is_remote: false });
+            return Ok(
+                Self::on_this_machine(&fetcher.cache, files::resolve(base, location)?).await?
+            );
         }
         let name = Cache::name(location.rsplit('/').next().unwrap_or_default(), &location);
         let mirrors = fetcher.cache.area(Area::Repositories);
-        let repository =
-            Self { location: location.to_owned(), folder: mirrors.join(&name), is_remote: true };
+        let repository = Self {
+            location: location.to_owned(),
+            folder: mirrors.join(&name),
+            is_remote: true,
+            fetched_objects: None,
+        };
         let _lock = fetcher.cache.lock(&name).await?;
         if !repository.folder.exists() {
+            leave.await?;
             let _activity = fetcher.begin(format_args!("clone {}", Fetcher::shown(location)))?;
             let scratch = fetcher.cache.scratch()?;
             git(scratch.path(), &[&"clone", &"--quiet", &"--bare", &"--", &location, &"mirror"])
@@ -76,6 +124,31 @@ impl Repository {
             fs_err::rename(scratch.path().join("mirror"), &repository.folder)?;
         }
         Ok(repository)
+    }
+
+    async fn on_this_machine(cache: &Cache, folder: PathBuf) -> Result<Self> {
+        let location = folder.to_string_lossy().into_owned();
+        git(&folder, &[&"rev-parse", &"--git-dir"]).await.with_context(|| location.clone())?;
+        let mut repository = Self { location, folder, is_remote: false, fetched_objects: None };
+        if repository.promisor().await.is_some() {
+            let name = Cache::name("objects", &repository.location);
+            let fetched = cache.area(Area::Repositories).join(name);
+            checkout::borrow_objects(&fetched, &repository.objects().await?)?;
+            repository.fetched_objects = Some(fetched);
+        }
+        Ok(repository)
+    }
+
+    /// Of a partial clone: the URL from which it gets the objects that it lacks.
+    async fn promisor(&self) -> Option<String> {
+        let pattern = r"^(remote\..*\.promisor|extensions\.partialclone)$";
+        let settings = self.git(&[&"config", &"--get-regexp", &pattern]).await.ok()?;
+        let remote = settings.lines().find_map(|line| {
+            let flagged =
+                line.strip_prefix("remote.").and_then(|rest| rest.strip_suffix(".promisor true"));
+            flagged.or_else(|| line.strip_prefix("extensions.partialclone "))
+        })?;
+        self.git(&[&"config", &"--get", &format!("remote.{remote}.url")]).await.ok()
     }
 
     /// Fetches what is new upstream.
@@ -97,8 +170,10 @@ impl Repository {
         Ok(())
     }
 
-    async fn git(&self, arguments: &[&(dyn AsRef<OsStr> + Sync)]) -> Result<String> {
-        git(&self.folder, arguments).await
+    async fn git(&self, arguments: &Arguments<'_>) -> Result<String> {
+        let mut command = command(&self.folder, arguments);
+        command.envs(self.fetched_objects.iter().map(|folder| ("GIT_OBJECT_DIRECTORY", folder)));
+        output(command).await
     }
 
     /// The full hash of a revision. `master` is the tip of the default branch, whatever its name.

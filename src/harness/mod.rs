@@ -7,7 +7,7 @@ mod plain;
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::case::Commands;
+use crate::case::{Commands, after_each_pipe};
 use crate::text::shell_word;
 pub use notes::{Member, Notes, Role};
 pub use plain::Plain;
@@ -28,8 +28,15 @@ const PRELUDE: &str = concat!(include_str!("common.bash"), include_str!("prelude
 /// Programs whose failure means that the output is wrong.
 const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
 
+/// Whether a script finds out which readers stop early. That costs a process for each pipe.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pipes {
+    Direct,
+    Watched,
+}
+
 /// The whole script of a cell, which must be able to read `case`.
-pub fn script(commands: &Commands, case: &Path) -> String {
+pub fn script(commands: &Commands, case: &Path, pipes: Pipes) -> String {
     let mut script = PRELUDE.to_owned();
     for checker in CHECKERS {
         let _ = writeln!(script, r#"{checker}() {{ __firstbad_checker {checker} "$@"; }}"#);
@@ -41,14 +48,35 @@ pub fn script(commands: &Commands, case: &Path) -> String {
     for line in &commands.lines {
         // After `a | b && c`, nothing tells whether `c` ran, so a closed pipe cannot be forgiven.
         let chained = if line.contains("&&") { "yes" } else { "no" };
-        let watched = format!("{line}\n__firstbad_end \"$?\" \"${{PIPESTATUS[@]}}\"");
-        let (watched, line) = (shell_word(&watched), shell_word(line));
+        let (command, relays) = match pipes {
+            Pipes::Direct => (line.clone(), "''"),
+            Pipes::Watched => (after_each_pipe(line, " __firstbad_relay |"), "yes"),
+        };
+        let command = format!("{command}\n__firstbad_end \"$?\" \"${{PIPESTATUS[@]}}\"");
+        let (command, line) = (shell_word(&command), shell_word(line));
         let _ = writeln!(
             script,
-            "__firstbad_begin {chained}\neval {watched}\n__firstbad_confirm {line}"
+            "__firstbad_begin {chained} {relays}\neval {command}\n__firstbad_confirm {line}"
         );
     }
     script
+}
+
+/// The commands for a plain shell, with a definition of each helper that they use.
+pub fn standalone(commands: &Commands) -> String {
+    const DEFINITIONS: [(&str, &str); 2] = [
+        (
+            "not",
+            r#"not() { if [ "$1" = --crash ]; then shift; "$@"; [ $? -gt 128 ]; else ! "$@"; fi; }"#,
+        ),
+        ("count", r#"count() { [ "$(wc -l)" -eq "$1" ]; }"#),
+    ];
+    let lines = || commands.lines.iter().map(|line| line.trim());
+    let is_used = |name| {
+        lines().flat_map(|line| line.split([' ', '|', ';', '&', '('])).any(|word| word == name)
+    };
+    let definitions = DEFINITIONS.into_iter().filter(|(name, _)| is_used(*name));
+    definitions.map(|(_, definition)| definition).chain(lines()).collect::<Vec<_>>().join("\n")
 }
 
 /// What an interactive shell reads first: the commands as a function `run`, and in its history.

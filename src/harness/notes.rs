@@ -6,6 +6,8 @@
 //! program STATUS               a program under %run failed
 //! not 1 STATUS NAME            the command under `not` ended the wrong way
 //! failed STATUS MEMBER…        a line failed; the statuses of its last pipeline
+//! pipe suspected               a writer may have been ended by its reader
+//! pipe watched                 relays have shown that the failed members were not
 //! unjudged REASON              the commands could not be run
 //! ```
 
@@ -40,6 +42,8 @@ pub struct Notes<'a> {
     events: Vec<Event<'a>>,
     statuses: Option<Vec<i32>>,
     pub unjudged: Option<&'a str>,
+    pub suspects_closed_pipe: bool,
+    pub pipes_were_watched: bool,
 }
 
 enum Event<'a> {
@@ -58,6 +62,8 @@ impl<'a> Notes<'a> {
                     notes.statuses =
                         rest.split(' ').skip(1).map(|status| status.parse().ok()).collect()
                 }
+                "pipe" if rest == "suspected" => notes.suspects_closed_pipe = true,
+                "pipe" => notes.pipes_were_watched = true,
                 "unjudged" => notes.unjudged = Some(rest),
                 _ => notes.events.extend(failure(kind, rest)),
             }

@@ -9,25 +9,45 @@ __firstbad_checker() {
     return "$1"
 }
 
+# Stands between two members of a pipeline. It dies of SIGPIPE only if the reader stops early.
+__firstbad_relay() {
+    command cat 2>/dev/null
+}
+
 # Follows each line, with its status and those of its last pipeline.
+#
+# A reader that has seen enough, such as `grep -q`, ends its writer with SIGPIPE, which LLVM turns
+# into status 74. That is no failure, but a compiler can also exit so by itself. When a writer has
+# such a status, the cell is therefore run again with a relay in each pipe, which tells the two apart.
 __firstbad_end() {
     __firstbad_ended=1
-    local status=$1 member
+    local status=$1 members=() is_excused=''
     shift
     ((status == 0)) && return
-    # A reader that has seen enough, such as `grep -q`, ends its writer. That is no failure.
-    if [[ $__firstbad_chained == no && ${*: -1} == 0 ]] && ((status == 141 || status == 74)); then
-        for member; do
-            ((member == 0 || member == 141 || member == 74)) || break
-        done
-        ((member == 0)) && return
+    while (($# > 1)); do
+        members+=("$1")
+        if [[ $__firstbad_watches_pipes ]]; then
+            if (($2 != 0 && ($1 == 0 || $1 == 141 || $1 == 74))); then
+                members[-1]=0 is_excused=1
+            fi
+            shift
+        elif (($1 == 141 || $1 == 74)); then
+            __firstbad_note pipe suspected
+        fi
+        shift
+    done
+    members+=("$@")
+    if [[ $is_excused && ${members[*]} != *[1-9]* ]]; then
+        [[ $__firstbad_chained == no ]] && return
+        __firstbad_give_up 'a command lost its pipe before &&; put what follows on a RUN line of its own'
     fi
-    __firstbad_note failed "$status" "$@"
+    [[ $__firstbad_watches_pipes ]] && ((${#members[@]} > 1)) && __firstbad_note pipe watched
+    __firstbad_note failed "$status" "${members[@]}"
     exit "$status"
 }
 
 __firstbad_begin() {
-    __firstbad_ended='' __firstbad_chained=$1
+    __firstbad_ended='' __firstbad_chained=$1 __firstbad_watches_pipes=$2
 }
 
 __firstbad_confirm() {

@@ -40,9 +40,8 @@ pub fn owner_of_ending(ending: &str) -> Option<&'static str> {
 }
 
 /// What starts a comment in files with this ending.
-pub fn comment_marker(ending: &str) -> String {
-    let known = owner_of_ending(ending).and_then(|name| entry(name).ok()??.comment);
-    known.unwrap_or_else(|| "#".to_owned())
+pub fn comment_marker(ending: &str) -> Option<String> {
+    entry(owner_of_ending(ending)?).ok()??.comment
 }
 
 /// Of all the catalog's programs, since a private toolchain may have them too.

@@ -58,10 +58,13 @@ pub struct ToolchainFile {
     pub versions: Option<List<Label>>,
     /// Cases with these endings need no TOOLCHAIN line.
     pub extensions: Option<Vec<String>>,
-    /// What starts a comment in such files, for the directives that firstbad writes. Catalog only.
+    /// What starts a comment in such files, for the directives that firstbad writes.
     pub comment: Option<String>,
     /// A command that must succeed before any result counts.
     pub smoke: Option<String>,
+    /// Commands that build and run an ordinary program. They are part of the smoke test of the
+    /// sources that are listed beside them and have no `build`.
+    pub install_test: Option<String>,
     /// The command for a case that has no RUN line.
     pub compile: Option<String>,
     /// Prints the compiler's version. It gives a commit its place among the releases.
@@ -160,6 +163,8 @@ pub struct SourceFile {
     pub assertions: Option<List<Switch>>,
     /// Folders of the toolchain that go on PATH. Default: bin.
     pub bin: Option<List<String>>,
+    /// Shell scripts that go on PATH ahead of its programs, by name. $PREFIX is its folder.
+    pub wrappers: Option<BTreeMap<String, String>>,
     /// Debian packages that the container needs to build or run this compiler.
     pub system_packages: Option<Vec<String>>,
     /// Features of the toolchain that this source lacks.

@@ -15,11 +15,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
 
 use crate::axis::{Arch, Level};
 use crate::condition::{Condition, Vocabulary};
 use crate::host;
 use crate::limits::Limits;
+use crate::version::MASTER;
 use file::{LimitsFile, MatrixFile};
 pub use file::{Loan, OptionRoute, Reducer};
 pub use schema::schema;
@@ -37,6 +39,8 @@ pub struct Matrix {
     pub exclude: Vec<Condition>,
     pub profiles: BTreeMap<String, Condition>,
     pub cases: PathBuf,
+    /// `false` where there is no matrix file, and `cases` is just the working folder.
+    pub has_cases_folder: bool,
     pub limits: Limits,
     pub build_limits: Limits,
     /// As it was written, for the line numbers of later complaints.
@@ -91,10 +95,19 @@ impl Matrix {
                 .map(|(name, parsed)| (name, parsed.0))
                 .collect(),
             cases: base.join(file.cases.as_deref().unwrap_or("cases")),
+            has_cases_folder: true,
             limits,
             build_limits,
             text: text.to_owned(),
         })
+    }
+
+    /// What stands in for a matrix file: some toolchains of the catalog, at every level.
+    pub fn of_catalog<'n>(names: impl IntoIterator<Item = &'n str>) -> Result<Self> {
+        let entry = |name: &str| (name.to_owned(), json!({"versions": [MASTER]}));
+        let toolchains: serde_json::Map<_, _> = names.into_iter().map(entry).collect();
+        let text = json!({"toolchains": toolchains, "opt": [0, 1, 2, 3], "cases": "."}).to_string();
+        Ok(Self { has_cases_folder: false, ..Self::parse(&text, &std::env::current_dir()?)? })
     }
 
     pub fn with_toolchains_of(self, other: Self) -> Self {

@@ -19,6 +19,8 @@ pub struct Source {
     pub build: Option<Template>,
     pub when: Condition,
     pub bin: Option<Vec<Template>>,
+    pub wrappers: BTreeMap<String, String>,
+    pub install_test: Option<String>,
     pub system_packages: Vec<String>,
     pub lacks: Vec<String>,
     pub cost: Option<String>,
@@ -48,7 +50,12 @@ pub struct Archive {
 }
 
 impl Source {
-    pub(super) fn new(file: SourceFile, base: &Path, axes: &[&str]) -> Result<Self> {
+    pub(super) fn new(
+        file: SourceFile,
+        install_test: &Option<String>,
+        base: &Path,
+        axes: &[&str],
+    ) -> Result<Self> {
         let checked = |text: String| Template::checked(text, axes);
         let all_checked =
             |List(texts): List<String>| texts.into_iter().map(checked).collect::<Result<Vec<_>>>();
@@ -91,7 +98,16 @@ impl Source {
             "`build` belongs to a `url`, `git` or `path` source"
         );
 
+        let wrappers = file.wrappers.unwrap_or_default();
+        if let Some(name) = wrappers.keys().find(|name| name.contains('/') || name.starts_with('.'))
+        {
+            bail!("wrappers: `{name}` is no name of a program");
+        }
         Ok(Self {
+            wrappers,
+            install_test: install_test
+                .clone()
+                .filter(|_| file.build.is_none() && !matches!(origin, Origin::Git { .. })),
             origin,
             build: file.build.map(Template),
             when: file.when.map_or_else(Condition::always, |Parsed(when)| when),

@@ -19,6 +19,7 @@ pub struct Toolchain {
     /// Oldest first.
     pub versions: Vec<String>,
     pub extensions: Vec<String>,
+    pub comment: Option<String>,
     pub smoke: Option<String>,
     /// A program that has to be the toolchain's own, and not one that the system has too.
     pub program: Option<String>,
@@ -54,10 +55,13 @@ impl Toolchain {
         let axis_names: Vec<_> = axes.keys().map(String::as_str).collect();
         axis_names.iter().try_for_each(|axis| check_axis_name(axis))?;
 
-        let sources = joined(own.sources, known.sources)
+        let listed = [(own.sources, &own.install_test), (known.sources, &known.install_test)];
+        let sources = (listed.into_iter())
+            .flat_map(|(files, test)| files.into_iter().flatten().map(move |file| (file, test)))
             .enumerate()
-            .map(|(index, file)| {
-                Source::new(file, base, &axis_names).with_context(|| format!("sources[{index}]"))
+            .map(|(index, (file, install_test))| {
+                Source::new(file, install_test, base, &axis_names)
+                    .with_context(|| format!("sources[{index}]"))
             })
             .collect::<Result<Vec<_>>>()?;
         ensure!(
@@ -81,6 +85,7 @@ impl Toolchain {
             extensions: (own.extensions.or(known.extensions).iter().flatten())
                 .map(|ending| ending.trim_start_matches(['*', '.']).to_owned())
                 .collect(),
+            comment: own.comment.or(known.comment),
             smoke,
             program,
             compile: own.compile.or(known.compile),

@@ -35,6 +35,8 @@ pub struct Target<'a> {
     pub version: String,
     /// Whether `label` is a git revision.
     pub is_revision: bool,
+    /// Whether published builds of a revision are to be passed over.
+    pub must_be_built: bool,
     pub arch: Arch,
     pub assertions: bool,
     pub axes: Axes,
@@ -138,6 +140,7 @@ fn targets<'a>(matrix: &Matrix, toolchain: &'a Toolchain, revisions: &[String]) 
                         label: label.clone(),
                         version: label.clone(),
                         is_revision: false,
+                        must_be_built: false,
                         arch,
                         assertions,
                         axes,

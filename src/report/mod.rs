@@ -32,7 +32,10 @@ impl Run {
             0 => rows[0].position.to_string(),
             more => format!("{}, and {}", rows[0].position, counted(more, "more cell")),
         };
-        causes.into_iter().map(|(cause, rows)| (place(&rows), cause)).collect()
+        let unreadable = self.header.unreadable.iter();
+        let unreadable = unreadable
+            .map(|cause| ("a file that cannot be read as a case".to_owned(), cause.as_str()));
+        causes.into_iter().map(|(cause, rows)| (place(&rows), cause)).chain(unreadable).collect()
     }
 
     /// Such as "12 cells: 9 pass, 3 crash."
@@ -56,7 +59,11 @@ impl Run {
         match surprises {
             0 if !any(Outcome::is_verdict) => "No cell has a verdict".to_owned(),
             0 if has_baseline => "Nothing newly failing".to_owned(),
-            0 if any(|outcome| outcome == Outcome::Broken) => "All that ran as expected".to_owned(),
+            0 if any(|outcome| outcome == Outcome::Broken)
+                || !self.header.unreadable.is_empty() =>
+            {
+                "All that ran as expected".to_owned()
+            }
             0 => "All as expected".to_owned(),
             _ if has_baseline => counted(surprises, "new failure"),
             _ => format!("{surprises} unexpected"),

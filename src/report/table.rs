@@ -16,11 +16,21 @@ const MAX_CHANGES: usize = 20;
 
 /// `show` is the start of a command that shows one cell.
 pub fn render(run: &Run, show: &str) -> String {
+    paragraphs([grid::tables(&run.cells), findings(run), conclusion(run, show)])
+}
+
+/// Like [`render`], but a night on which no verdict has changed goes without the grid.
+pub fn news(run: &Run, show: &str) -> String {
+    let is_quiet = run.header.baseline.as_ref().is_some_and(|since| {
+        since.run.is_some() && since.changes.iter().all(|change| change.kind == Kind::Broken)
+    });
+    if is_quiet { conclusion(run, show) } else { render(run, show) }
+}
+
+fn conclusion(run: &Run, show: &str) -> String {
     let reused = run.cells.iter().filter(|row| row.cached).count();
     let shard = run.header.shard.as_ref().map(|shard| format!(", shard {}", shard.part));
     paragraphs([
-        grid::tables(&run.cells),
-        findings(run),
         if run.header.baseline.is_some() { changes(run, show) } else { surprises(run, show) },
         culprits(run),
         faults(run),

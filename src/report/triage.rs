@@ -26,6 +26,8 @@ pub struct Triage {
     pub small: Option<Small>,
     /// The cell's commands, for someone with the case in the current folder.
     pub commands: String,
+    /// What the case's `STDOUT` lines say that the commands should print.
+    pub expected_output: Vec<String>,
     /// The command that runs the cell in firstbad.
     pub again: String,
     pub not_done: Vec<Omission>,
@@ -97,9 +99,14 @@ impl Triage {
                 block(language.unwrap_or_default(), &without_middle(source, MAX_CASE_BYTES))
             ));
         }
+        let expected = match &self.expected_output[..] {
+            [] => String::new(),
+            lines => format!("\nIt should print:\n\n{}", block("text", &lines.join("\n"))),
+        };
         sections.push(format!(
-            "## To reproduce\n\nWith {}:\n\n{}\nOr, with no compiler installed:\n\n{}",
+            "## To reproduce\n\nWith {}, and the case saved as {}:\n\n{}{expected}\nOr, with no compiler installed:\n\n{}",
             text(&self.compiler()),
+            code(case.rsplit('/').next().unwrap_or(case)),
             block("sh", &self.commands),
             block("sh", &self.again)
         ));

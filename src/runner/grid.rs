@@ -10,7 +10,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 
 use super::{Runner, Subject};
 use crate::analysis::Baseline;
-use crate::obstacle;
+use crate::obstacle::{self, Obstacle};
 use crate::outcome::{Failure, Outcome};
 use crate::plan::{Cell, Group, Target};
 use crate::record::{Evidence, Observation, Row};
@@ -21,6 +21,9 @@ const COMPILERS_AT_ONCE: usize = 64;
 
 /// How often in a row a failure has to show before it is announced as new.
 const CONFIRMING_RUNS: u32 = 5;
+
+/// The same for a cell that was flaky in the baseline, and so may fail five times by chance.
+const CONFIRMING_RUNS_IF_FLAKY: u32 = 20;
 
 pub struct Grid<'a, 'r> {
     pub runner: &'r Runner<'a>,
@@ -56,6 +59,9 @@ pub fn triage<'s, 'a>(
     }
     match prepared {
         Some(Ok(subject)) => Ok(subject),
+        Some(Err(Obstacle::Declined(reason))) => {
+            Err(Observation::without_verdict(Outcome::Unavailable, reason.clone()))
+        }
         Some(Err(obstacle)) => {
             Err(Observation::without_verdict(Outcome::Broken, obstacle.to_string()))
         }
@@ -129,6 +135,7 @@ impl<'a> Grid<'a, '_> {
         let position = target.position_of(cell);
         let (expected, last_verdict) = match observation.outcome {
             Outcome::Skipped | Outcome::Unavailable => (true, None),
+            Outcome::Broken if self.baseline.is_some() => (false, None),
             Outcome::Broken => (false, self.store.standing(&position)?),
             _ => (cell.case.expects(&target.facts_of(cell), observation.failure().as_ref()), None),
         };
@@ -166,8 +173,11 @@ impl<'a> Grid<'a, '_> {
                 baseline.is_news(&subject.target.position_of(cell), failure, is_known)
             })
         };
+        let was_flaky = self
+            .baseline
+            .is_some_and(|baseline| baseline.was_flaky(&subject.target.position_of(cell)));
         let is_unconfirmed = |seen: &Observation| {
-            seen.runs < CONFIRMING_RUNS
+            seen.runs < if was_flaky { CONFIRMING_RUNS_IF_FLAKY } else { CONFIRMING_RUNS }
                 && !seen.is_flaky()
                 && seen.failure().as_ref().is_some_and(is_news)
         };
@@ -176,13 +186,15 @@ impl<'a> Grid<'a, '_> {
             Some(key) => self.store.reusable(key, self.repeat)?,
             None => None,
         };
-        let (mut seen, evidence) = match earlier {
-            Some((id, seen)) if is_unconfirmed(&seen) => (seen, self.store.evidence(id)?),
+        let (mut seen, evidence, mut is_reusable) = match earlier {
+            Some((id, seen)) if is_unconfirmed(&seen) => (seen, self.store.evidence(id)?, true),
             Some((id, seen)) => return Ok((id, seen, true)),
             None => self.runner.observe(&probe, self.repeat).await,
         };
         while is_unconfirmed(&seen) {
-            match self.runner.trial(&probe).await.result {
+            let trial = self.runner.trial(&probe).await;
+            is_reusable &= trial.is_reusable;
+            match trial.result {
                 Ok(failure) => {
                     seen.runs += 1;
                     seen.failures += u32::from(failure.as_ref().is_some_and(is_news));
@@ -192,7 +204,7 @@ impl<'a> Grid<'a, '_> {
                 }
             }
         }
-        self.fresh(key, seen, &evidence)
+        self.fresh(key.filter(|_| is_reusable), seen, &evidence)
     }
 
     fn fresh(

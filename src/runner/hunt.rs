@@ -64,11 +64,13 @@ pub struct Hunt<'a, 'r> {
 }
 
 impl<'a, 'r> Hunt<'a, 'r> {
-    /// Learns the probe's most common failure. `least_runs` is for one too rare to show otherwise.
+    /// Learns the probe's failure, which has to be the `known` one if the grid has recorded any, and
+    /// is otherwise the most common. `least_runs` is for one too rare to show otherwise.
     pub async fn begin(
         runner: &'r Runner<'a>,
         store: Option<&'r Store>,
         probe: &Probe<'_>,
+        known: Option<&Failure>,
         least_runs: u32,
     ) -> Result<Self, Halt> {
         let (started, mut runs) = (Instant::now(), 0);
@@ -82,13 +84,19 @@ impl<'a, 'r> Hunt<'a, 'r> {
             }
         }
         let failures = seen.into_iter().filter_map(|(failure, count)| Some((count, failure?)));
-        let Some((hits, failure)) = failures.max() else {
+        let best = failures.max_by_key(|(count, failure)| (Some(failure) == known, *count));
+        let Some((hits, failure)) = best else {
             return Err(Halt::Refused(format!(
                 "the case does not fail: it passed {} on {}; choose a cell that fails, or raise --repeat for a rare failure",
                 counted(runs as usize, "run"),
                 probe.subject.target
             )));
         };
+        if let Some(known) = known.filter(|known| **known != failure) {
+            return Err(Halt::Refused(format!(
+                "the grid showed {known}, but run again, the case fails otherwise: {failure}; `run --rerun --repeat 20` shows how steady it is"
+            )));
+        }
         let repeats = repeats_for(hits, runs).max(least_runs);
         let progress = &runner.provider.fetcher.progress;
         progress.say(format_args!("looking for {failure}"));
@@ -122,7 +130,7 @@ impl<'a, 'r> Hunt<'a, 'r> {
                         }
                         result => result?,
                     };
-                    memory
+                    (memory.filter(|_| trial.is_reusable))
                         .map(|(store, key)| store.add_trial(key, failure.as_ref()))
                         .transpose()?;
                     failure

@@ -1,6 +1,8 @@
 //! One cell on one compiler: its job, the key of its result, and running it.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use anyhow::anyhow;
 
@@ -9,12 +11,12 @@ use crate::axis::{Arch, Level};
 use crate::backend::Sandbox;
 use crate::case::{Case, Commands, STAND_IN, Wording};
 use crate::condition::Facts;
-use crate::harness::Plain;
+use crate::harness::{Notes, Pipes, Plain};
 use crate::obstacle::{Obstacle, Result};
 use crate::outcome::{Failure, Outcome};
 use crate::plan::Cell;
 use crate::record::{Evidence, Observation};
-use crate::toolchain::View;
+use crate::toolchain::{Borrowed, View};
 use crate::verdict::{self, Expected, Verdict};
 use crate::worker::protocol::{Job, Raw};
 use crate::{digest, harness};
@@ -32,15 +34,20 @@ pub struct Probe<'a> {
     view: View,
     expected_lines: Vec<String>,
     /// The same cell at the level of STDOUT-AS.
-    reference: Option<(Level, Job)>,
+    reference: Option<(Level, Commands, Job)>,
     /// A SHA-256 of everything that can change the result. `None` if that cannot be known.
     pub key: Option<String>,
+    /// Once a crash has shown that the toolchain has no symbolizer: the one to lend it, and what
+    /// that crash was called without one.
+    symbolizer: Rc<OnceCell<(Borrowed, Failure)>>,
 }
 
 /// One run of a probe.
 pub struct Trial {
     /// `Ok(None)` is a pass.
     pub result: Result<Option<Failure>>,
+    /// Whether it may be recorded under the probe's key.
+    pub is_reusable: bool,
     seconds: f64,
     log: String,
     /// Of the file that the job was to send back.
@@ -52,7 +59,7 @@ impl Probe<'_> {
     pub fn with_text(&self, text: &[u8]) -> Self {
         let key = self.key.as_ref().map(|key| digest::of(&(key, digest::of_bytes(text))));
         let mut probe = Self { key, ..self.clone() };
-        let reference = probe.reference.as_mut().map(|(_, job)| job);
+        let reference = probe.reference.as_mut().map(|(.., job)| job);
         for job in reference.into_iter().chain([&mut probe.job]) {
             job.files.insert(STAND_IN.to_owned(), hex::encode(text));
         }
@@ -63,7 +70,7 @@ impl Probe<'_> {
     pub fn with_lines(&self, lines: Vec<String>, scripts: BTreeMap<String, String>) -> Self {
         let mut probe = Self { key: None, ..self.clone() };
         probe.commands.lines = lines;
-        probe.job.script = harness::script(&probe.commands, &self.case.path);
+        probe.job.script = harness::script(&probe.commands, &self.case.path, Pipes::Direct);
         probe.job.plain = None;
         probe.job.files.extend(scripts.into_iter().map(|(name, text)| (name, hex::encode(text))));
         probe
@@ -97,7 +104,8 @@ impl<'a> Runner<'a> {
         let view = View { inputs: self.visible_to(case), borrowed };
         let env = compiler.env(&view.borrowed);
         let job = |commands: &Commands| Job {
-            script: harness::script(commands, &case.path),
+            script: harness::script(commands, &case.path, Pipes::Direct),
+            needs_output: case.needs_output(toolchain),
             plain: Plain::of(commands, &case.path, &env),
             env: env.clone(),
             limits,
@@ -106,9 +114,10 @@ impl<'a> Runner<'a> {
             ..Job::default()
         };
         let own_job = job(&commands);
-        let reference = reference.map(|(level, commands)| (level, job(&commands)));
+        let reference =
+            reference.map(|(level, commands)| (level, commands.clone(), job(&commands)));
         let expected_lines = case.expected_stdout(&facts);
-        let key = self.input_digest(case).map(|inputs| {
+        let key = self.inputs_of(case).digest.as_ref().map(|inputs| {
             let checks = (&toolchain.smoke, &toolchain.assertions_command, verdict::RULES.as_str());
             let axes = (facts.opt, facts.arch, facts.assertions, facts.axes, facts.label);
             digest::of(&(
@@ -132,11 +141,14 @@ impl<'a> Runner<'a> {
             expected_lines,
             reference,
             key,
+            symbolizer: Rc::default(),
         })
     }
 
     /// Runs a probe `repeat` times. One run with no verdict leaves the whole without one.
-    pub async fn observe(&self, probe: &Probe<'_>, repeat: u32) -> (Observation, Evidence) {
+    /// Also says whether the result may be reused.
+    pub async fn observe(&self, probe: &Probe<'_>, repeat: u32) -> (Observation, Evidence, bool) {
+        let mut are_all_reusable = true;
         let mut seen = Observation {
             outcome: Outcome::Pass,
             signature: None,
@@ -144,6 +156,7 @@ impl<'a> Runner<'a> {
             failures: 0,
             seconds: 0.0,
             reason: None,
+            former: Default::default(),
         };
         let mut evidence = Evidence {
             command: probe.commands.to_string(),
@@ -153,13 +166,15 @@ impl<'a> Runner<'a> {
         };
         let mut total_seconds = 0.0;
         while seen.runs < repeat {
-            let Trial { result, seconds, log, .. } = self.trial(probe).await;
+            let Trial { result, seconds, log, is_reusable, .. } = self.trial(probe).await;
+            are_all_reusable &= is_reusable;
             let failure = match result {
                 Ok(failure) => failure,
                 Err(obstacle) => {
                     return (
                         Observation::without_verdict(Outcome::Broken, obstacle.to_string()),
                         Evidence { log, ..evidence },
+                        false,
                     );
                 }
             };
@@ -167,13 +182,15 @@ impl<'a> Runner<'a> {
                 evidence.log = log;
                 seen.outcome = failure.as_ref().map_or(Outcome::Pass, |failure| failure.outcome);
                 seen.signature = failure.as_ref().map(|failure| failure.signature.clone());
+                seen.former =
+                    failure.as_ref().map(|failure| failure.former.clone()).unwrap_or_default();
             }
             seen.runs += 1;
             seen.failures += u32::from(failure.is_some());
             total_seconds += seconds;
         }
         seen.seconds = (total_seconds / f64::from(repeat) * 1000.0).round() / 1000.0;
-        (seen, evidence)
+        (seen, evidence, are_all_reusable)
     }
 
     pub async fn trial(&self, probe: &Probe<'_>) -> Trial {
@@ -183,12 +200,71 @@ impl<'a> Runner<'a> {
         if let Err(obstacle) = self.smoke_test(probe.subject, &probe.view).await {
             return Trial::of(Err(obstacle), None);
         }
-        let expected = Expected { lines: &probe.expected_lines, like: None };
-        let (result, raw) = self.judged(probe, &probe.job, expected).await;
-        let (Ok(None), Some(own), Some((level, job))) = (&result, &raw, &probe.reference) else {
+        let reads = if probe.case.is_loose { self.unforeseen_reads(probe) } else { 0 };
+        let mut trial = self.with_named_frames(probe).await;
+        match self.check_inputs(probe, reads) {
+            Ok(is_reusable) => trial.is_reusable &= is_reusable,
+            Err(change) => trial.result = Err(change),
+        }
+        trial
+    }
+
+    /// A crash whose frames have no names is run again with a symbolizer, so that its signature
+    /// does not depend on whether the toolchain or the machine has one.
+    async fn with_named_frames(&self, probe: &Probe<'_>) -> Trial {
+        // A flaky crash may take several runs to come again.
+        const MAX_RUNS: usize = 20;
+        if probe.symbolizer.get().is_some() {
+            return self.with_symbolizer(probe).await;
+        }
+        let first = self.compared(probe).await;
+        let (Ok(Some(crash @ Failure { outcome: Outcome::Crash, .. })), Some(loan)) =
+            (&first.result, verdict::missing_symbolizer(&first.log))
+        else {
+            return first;
+        };
+        if let Ok(borrowed) = self.provider.lend(loan).await {
+            probe.symbolizer.get_or_init(|| (borrowed, crash.clone()));
+            for _ in 0..MAX_RUNS {
+                let again = self.with_symbolizer(probe).await;
+                if !matches!(again.result, Ok(None)) {
+                    return again;
+                }
+            }
+        }
+        Trial { is_reusable: false, ..first }
+    }
+
+    async fn with_symbolizer(&self, probe: &Probe<'_>) -> Trial {
+        let mut equipped = probe.clone();
+        let Some((borrowed, unnamed)) = probe.symbolizer.get() else {
+            return self.compared(probe).await;
+        };
+        equipped.view.borrowed.push(borrowed.clone());
+        equipped.sandbox = probe.subject.compiler.sandbox(&probe.job.limits, &equipped.view);
+        equipped
+            .job
+            .env
+            .insert("LLVM_SYMBOLIZER_PATH".to_owned(), borrowed.program.display().to_string());
+        let mut trial = self.compared(&equipped).await;
+        if let Ok(Some(crash @ Failure { outcome: Outcome::Crash, .. })) = &mut trial.result {
+            let earlier: Vec<_> =
+                unnamed.spellings().filter(|own| *own != crash).cloned().collect();
+            crash.former.0.extend(earlier);
+        }
+        trial
+    }
+
+    /// Runs the cell and, if it passes, the level that its output is compared with.
+    async fn compared(&self, probe: &Probe<'_>) -> Trial {
+        let input = &probe.case.path.file_name().unwrap_or_default().to_string_lossy();
+        let expected = Expected { lines: &probe.expected_lines, like: None, input };
+        let (result, raw) = self.judged(probe, &probe.commands, &probe.job, expected).await;
+        let (Ok(None), Some(own), Some((level, commands, job))) = (&result, &raw, &probe.reference)
+        else {
             return Trial::of(result, raw.as_ref());
         };
-        match self.judged(probe, job, Expected::default()).await {
+        match self.judged(probe, commands, job, Expected::default()).await {
             (Ok(None), Some(reference)) => {
                 let expected =
                     Expected { like: Some((&reference.stdout, &level.to_string())), ..expected };
@@ -211,13 +287,14 @@ impl<'a> Runner<'a> {
     async fn judged(
         &self,
         probe: &Probe<'_>,
+        commands: &Commands,
         job: &Job,
         expected: Expected<'_>,
     ) -> (Result<Option<Failure>>, Option<Raw>) {
         let mut last = (Err(anyhow!("the cell was killed from outside").into()), None);
         let mut kills = 0;
         for _ in 0..ATTEMPTS {
-            let raw = match self.admission.run(self.provider.backend, &probe.sandbox, job).await {
+            let raw = match self.run(probe, commands, job).await {
                 Ok(raw) => raw,
                 Err(error) => {
                     last = (Err(error.into()), None);
@@ -229,7 +306,15 @@ impl<'a> Runner<'a> {
                 Verdict::Failed(failure) => {
                     let is_doubtful =
                         matches!(failure.outcome, Outcome::Error | Outcome::WrongResult);
-                    let doubt = is_doubtful.then(|| probe.case.needs_lit()).flatten();
+                    let unseen = || {
+                        let file = self.unseen_file(probe, &raw.stderr.text)?;
+                        Some(format!(
+                            "the cell cannot see {}; name it in the case by a relative path, or use --backend local",
+                            file.display()
+                        ))
+                    };
+                    let doubt =
+                        is_doubtful.then(|| probe.case.needs_lit().or_else(unseen)).flatten();
                     return (
                         doubt.map_or(Ok(Some(failure)), |doubt| Err(Obstacle::Unusable(doubt))),
                         Some(raw),
@@ -248,6 +333,17 @@ impl<'a> Runner<'a> {
         }
         last
     }
+
+    /// If a writer in a pipeline may have been ended by its reader, runs it again to find out.
+    async fn run(&self, probe: &Probe<'_>, commands: &Commands, job: &Job) -> anyhow::Result<Raw> {
+        let backend = self.provider.backend;
+        let raw = self.admission.run(backend, &probe.sandbox, job).await?;
+        if !Notes::parse(&raw.notes).suspects_closed_pipe {
+            return Ok(raw);
+        }
+        let script = harness::script(commands, &probe.case.path, Pipes::Watched);
+        self.admission.run(backend, &probe.sandbox, &Job { script, ..job.clone() }).await
+    }
 }
 
 impl Trial {
@@ -260,6 +356,7 @@ impl Trial {
         let collected = raw.map(|raw| raw.collected.clone()).unwrap_or_default();
         Self {
             result,
+            is_reusable: true,
             seconds: raw.map_or(0.0, |raw| raw.seconds),
             log: log.unwrap_or_default(),
             collected,

@@ -85,7 +85,15 @@ impl<'a> Runner<'a> {
         let test = async || {
             let toolchain = subject.target.toolchain;
             let mut command = toolchain.smoke.clone().unwrap_or_else(|| "true".to_owned());
-            if let (Some(program), Some(prefix)) = (&toolchain.program, &subject.compiler.prefix) {
+            let is_wrapped = |program: &&String| {
+                subject
+                    .compiler
+                    .wrappers
+                    .as_ref()
+                    .is_some_and(|folder| folder.join(program).exists())
+            };
+            let program = toolchain.program.as_ref().filter(|program| !is_wrapped(program));
+            if let (Some(program), Some(prefix)) = (program, &subject.compiler.prefix) {
                 let (program, prefix) =
                     (shell_word(program), shell_word(&prefix.to_string_lossy()).into_owned());
                 let complain = format!("echo {program} is not in {prefix} >&2; exit 1");
@@ -94,12 +102,27 @@ impl<'a> Runner<'a> {
                 );
             }
             self.require(subject, "smoke test", &command, view).await?;
+            self.check_install(subject, view).await?;
             self.check_assertions(subject, view).await
         };
         subject.is_under_test.set(true);
         let result = subject.smoke_test.get_or_init(test).await.clone();
         subject.is_under_test.set(false);
         result
+    }
+
+    /// This takes a second or so, so a pass is remembered until the compiler or its system changes.
+    async fn check_install(&self, subject: &Subject<'_>, view: &View) -> Result<()> {
+        let Compiler { identity, install_test: Some(command), .. } = &subject.compiler else {
+            return Ok(());
+        };
+        let name = Cache::name("tested", &(identity, command));
+        let passed = self.provider.fetcher.cache.area(Area::Indexes).join(name);
+        if !passed.exists() {
+            self.require(subject, "smoke test", command, view).await?;
+            let _ = std::fs::write(passed, "");
+        }
+        Ok(())
     }
 
     async fn check_assertions(&self, subject: &Subject<'_>, view: &View) -> Result<()> {
@@ -134,12 +157,9 @@ impl<'a> Runner<'a> {
             Ending::Status(status)
                 if !raw.machine_was_short && crate::verdict::machine_fault(&output).is_none() =>
             {
-                let said = raw
-                    .stderr
-                    .text
-                    .lines()
-                    .chain(raw.stdout.text.lines())
-                    .find(|line| !line.trim().is_empty());
+                let lines = || raw.stderr.text.lines().chain(raw.stdout.text.lines());
+                let said = (lines().find(|line| line.contains("error")))
+                    .or_else(|| lines().find(|line| !line.trim().is_empty()));
                 let said = one_line(said.unwrap_or("no output"));
                 let needs_host = said.contains("error while loading shared")
                     && !self.provider.backend.is_local();

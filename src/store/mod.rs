@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
+use nix::unistd::{AccessFlags, access};
+use reqwest::Url;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
 pub use cells::Recorded;
@@ -66,12 +68,20 @@ pub struct Store {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE_NAME);
-        let open = || {
+        Self::connect(folder, |path| {
             fs_err::create_dir_all(folder)?;
-            let mut connection = Connection::open(&path)?;
+            ensure!(is_writable(path), "it is read-only");
+            let mut connection = Connection::open(path)?;
             connection.busy_timeout(Duration::from_secs(60))?;
             prepare(&mut connection)?;
+            Ok(connection)
+        })
+    }
+
+    fn connect(folder: &Path, connect: impl Fn(&Path) -> Result<Connection>) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        let open = || {
+            let connection = connect(&path)?;
             let folder = File::open(folder)?;
             // Some network file systems cannot lock a folder. Only pruning needs that.
             let _ = folder.lock_shared();
@@ -84,7 +94,12 @@ impl Store {
 
     /// For commands that only read, and should leave no file behind.
     pub fn open_if_present(folder: &Path) -> Result<Option<Self>> {
-        folder.join(FILE_NAME).exists().then(|| Self::open(folder)).transpose()
+        let path = folder.join(FILE_NAME);
+        let open = || match is_writable(&path) {
+            true => Self::open(folder),
+            false => Self::connect(folder, read_only),
+        };
+        path.exists().then(open).transpose()
     }
 
     fn read<T, C: FromIterator<T>>(
@@ -112,15 +127,48 @@ fn json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> Result<T> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
 }
 
-fn prepare(connection: &mut Connection) -> Result<()> {
-    let format = |connection: &Connection| {
-        connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))
+/// SQLite writes to the file, and keeps others beside it.
+fn is_writable(path: &Path) -> bool {
+    let is_open = |path: &Path| !path.exists() || access(path, AccessFlags::W_OK).is_ok();
+    is_open(path) && is_open(&path.with_file_name("."))
+}
+
+fn read_only(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+    let connection = if path.with_extension("sqlite-shm").exists() {
+        // Someone may be writing, and SQLite keeps in step with them through that file.
+        Connection::open_with_flags(path, flags)?
+    } else if path.with_extension("sqlite-wal").exists() {
+        // With no locks, SQLite reads the log without having to make that file.
+        let connection = Connection::open_with_flags_and_vfs(path, flags, "unix-none")?;
+        connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+        connection
+    } else {
+        let url = Url::from_file_path(std::path::absolute(path)?)
+            .ok()
+            .context("its path is not usable")?;
+        Connection::open_with_flags(
+            format!("{url}?immutable=1"),
+            flags | OpenFlags::SQLITE_OPEN_URI,
+        )?
     };
-    let found = format(connection)?;
+    connection.busy_timeout(Duration::from_secs(60))?;
+    format(&connection)?;
+    Ok(connection)
+}
+
+/// The store's format, unless it is too new to read. An empty file has format 0.
+fn format(connection: &Connection) -> Result<i64> {
+    let found = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(
         found <= FORMAT,
         "it has format {found}, and this firstbad reads up to {FORMAT}; upgrade firstbad"
     );
+    Ok(found)
+}
+
+fn prepare(connection: &mut Connection) -> Result<()> {
+    let found = format(connection)?;
     // SQLite does not wait for a lock to switch modes. Whoever holds it is making the same switch.
     match connection.pragma_update(None, "journal_mode", "WAL") {
         Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}

@@ -1,6 +1,6 @@
 //! Whole runs: recording, finding and pruning them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Store, json};
 use crate::digest;
-use crate::record::{FORMAT, Header, Run, timestamp};
+use crate::record::{FORMAT, Header, Run, Scope, timestamp};
 
 #[derive(Serialize)]
 pub struct Listed {
@@ -20,6 +20,13 @@ pub struct Listed {
     /// The run that it was judged against.
     pub baseline: Option<String>,
     pub cells: u32,
+    #[serde(skip)]
+    pub scope: Scope,
+    /// It was judged against a baseline, or would have been if there were one.
+    #[serde(skip)]
+    is_night: bool,
+    #[serde(skip)]
+    is_unannounced: bool,
 }
 
 /// How many cells of each case had each outcome in one run.
@@ -83,7 +90,8 @@ impl Store {
     pub fn runs(&self) -> Result<Vec<Listed>> {
         let query = "SELECT id, header ->> 'started', finished IS NOT NULL,
                 (header ->> '$.shard.index') || '/' || (header ->> '$.shard.count'),
-                header ->> '$.baseline.run', (SELECT count(*) FROM cells WHERE run = runs.id)
+                header ->> '$.baseline.run', (SELECT count(*) FROM cells WHERE run = runs.id),
+            coalesce(header -> 'scope', 'null'), header -> 'baseline' IS NOT NULL, header -> 'is_unannounced' IS NOT NULL
             FROM runs ORDER BY number";
         self.read(query, [], |row| {
             Ok(Listed {
@@ -93,8 +101,35 @@ impl Store {
                 shard: row.get(3)?,
                 baseline: row.get(4)?,
                 cells: row.get(5)?,
+                scope: json::<Option<_>>(row, 6)?.unwrap_or_default(),
+                is_night: row.get(7)?,
+                is_unannounced: row.get(8)?,
             })
         })
+    }
+
+    /// The runs that `latest` stands for as a job's baseline, the one that counts most first.
+    ///
+    /// That is the job's last night whose changes were printed. A job that has had none takes the
+    /// last nights of other jobs, then the last plain run of its own cells or of the default grid.
+    pub fn baselines(&self, scope: &Scope) -> Result<Vec<Listed>> {
+        let (mut nights, mut plain) = self.last_of_each_scope()?;
+        if nights.iter().any(|night| night.scope == *scope) {
+            nights.retain(|night| night.scope == *scope);
+            return Ok(nights);
+        }
+        nights.retain(|night| !night.scope.is_altered);
+        plain.retain(|run| run.scope == *scope || run.scope == Scope::default());
+        Ok(nights.into_iter().chain(plain).collect())
+    }
+
+    /// The last night and the last plain run of each scope, newest first.
+    fn last_of_each_scope(&self) -> Result<(Vec<Listed>, Vec<Listed>)> {
+        let mut seen = HashSet::new();
+        let runs =
+            self.runs()?.into_iter().rev().filter(|run| run.is_whole() && !run.is_unannounced);
+        let last = runs.filter(|run| seen.insert((run.is_night, run.scope.selection.clone())));
+        Ok(last.partition(|run| run.is_night))
     }
 
     /// The last `count` whole runs that started no later than `run`, oldest first.
@@ -124,18 +159,22 @@ impl Store {
         Ok(self.connection.query_row(query, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
     }
 
-    /// Removes the oldest runs, and returns them. The next baseline stays, and so does the last.
+    /// Removes the oldest runs, and returns them. The latest run stays, and so do the last
+    /// baseline that was used and each job's last night.
     pub fn prune(&self, retention: &Retention) -> Result<Vec<Listed>> {
+        ensure!(super::is_writable(&self.path), "{} is read-only", self.path.display());
         ensure!(
             self.folder.try_lock().is_ok(),
             "another firstbad is using {}; try again when it has ended",
             self.path.display()
         );
         let runs = self.runs()?;
-        let kept = [
+        let mut kept = vec![
             runs.iter().rfind(|run| run.is_whole()).map(|run| run.run.clone()),
             runs.iter().rev().find_map(|run| run.baseline.clone()),
         ];
+        let (nights, _) = self.last_of_each_scope()?;
+        kept.extend(nights.into_iter().map(|night| Some(night.run)));
         let since = timestamp(retention.since);
         let mut removed = Vec::new();
         for run in runs.into_iter().filter(|run| !kept.iter().flatten().any(|id| *id == run.run)) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use serde::Serialize;
 
 use super::url::Download;
@@ -12,6 +12,7 @@ use super::{Patch, Provider, Request};
 use crate::axis::{Arch, on_off};
 use crate::backend::Sandbox;
 use crate::cache::{Area, Cache, Entry, Installed};
+use crate::digest::Links;
 use crate::git::Repository;
 use crate::obstacle::{Obstacle, Result};
 use crate::progress::Activity;
@@ -44,7 +45,7 @@ pub(super) struct Recipe {
 }
 
 pub(super) enum Tree<'a> {
-    Folder(&'a Path),
+    Folder { folder: &'a Path, digest: &'a str },
     Archive(&'a Download<'a>),
     Commit { repository: &'a Repository, commit: &'a str, patch: Option<&'a Patch> },
 }
@@ -109,11 +110,12 @@ impl Provider<'_> {
                 estimate.unwrap_or_default()
             )));
         }
+        self.ask_leave(request).await?;
         let mut sandbox = self.sandbox(request).await?;
         // Only revisions of one repository share a site, for only their files' times can be trusted.
         let line = match &tree {
             Tree::Commit { repository, .. } => {
-                sandbox.inputs.push(repository.objects().await?);
+                sandbox.inputs.extend(repository.objects().await?);
                 Some(repository.location.clone())
             }
             _ => None,
@@ -142,7 +144,8 @@ impl Provider<'_> {
             fs_err::write(&unfinished, "")?;
             let built = self.run_build(&site, recipe, sandbox.clone(), &activity).await;
             if !matches!(built, Err(Obstacle::Fault(_))) {
-                files::remove(&unfinished)?;
+                // If the mark stays, the next build is a clean one.
+                let _ = files::remove(&unfinished);
             }
             built
         };
@@ -151,12 +154,33 @@ impl Provider<'_> {
             built = attempt(true).await;
         }
         if line.is_none() {
-            files::remove(&site.top)?;
+            // The toolchain is finished, and must not be lost over its leftovers.
+            let _ = files::remove(&site.top);
         }
-        if let Err(Obstacle::Unusable(reason)) = &built {
+        if let Err(Obstacle::Unusable(reason)) = &built
+            && !verdict::build_lacks_something(&site.log_tail())
+        {
             entry.note_failure(reason)?;
         }
         built
+    }
+
+    /// At a terminal, asks before a build whose source warns of its cost. One answer serves for
+    /// every build of that source.
+    pub(super) async fn ask_leave(&self, request: &Request<'_>) -> Result<()> {
+        let Some(cost) = request.source.cost.as_ref().filter(|_| self.asks_before_long_builds)
+        else {
+            return Ok(());
+        };
+        let target = request.target;
+        let question = format!("{target} has to be built, which takes {cost}. Build it?");
+        let key = (target.toolchain.name.clone(), cost.clone());
+        match self.memory.answers.get(key, self.fetcher.progress.confirm(&question)).await {
+            true => Ok(()),
+            false => Err(Obstacle::Declined(format!(
+                "the build of {target} was declined; give --yes to make it"
+            ))),
+        }
     }
 
     pub fn builds_started(&self) -> usize {
@@ -210,15 +234,25 @@ impl Provider<'_> {
         }
         match *tree {
             Tree::Archive(download) => download.unpack(&site.code).await,
-            Tree::Folder(folder) => {
+            Tree::Folder { folder, digest } => {
                 let (from, to, skipped) =
                     (folder.to_owned(), site.code.clone(), self.own_folders.to_owned());
-                Ok(blocking(move || files::copy_tree(&from, &to, &skipped)).await?)
+                blocking(move || files::copy_tree(&from, &to, &skipped)).await?;
+                if self.fetcher.cache.digest(folder, Links::Follow, self.own_folders).await?
+                    != digest
+                {
+                    return Err(
+                        anyhow!("{} changed during the run; run again", folder.display()).into()
+                    );
+                }
+                Ok(())
             }
             Tree::Commit { repository, commit, patch } => {
                 repository.check_out(commit, &site.code).await?;
                 let Some(patch) = patch else { return Ok(()) };
-                let applied = Repository::apply(&patch.path, &site.code).await;
+                let file = site.top.join("patch");
+                fs_err::write(&file, &patch.contents)?;
+                let applied = Repository::apply(&file, &site.code).await;
                 Ok(applied.with_context(|| {
                     format!("{} does not apply to {}", patch.name, digest::short(commit))
                 })?)
@@ -263,14 +297,19 @@ impl Provider<'_> {
         let fault = |cause: &str| {
             Err(Obstacle::Fault(format!("the build was stopped: {cause} (log: {log})")))
         };
-        match (raw.ending, verdict::machine_fault(&tail)) {
+        match (raw.ending, verdict::build_fault(&tail)) {
             (Ending::Success, _) => Ok(()),
             (Ending::TimedOut, _) => fault("it passed limits.build_timeout"),
             (Ending::OutOfMemory | Ending::TooManyProcesses, _) => {
                 fault("it passed limits.build_memory; raise that, or lower -j")
             }
             (Ending::Status(129 | 130 | 137 | 143), _) => fault("it was killed from outside"),
-            (Ending::Status(_), Some(line)) => fault(line),
+            (Ending::Status(_), Some(line)) => fault(&crate::text::shorten(line, 200)),
+            _ if raw.machine_was_short => fault("the machine ran out of memory"),
+            // The log itself may have had no room for the complaint.
+            _ if files::free_space(&site.top).is_ok_and(|free| free < 1 << 20) => {
+                fault("the disk is full")
+            }
             (Ending::Status(status), None) => {
                 let mut lines = tail.lines();
                 let cause = lines

@@ -14,6 +14,7 @@ use crate::matrix::Origin;
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::Target;
 use crate::task::blocking;
+use crate::text::shell_word;
 use crate::{digest, files, harness, host};
 
 pub struct Compiler {
@@ -22,6 +23,9 @@ pub struct Compiler {
     /// Covers its contents, its environment and the system around it.
     pub identity: String,
     pub prefix: Option<PathBuf>,
+    /// The folder of its source's `wrappers`.
+    pub wrappers: Option<PathBuf>,
+    pub install_test: Option<String>,
     /// Its folders of programs, as far as this machine can look into them.
     bins: Vec<PathBuf>,
     mounts: Vec<PathBuf>,
@@ -44,6 +48,8 @@ pub struct Provenance {
     pub commit: Option<String>,
     /// Of the image or archive that a moving version stood for.
     pub digest: Option<String>,
+    /// Whether a commit's compiler was downloaded, and not built by the source's recipe.
+    pub is_published_build: bool,
 }
 
 impl Provenance {
@@ -108,6 +114,8 @@ impl Provider<'_> {
                 mounts.extend(blocking(move || Ok(files::link_targets(&prefix))).await?);
             }
         }
+        let wrappers = self.wrappers(request, top).await?;
+        mounts.extend(wrappers.clone());
         let shared = self.backend.remote().is_none().then_some(cached);
 
         let mut values = request.values.clone();
@@ -125,14 +133,28 @@ impl Provider<'_> {
                 .iter()
                 .map(|(name, value)| (name.clone(), value.fill(&values))),
         );
-        let folders =
-            [&helpers].into_iter().chain(&bins).map(|folder| folder.to_string_lossy().into_owned());
+        let folders = [&helpers]
+            .into_iter()
+            .chain(&wrappers)
+            .chain(&bins)
+            .map(|folder| folder.to_string_lossy().into_owned());
         let path: Vec<_> = folders.chain(env.remove("PATH")).collect();
         env.insert("PATH".to_owned(), path.join(":"));
 
         let identity = digest::of(&(contents, &system.identity, &env));
         let bins = if prefix.is_some() { bins } else { Vec::new() };
-        Ok(Compiler { system, provenance, identity, prefix, bins, mounts, shared, env })
+        Ok(Compiler {
+            system,
+            provenance,
+            identity,
+            prefix,
+            wrappers,
+            install_test: request.source.install_test.clone(),
+            bins,
+            mounts,
+            shared,
+            env,
+        })
     }
 
     /// Whichever compiler the user's own PATH and environment lead to.
@@ -150,11 +172,30 @@ impl Provider<'_> {
             provenance: Provenance::new("PATH".to_owned()),
             identity: String::new(),
             prefix: None,
+            wrappers: None,
+            install_test: None,
             bins,
             mounts: Vec::new(),
             shared: None,
             env,
         })
+    }
+
+    /// Writes the source's `wrappers`, if it has any, and returns their folder.
+    async fn wrappers(&self, request: &Request<'_>, prefix: &Path) -> Result<Option<PathBuf>> {
+        let scripts = &request.source.wrappers;
+        if scripts.is_empty() {
+            return Ok(None);
+        }
+        let entry = self.fetcher.cache.entry("wrappers", &(scripts, prefix));
+        let write = async {
+            let start = format!("#!/bin/sh\nPREFIX={}\n", shell_word(&prefix.to_string_lossy()));
+            for (name, script) in scripts {
+                files::write_script(&entry.path.join(name), format!("{start}{script}\n"))?;
+            }
+            Ok(())
+        };
+        Ok(Some(entry.get_or_make(write).await?.path))
     }
 
     /// The folder of `not`, `count` and `%run`.

@@ -1,7 +1,7 @@
 //! The `git` source: a compiler built from a commit, with a patch on top if one is being tried.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, anyhow};
 
@@ -17,15 +17,15 @@ use crate::{digest, version};
 
 pub struct Patch {
     pub name: String,
-    pub(super) path: PathBuf,
+    pub(super) contents: Vec<u8>,
     pub digest: String,
 }
 
 impl Patch {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let digest = digest::of_file(path).context("cannot read the patch")?;
+        let contents = fs_err::read(path).context("cannot read the patch")?;
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name, path: std::path::absolute(path)?, digest })
+        Ok(Self { name, digest: digest::of_bytes(&contents), contents })
     }
 }
 
@@ -37,7 +37,7 @@ impl Provider<'_> {
             return Err(anyhow!("{target} has no git source").into());
         };
         let (base, location) = (&request.source.base, request.fill(repository));
-        let open = Repository::open(self.fetcher, base, &location);
+        let open = Repository::open(self.fetcher, base, &location, self.ask_leave(&request));
         self.memory.repositories.get((base.clone(), location.clone()), open).await
     }
 
@@ -70,8 +70,10 @@ impl Provider<'_> {
         if let Some(patch) = &self.patch {
             provenance.description += &format!(" with {}", patch.name);
         } else if !self.is_built(request, &commit)
+            && !target.must_be_built
             && let Some(prefix) = self.download_commit(request, &repository, &commit).await?
         {
+            provenance.is_published_build = true;
             return Ok((prefix, provenance));
         }
         let tree = Tree::Commit { repository: &repository, commit: &commit, patch: self.patch };

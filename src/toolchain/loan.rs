@@ -12,6 +12,7 @@ use crate::text::shell_word;
 
 #[derive(Clone)]
 pub struct Borrowed {
+    pub program: PathBuf,
     /// Has the program in its `bin`.
     pub(super) prefix: PathBuf,
     /// The packages that it needs.
@@ -28,18 +29,20 @@ impl Provider<'_> {
     ) -> Result<Vec<Borrowed>> {
         let mut borrowed = Vec::new();
         for loan in &toolchain.loans {
-            let name = loan.program.rsplit('/').next().unwrap_or_default();
+            let name = name_of(loan);
             let is_named = commands.iter().any(|line| line.contains(name));
             if is_named && !compiler.has_program(name) {
-                borrowed.push(
-                    self.memory
-                        .loans
-                        .get(crate::digest::of(loan), Box::pin(self.take(loan, name)))
-                        .await?,
-                );
+                borrowed.push(self.lend(loan).await?);
             }
         }
         Ok(borrowed)
+    }
+
+    pub async fn lend(&self, loan: &Loan) -> Result<Borrowed> {
+        self.memory
+            .loans
+            .get(crate::digest::of(loan), Box::pin(self.take(loan, name_of(loan))))
+            .await
     }
 
     /// The program is native and brings its own loader, so it runs in any system.
@@ -70,6 +73,11 @@ impl Provider<'_> {
             fs_err::create_dir(&bin)?;
             Ok(files::write_script(&bin.join(name), &script)?)
         };
-        Ok(Borrowed { prefix: entry.get_or_make(write).await?.path, root: root.path.clone() })
+        let prefix = entry.get_or_make(write).await?.path;
+        Ok(Borrowed { program: prefix.join("bin").join(name), prefix, root: root.path.clone() })
     }
+}
+
+fn name_of(loan: &Loan) -> &str {
+    loan.program.rsplit('/').next().unwrap_or_default()
 }

@@ -34,6 +34,8 @@ pub struct Provider<'a> {
     /// The results and the cache, which may lie inside a source and are no part of it.
     pub own_folders: &'a [PathBuf],
     pub patch: Option<&'a Patch>,
+    pub asks_before_long_builds: bool,
+    pub watcher: crate::watch::Watcher,
     pub memory: Memory,
 }
 
@@ -42,6 +44,7 @@ pub struct Provider<'a> {
 pub struct Memory {
     repositories: Shared<(PathBuf, String), Result<Repository>>,
     updates: Shared<String, Result<()>>,
+    answers: Shared<(String, String), bool>,
     loans: Shared<String, Result<Borrowed>>,
     helpers: tokio::sync::OnceCell<Result<PathBuf>>,
     builds_started: std::cell::Cell<usize>,

@@ -15,12 +15,15 @@ impl Provider<'_> {
         folder: &Template,
     ) -> Result<(Installed, Provenance)> {
         let path = files::resolve(&request.source.base, &request.fill(folder))?;
+        if request.source.build.is_none() {
+            self.watcher.watch_tree(&path, self.own_folders);
+        }
         let digest = self.fetcher.cache.digest(&path, Links::Follow, self.own_folders).await?;
         let provenance = Provenance::new(path.display().to_string());
         let prefix = match self.recipe(request) {
             Some(recipe) => {
-                self.build(request, &Recipe { contents: digest, ..recipe }, Tree::Folder(&path))
-                    .await?
+                let tree = Tree::Folder { folder: &path, digest: &digest };
+                self.build(request, &Recipe { contents: digest.clone(), ..recipe }, tree).await?
             }
             None => Installed { path, digest },
         };

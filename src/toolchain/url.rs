@@ -88,7 +88,8 @@ impl Download<'_> {
         }
         let sha256 = self.get().await?.sha256.clone();
         if tag.is_some() && tag == fetcher.ask_about(&url).await.1 {
-            files::write_atomically(&note, &sha256)?;
+            // Without the note, the archive is only downloaded again.
+            let _ = files::write_atomically(&note, &sha256);
         }
         Ok(sha256)
     }

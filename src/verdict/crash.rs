@@ -40,9 +40,17 @@ pub struct Death<'a> {
     pub program: Option<&'a str>,
 }
 
+/// The patterns to read a crash with.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub edition: u32,
+    /// The toolchain's `crash_patterns`.
+    pub own: &'a [Regex],
+}
+
 /// The signature of the crash that `output` reports, or that `death` shows. `None` if neither does.
-pub fn signature(output: &str, own_patterns: &[Regex], death: Option<Death>) -> Option<String> {
-    let words = describe(output, own_patterns, death)?;
+pub fn signature(output: &str, rules: Rules, death: Option<Death>) -> Option<String> {
+    let words = describe(output, rules, death)?;
     Some(
         Some(scrub(&words))
             .filter(|words| !words.is_empty())
@@ -50,16 +58,19 @@ pub fn signature(output: &str, own_patterns: &[Regex], death: Option<Death>) -> 
     )
 }
 
-fn describe(output: &str, own_patterns: &[Regex], death: Option<Death>) -> Option<String> {
+fn describe(output: &str, rules: Rules, death: Option<Death>) -> Option<String> {
     if let Some(line) =
-        output.lines().find(|line| own_patterns.iter().any(|pattern| pattern.is_match(line)))
+        output.lines().find(|line| rules.own.iter().any(|pattern| pattern.is_match(line)))
     {
         return Some(line.to_owned());
     }
-    let messages =
-        PATTERNS.crashes.iter().filter_map(|crash| Some((crash, crash.pattern.captures(output)?)));
+    let messages = PATTERNS
+        .crashes
+        .iter()
+        .filter(|crash| crash.is_in(rules.edition))
+        .filter_map(|crash| Some((crash, crash.pattern.captures(output)?)));
     if let Some((crash, found)) = messages.min_by_key(|(_, found)| found.get_match().start()) {
-        return Some(from_message(output, crash, &found));
+        return Some(from_message(output, crash, &found, rules.edition));
     }
     let reports: Vec<_> = PATTERNS.deaths.each(output).collect();
     if reports.is_empty() && death.is_none() {
@@ -71,7 +82,7 @@ fn describe(output: &str, own_patterns: &[Regex], death: Option<Death>) -> Optio
     Some(format!("{signal}{}", place.unwrap_or_default()))
 }
 
-fn from_message(output: &str, crash: &Crash, found: &Captures) -> String {
+fn from_message(output: &str, crash: &Crash, found: &Captures, edition: u32) -> String {
     let mut message = String::new();
     let (template, complaint) = match crash.says.strip_suffix("$complaint") {
         Some(template) => (template, verifier_complaint(&output[..found.get_match().start()])),
@@ -81,7 +92,11 @@ fn from_message(output: &str, crash: &Crash, found: &Captures) -> String {
     // Cut apart from the place, so that a long message cannot crowd that out.
     let message = shorten(&scrub(&(message + complaint)), 200).into_owned();
     let function = found.name("function").map(|function| function.as_str());
-    let place = crash.vague.then(|| place(output, function)).flatten();
+    let file = || {
+        let path = found.name("file").filter(|_| edition >= 2)?.as_str();
+        Some(format!(" in {}", path.rsplit(['/', ' ']).next()?))
+    };
+    let place = crash.vague.then(|| place(output, function).or_else(file)).flatten();
     message + &place.unwrap_or_default()
 }
 

@@ -41,7 +41,7 @@ fn bare_name(symbol: &str) -> Option<String> {
             symbol.demangle_with_options(&DemangleOptions::new().no_return_type()).ok()
         });
     let symbol = demangled.as_deref().unwrap_or(symbol).replace("(anonymous namespace)::", "");
-    let symbol = without_templates(&symbol).replace("decltype(auto) ", "");
+    let symbol = without_templates(&without_rust_marks(&symbol)).replace("decltype(auto) ", "");
     let name = match symbol.split_once('(') {
         // The name follows the return type, and `operator new` is two words.
         Some((head, _)) if !head.ends_with(' ') => {
@@ -59,6 +59,16 @@ fn bare_name(symbol: &str) -> Option<String> {
     // Julia 1.8 put an `i` before the names of its runtime.
     let name = name.strip_prefix('i').filter(|rest| rest.starts_with("jl_")).unwrap_or(name);
     name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| name.to_owned())
+}
+
+/// `a::B::c` from `<a[1f2e]::B as Trait>::c::h0123456789abcdef`.
+fn without_rust_marks(symbol: &str) -> String {
+    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[[0-9a-f]{8,}\]|::h[0-9a-f]{16}$|::\{+closure.*|^<&?(?<type>[\w:\[\]]+).*?>(?<rest>::\w+)")
+            .expect("the pattern is valid")
+    });
+    let once = MARKS.replace_all(symbol, "$type$rest");
+    MARKS.replace_all(&once, "").into_owned()
 }
 
 fn without_templates(symbol: &str) -> String {
@@ -97,6 +107,11 @@ mod tests {
             ("lower_call /src/lower.c:12:3", "lower_call"),
             ("lower_call.part.0 (/bin/cc+0x1)", "lower_call"),
             ("ijl_subtype", "jl_subtype"),
+            (
+                "<rustc_mir[5c0ffee12345]::Build as Visit>::walk::{closure#0}",
+                "rustc_mir::Build::walk",
+            ),
+            ("rustc_hir::lower::h0123456789abcdef", "rustc_hir::lower"),
         ] {
             assert_eq!(meaningful(symbol).as_deref(), Some(expected));
         }

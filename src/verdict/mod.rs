@@ -13,12 +13,13 @@ use regex::Regex;
 
 use crate::digest;
 use crate::harness::{Member, Notes, Role};
+use crate::matrix::Loan;
 use crate::outcome::{Failure, Outcome};
 use crate::text::excerpt;
 use crate::worker::protocol::{Captured, Ending, Raw};
-use crash::Death;
-use patterns::PATTERNS;
+use crash::{Death, Rules};
 pub use patterns::notable_lines;
+use patterns::{EDITION, PATTERNS};
 use scrub::scrub;
 
 /// Changes with the rules of judging, so that no verdict by other rules is reused.
@@ -50,6 +51,8 @@ pub struct Expected<'a> {
     pub lines: &'a [String],
     /// The output of another run, and what to call that run.
     pub like: Option<(&'a Captured, &'a str)>,
+    /// The name of the case's file, which the compiler must not pass over.
+    pub input: &'a str,
 }
 
 /// Statuses of a shell whose command got SIGHUP, SIGINT, SIGQUIT, SIGKILL or SIGTERM.
@@ -58,6 +61,21 @@ const SENT_SIGNALS: [(i32, &str); 5] =
 const BROKEN_PIPE: i32 = 141;
 
 pub fn judge(raw: &Raw, expected: Expected, crash_patterns: &[Regex]) -> Verdict {
+    let by = |edition| judge_by(raw, expected, Rules { edition, own: crash_patterns });
+    let mut verdict = by(EDITION);
+    if let Verdict::Failed(failure) | Verdict::Killed(failure) = &mut verdict {
+        for edition in 1..EDITION {
+            if let Verdict::Failed(former) | Verdict::Killed(former) = by(edition)
+                && failure.spellings().all(|known| *known != former)
+            {
+                failure.former.0.push(former);
+            }
+        }
+    }
+    verdict
+}
+
+fn judge_by(raw: &Raw, expected: Expected, rules: Rules) -> Verdict {
     let notes = Notes::parse(&raw.notes);
     let members = match raw.ending {
         Ending::Status(status) => notes.failed_members(status),
@@ -71,12 +89,36 @@ pub fn judge(raw: &Raw, expected: Expected, crash_patterns: &[Regex]) -> Verdict
     let outside_cause = || {
         evidence.no_verdict().or_else(|| evidence.refused_memory()).or_else(|| evidence.killed())
     };
-    (went_wrong.then(outside_cause).flatten())
-        .or_else(|| evidence.crash(crash_patterns))
+    let mut verdict = (went_wrong.then(outside_cause).flatten())
+        .or_else(|| evidence.crash(rules))
+        .or_else(|| evidence.nothing_compiled(expected.input))
         .or_else(|| evidence.limit())
         .or_else(|| evidence.failed_command())
         .or_else(|| wrong_output.map(Verdict::Failed))
-        .unwrap_or(Verdict::Pass)
+        .unwrap_or(Verdict::Pass);
+    if let Verdict::Failed(Failure { outcome: Outcome::Crash | Outcome::Error, signature, .. }) =
+        &mut verdict
+        && rules.edition >= 2
+    {
+        *signature = scrub::without_user_names(signature);
+    }
+    verdict
+}
+
+/// The symbolizer to run a crash again with, if its backtrace shows that it had none.
+pub fn missing_symbolizer(stderr: &str) -> Option<&'static Loan> {
+    let is_llvm = stderr.contains("Stack dump");
+    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| &PATTERNS.symbolizer)
+}
+
+/// The line in which a build's log blames the machine or the network.
+pub fn build_fault(log: &str) -> Option<&str> {
+    machine_fault(log).or_else(|| PATTERNS.build_faults.find(log))
+}
+
+/// Whether a build failed for want of something that is no part of its source code.
+pub fn build_lacks_something(log: &str) -> bool {
+    PATTERNS.build_lacks.find(log).is_some()
 }
 
 /// The line in which some output blames the machine.
@@ -87,7 +129,7 @@ pub fn machine_fault(output: &str) -> Option<&str> {
 }
 
 fn failed(outcome: Outcome, signature: String) -> Verdict {
-    Verdict::Failed(Failure { outcome, signature })
+    Verdict::Failed(Failure::new(outcome, signature))
 }
 
 struct Evidence<'a> {
@@ -146,10 +188,23 @@ impl Evidence<'_> {
             return Some(Verdict::MachineFault(reason.to_owned()));
         }
         let outcome = if is_program { Outcome::WrongResult } else { Outcome::Crash };
-        Some(Verdict::Killed(Failure { outcome, signature: self.while_running(signal) }))
+        Some(Verdict::Killed(Failure::new(outcome, self.while_running(signal))))
     }
 
-    fn crash(&self, patterns: &[Regex]) -> Option<Verdict> {
+    fn nothing_compiled(&self, input: &str) -> Option<Verdict> {
+        let names_input = |line: &str| {
+            let mut warnings = PATTERNS.unused_input.each(line);
+            warnings.any(|found| found["file"].rsplit('/').next() == Some(input))
+        };
+        let is_missing = self.raw.ending == Ending::Success && self.raw.lacks_output;
+        (is_missing || self.stderr.lines().any(names_input)).then(|| {
+            Verdict::Unjudged(format!(
+                "the compiler did nothing with {input}; give the file an ending that the compiler knows, or name its language in a RUN line or --cmd"
+            ))
+        })
+    }
+
+    fn crash(&self, rules: Rules) -> Option<Verdict> {
         let mut compilers = self.members.iter().filter(|member| member.role == Role::Compiler);
         let death = compilers.find_map(|member| {
             Some(Death { signal: crash::fault(member.status)?, program: member.program() })
@@ -159,9 +214,9 @@ impl Evidence<'_> {
             Some(_) => {
                 let is_silent = self.stderr.lines().all(|line| line.starts_with("bash: "));
                 let output = if is_silent { &self.raw.stdout.text } else { &self.stderr };
-                crash::signature(output, patterns, death)
+                crash::signature(output, rules, death)
             }
-            None => crash::signature(&self.stderr, patterns, None),
+            None => crash::signature(&self.stderr, rules, None),
         };
         signature.map(|signature| failed(Outcome::Crash, signature))
     }
@@ -171,13 +226,13 @@ impl Evidence<'_> {
             .then(|| failed(Outcome::Timeout, self.while_running("no end")))
     }
 
-    /// The leftmost failure of a pipeline is the cause of those after it, unless they closed its pipe.
+    /// The leftmost failure of a pipeline is the cause of those after it.
     fn failed_command(&self) -> Option<Verdict> {
-        let Some(member) = self.members.iter().find(|member| member.status != BROKEN_PIPE) else {
-            let reason =
-                "a command lost its pipe before `&&`; put what follows on a RUN line of its own";
-            return self.members.first().map(|_| Verdict::Unjudged(reason.to_owned()));
-        };
+        let member = self.members.first()?;
+        if member.status == BROKEN_PIPE && !self.notes.pipes_were_watched {
+            let reason = "a command lost its pipe inside a subshell or a script; put that pipeline on a RUN line of its own";
+            return Some(Verdict::Unjudged(reason.to_owned()));
+        }
         let ending = |status| {
             crash::fault(status).map_or_else(
                 || format!("exited with {status}"),
@@ -228,7 +283,7 @@ impl Evidence<'_> {
 }
 
 pub fn wrong_output(stdout: &Captured, expected: Expected) -> Option<Failure> {
-    let wrong = |signature| Some(Failure { outcome: Outcome::WrongResult, signature });
+    let wrong = |signature| Some(Failure::new(Outcome::WrongResult, signature));
     if !expected.lines.is_empty() {
         // Editors leave spaces at the ends of lines, which the writer may or may not have meant.
         let trimmed: Vec<_> = expected.lines.iter().map(|line| line.trim_end()).collect();

@@ -5,16 +5,25 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
-use crate::matrix::catalog;
+use crate::matrix::{Loan, catalog};
+
+/// The edition of the rules that this release judges by. The first release had edition 1.
+pub const EDITION: u32 = 2;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Patterns {
     pub machine: Any,
     pub unjudged: Any,
+    pub unused_input: Any,
+    pub build_faults: Any,
+    pub build_lacks: Any,
     pub killed: Any,
     pub memory: Any,
     pub crashes: Vec<Crash>,
+    pub user_names: Vec<Replacement>,
+    pub unsymbolized: Any,
+    pub symbolizer: Loan,
     pub deaths: Any,
     pub passes: Any,
     pub frames: Any,
@@ -32,6 +41,22 @@ pub struct Crash {
     pub says: String,
     #[serde(default)]
     pub vague: bool,
+    since: Option<u32>,
+    until: Option<u32>,
+}
+
+impl Crash {
+    pub fn is_in(&self, edition: u32) -> bool {
+        (self.since.unwrap_or(1)..=self.until.unwrap_or(EDITION)).contains(&edition)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replacement {
+    #[serde(rename = "match")]
+    pub pattern: Pattern,
+    pub says: String,
 }
 
 /// Compiled on first use: most cells print nothing.
@@ -89,22 +114,24 @@ mod tests {
 
     #[test]
     fn every_built_in_pattern_compiles_and_needs_some_text() {
-        let Patterns {
-            machine,
-            unjudged,
-            killed,
-            memory,
-            crashes,
-            deaths,
-            passes,
-            frames,
-            generic_frames,
-        } = &*PATTERNS;
-        let lists = [machine, unjudged, killed, memory, deaths, passes, frames, generic_frames];
-        let all = lists
-            .into_iter()
-            .flat_map(|any| &any.0)
-            .chain(crashes.iter().map(|crash| &crash.pattern));
+        let own = &*PATTERNS;
+        let lists = [
+            &own.machine,
+            &own.unjudged,
+            &own.unused_input,
+            &own.build_faults,
+            &own.build_lacks,
+            &own.killed,
+            &own.memory,
+            &own.unsymbolized,
+            &own.deaths,
+            &own.passes,
+            &own.frames,
+            &own.generic_frames,
+        ];
+        let all = (lists.into_iter().flat_map(|any| &any.0))
+            .chain(own.crashes.iter().map(|crash| &crash.pattern))
+            .chain(own.user_names.iter().map(|rule| &rule.pattern));
         for pattern in all {
             assert!(!pattern.regex().is_match("\n"), "{}", pattern.source);
         }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::patterns::{PATTERNS, Replacement};
 use crate::text::{one_line, shorten};
 
 const MAX_WIDTH: usize = 400;
@@ -40,6 +41,15 @@ pub fn scrub(text: &str) -> String {
     let words: Vec<_> =
         VALUE.replace_all(&text, anonymous).split_whitespace().map(one_line).collect();
     shorten(words.join(" ").trim_matches([' ', ':', ',']), MAX_WIDTH).into_owned()
+}
+
+/// Leaves out the names of the user's functions, which differ between two cases of one bug.
+pub fn without_user_names(signature: &str) -> String {
+    let apply = |text: String, rule: &Replacement| {
+        rule.pattern.regex().replace_all(&text, &rule.says).into_owned()
+    };
+    let anonymous = PATTERNS.user_names.iter().fold(signature.to_owned(), apply);
+    if anonymous.trim().is_empty() { signature.to_owned() } else { anonymous }
 }
 
 /// Standard error without colours, and without the source lines that diagnostics quote.

@@ -199,6 +199,64 @@ fn gccs_internal_errors_are_crashes() {
 }
 
 #[test]
+fn a_panic_is_named_by_its_file_or_else_by_its_caller() {
+    assert_all(
+        Outcome::Crash,
+        "panic: no type in compiler/rustc_hir/src/lib.rs",
+        &[
+            (101, "thread 'rustc' panicked at compiler/rustc_hir/src/lib.rs:12:9:\nno type\n"),
+            (
+                101,
+                "thread 'rustc' (7) panicked at /rustc/0a1b/compiler/rustc_hir/src/lib.rs:90:1:\nno type\n",
+            ),
+            (
+                101,
+                "error: odd\nthread 'rustc' panicked at 'no type', compiler/rustc_hir/src/lib.rs:3:4\n",
+            ),
+        ],
+    );
+    let from_library = "thread 'rustc' panicked at /rustc/0a1b/library/core/src/slice/index.rs:1:2:\nout of range\n\
+        stack backtrace:\n   0:     0x7f01 - std::backtrace::capture::h0123456789abcdef\n   \
+        1:     0x7f02 - core::panicking::panic_fmt\n   2:     0x7f03 - rustc_hir[0123abcd4567]::lower\n";
+    assert_all(Outcome::Crash, "panic: out of range in rustc_hir::lower", &[(101, from_library)]);
+}
+
+#[test]
+fn a_vague_crash_with_no_backtrace_is_named_by_its_file() {
+    for (stderr, signature) in [
+        ("UNREACHABLE executed at /src/lib/Fold.cpp:12!\n", "unreachable in Fold.cpp"),
+        (
+            "core.exception.AssertError@dmd/glue.d(9): Assertion failure\n",
+            "AssertError: Assertion failure in glue.d",
+        ),
+    ] {
+        assert_all(Outcome::Crash, signature, &[(134, stderr)]);
+    }
+}
+
+#[test]
+fn names_from_the_users_source_are_left_out() {
+    for (outcome, signature, stderr) in [
+        (
+            Outcome::Error,
+            "no alloca",
+            "error: <unknown>:0:0: in function NAME void (i32, ptr): no alloca\n",
+        ),
+        (
+            Outcome::Error,
+            "stack too large in function _",
+            "error: stack too large in function 'NAME'\n",
+        ),
+        (Outcome::Crash, "Function _ has no frame", "LLVM ERROR: Function \"NAME\" has no frame\n"),
+        (Outcome::Crash, "cannot lower _", "LLVM ERROR: cannot lower _Z3NAMEv\n"),
+    ] {
+        for name in ["foo", "fn7297"] {
+            assert_all(outcome, signature, &[(1, &stderr.replace("NAME", name))]);
+        }
+    }
+}
+
+#[test]
 fn a_diagnostic_that_quotes_a_crash_is_no_crash() {
     for quoted in [
         "Assertion `x' failed",

@@ -7,6 +7,7 @@ pub mod binfmt;
 mod capture;
 mod clock;
 mod confine;
+mod inherited;
 mod kills;
 mod launch;
 mod processes;
@@ -39,6 +40,7 @@ pub fn main(setup: &str) -> ExitCode {
 
 fn start(setup: &str) -> Result<ExitCode> {
     let setup: Setup = serde_json::from_str(setup)?;
+    inherited::reset(&setup.isolation)?;
     let ready = confine::confine(&setup)?;
     if let Some(job) = &setup.shell {
         return shell(job, &setup.scratch);
@@ -74,6 +76,7 @@ fn serve(job: &Job, setup: &Setup, kills: &mut MemoryKills) -> Reply {
                 raw.ending = Ending::OutOfMemory;
             }
             raw.machine_was_short = kills.any_since(&kills_before);
+            raw.lacks_output = job.needs_output && !has_output(&setup.scratch);
             if let Some((name, bytes)) = &job.collect {
                 raw.collected = files::tail(&setup.scratch.join(name), *bytes);
             }
@@ -87,6 +90,11 @@ fn serve(job: &Job, setup: &Setup, kills: &mut MemoryKills) -> Reply {
         is_spent: result.is_err() || cleaned.is_err() || devices() != devices_before,
         result: result.map_err(|error| format!("{error:#}")),
     }
+}
+
+fn has_output(scratch: &Path) -> bool {
+    let mut entries = std::fs::read_dir(scratch).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(b"case.tmp"))
 }
 
 fn prepare(job: &Job, scratch: &Path) -> Result<()> {

@@ -74,6 +74,8 @@ pub struct Job {
     pub files: BTreeMap<String, String>,
     /// A file of scratch, and how many bytes of its end to send back.
     pub collect: Option<(String, u64)>,
+    /// Whether the job has to write a file at `%t`, with or without an ending.
+    pub needs_output: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,6 +95,8 @@ pub struct Raw {
     pub exempt: Captured,
     pub notes: String,
     pub collected: String,
+    /// The job had to write a file, and wrote none.
+    pub lacks_output: bool,
     pub seconds: f64,
     /// The machine as a whole ran out of memory meanwhile.
     pub machine_was_short: bool,

@@ -111,7 +111,6 @@ fn a_wrong_matrix_is_refused_with_the_place_and_the_word() {
 #[test]
 fn a_malformed_directive_is_refused_with_the_place_and_the_word() {
     let project = Project::new();
-    project.case("fine.mc", "true");
     let deep = format!("REQUIRES: {}mycc", "!(".repeat(50_000));
     for (directive, word) in [
         ("RUN[version <]: true", "a value"),
@@ -131,6 +130,33 @@ fn a_malformed_directive_is_refused_with_the_place_and_the_word() {
     }
     project.case("bad.mc", b"\xff\xfe#\0 \0R\0");
     assert_refused(&project, &[], &["cases/bad.mc", "UTF-16"]);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_as_a_case_is_named_and_the_others_run() {
+    let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let project = Project::new();
+    project.case("fine.mc", "true").case("notes.txt", wide("\u{feff}No directive."));
+    project.case("regex.mc", "# REQUIRES: target={{.*}}").case("empty.mc", "# RUN:");
+    project
+        .case("marked.test", wide("\u{feff}# RUN: false"))
+        .case("unmarked.test", wide("# RUN: false"));
+    project
+        .case("large.test", "# RUN: false\n")
+        .bash("truncate -s 65M cases/large.test; ln -s gone cases/link.mc");
+    let names = ["regex.mc", "empty.mc", "marked.test", "unmarked.test", "large.test", "link.mc"];
+    let output = project.run("local", &[]).expect(2).has_outcomes("pass").says(&names);
+    assert_eq!(output.json()["unreadable"].as_array().unwrap().len(), names.len());
+    project.firstbad(&["plan", "--backend", "local"]).expect(2).says(&names);
+    project.firstbad(&["report", "--format", "markdown"]).says(&names);
+}
+
+#[test]
+fn a_keyword_that_filecheck_is_given_as_its_prefix_is_no_directive() {
+    let project = Project::new();
+    project.case("a.mc", "# RUN: true --check-prefix=STDOUT\n# STDOUT: hello");
+    project.case("b.mc", "# RUN: true -check-prefixes A,TIMEOUT\n# TIMEOUT: timed out");
+    project.run("local", &[]).expect(0).has_outcomes("pass pass");
 }
 
 #[test]

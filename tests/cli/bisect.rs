@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::support::history::{
     CRASHES, CRASHES_OTHERWISE, History, PASSES, UNBUILDABLE, git_source,
 };
+use crate::support::server::{Server, archive};
 use crate::support::{Project, backends, processes_named, wait_until};
 
 fn builds(report: &Value) -> u64 {
@@ -363,4 +364,85 @@ fn bad_ends_are_refused_with_the_remedy() {
         .expect(2)
         .says(&["git source"]);
     assert!(!project.path("results").exists());
+}
+
+#[test]
+fn the_seam_between_downloads_and_builds_is_never_the_answer() {
+    // The makers' builds of commits 20 and later fail. The recipe's fail from `culprit` on, or never.
+    for culprit in [5, 25, 32] {
+        let (server, project) =
+            (Server::start(), History::breaking(32, culprit, CRASHES).project());
+        for number in 20..32 {
+            let program = format!("#!/bin/bash\n[[ $1 == --version ]] && exit\n{CRASHES}");
+            server.serve(&format!("/{}", project.hash(number)), archive(&[("bin/mycc", &program)]));
+        }
+        let sources =
+            git_source("").replacen('[', &format!("[{{url: '{}/{{commit}}'}}, ", server.url), 1);
+        let output = project.sources("[master]", &sources, "").bisect(0, 31, &[]);
+        match culprit {
+            32 => assert_eq!(output.json()["commit"], Value::Null),
+            _ => drop(project.assert_found(output, culprit)),
+        }
+    }
+}
+
+#[test]
+fn a_skipped_commit_is_never_built() {
+    for paths in [&[][..], &["--", "part0"]] {
+        let project = History::breaking(32, 20, CRASHES).project();
+        let report = project.bisect(0, 31, &[&["--skip", "c19"], paths].concat()).expect(1);
+        assert_eq!(report.json()["candidates"], json!([project.hash(19), project.hash(20)]));
+        assert!(!report.stderr.contains(&format!("build mycc {}", &project.hash(19)[..12])));
+    }
+}
+
+#[test]
+fn a_build_that_failed_for_an_outside_cause_is_tried_again() {
+    for (message, status) in [
+        ("curl: (6) Could not resolve host: deps.invalid", 3),
+        ("fatal: unable to access deps: The requested URL returned error: 503", 3),
+        ("OSError: [Errno 28] No space left on device", 3),
+        ("curl: (22) The requested URL returned error: 404", 1),
+        ("/bin/sh: 1: bison: not found", 1),
+    ] {
+        let project = History::breaking(4, 2, CRASHES).project();
+        let fault = format!(
+            "if [[ -e part2 && ! -e part3 ]] && cat {}; then exit 1; fi;",
+            project.path("fault").display()
+        );
+        project.write("fault", message).sources("[master]", &git_source(&fault), "");
+        project.bisect(0, 3, &[]).expect(status);
+        project.bash("rm fault");
+        project.assert_found(project.bisect(0, 3, &[]), 2);
+    }
+}
+
+#[test]
+fn partial_clones_are_searched_and_left_as_they_are() {
+    for filter in ["blob:none", "tree:0"] {
+        let project = History::breaking(16, 11, CRASHES).project();
+        project.bash(&format!(
+            "mv mycc whole; git -C whole config uploadpack.allowFilter true
+            git clone -q --filter={filter} file://$PWD/whole mycc"
+        ));
+        let state = "cd mycc; find . -type f | sort | xargs sha256sum";
+        let before = project.bash(state);
+        project.assert_found(project.bisect(0, 15, &["--", "part1"]), 11);
+        assert_eq!(project.bash(state), before);
+    }
+}
+
+#[test]
+fn the_users_git_configuration_changes_nothing() {
+    let mut project = History::breaking(8, 5, CRASHES).project();
+    project.write("attributes", "* text eol=crlf").write("gitconfig", format!(
+        "[safe]\nbareRepository = explicit\n[core]\nautocrlf = true\nattributesFile = {}\n\
+         [clone]\ndefaultRemoteName = upstream\n[color]\nui = always\n[i18n]\nlogOutputEncoding = UTF-16\n",
+        project.path("attributes").display()
+    ));
+    project.env.push(("GIT_CONFIG_GLOBAL", project.path("gitconfig").display().to_string()));
+    let remote = git_source("")
+        .replace("git: mycc", &format!("git: 'file://{}'", project.path("mycc").display()));
+    project.sources("[master]", &remote, "").run("local", &[]).has_outcomes("crash");
+    assert_eq!(project.assert_found(project.bisect(0, 7, &[]), 5)["subject"], "commit 5");
 }

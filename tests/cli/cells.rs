@@ -217,3 +217,20 @@ fn a_command_that_needs_no_shell_runs_as_it_would_under_one() {
     project.case("00.mc", "# STDOUT: 1\ngrep -c -e --worker /proc/$PPID/cmdline");
     project.run("local", &["00.mc"]).has_outcomes("pass");
 }
+
+#[test]
+fn a_cell_inherits_nothing_from_how_firstbad_was_started() {
+    let project = Project::new();
+    project.case("a.mc", "grep ^Sig[BI] /proc/self/status; ls /proc/self/fd; umask; ulimit -Ssv");
+    let log = |start: &str| {
+        project.bash(&format!("({start} exec \"$FIRSTBAD\" run --backend local --rerun >&2); firstbad show a.mc | sed -n '/standard/,$p'"))
+    };
+    let usual = log("");
+    assert!(usual.contains("SigIgn"), "{usual}");
+    assert_eq!(
+        log(
+            "trap '' HUP INT USR1 ABRT CHLD; exec 7</dev/null 200</dev/null; umask 77; ulimit -Ss 4096;"
+        ),
+        usual
+    );
+}

@@ -199,3 +199,27 @@ fn the_published_schema_is_current() {
         "run: firstbad schema > docs/matrix.schema.json"
     );
 }
+
+#[test]
+fn a_long_build_is_asked_about_at_a_terminal_and_not_in_a_script() {
+    for (start, is_built) in [
+        ("echo n | script -qec \"$run\" /dev/null", false),
+        ("echo y | script -qec \"$run\" /dev/null", true),
+        ("script -qec \"$run --yes\" /dev/null", true),
+        ("$run", true),
+    ] {
+        let project = two_versions().with_own_cache();
+        let sources = "[{path: builds/1, when: version == 1}, {path: builds/2, build: cp -r bin $PREFIX, cost: a week}]";
+        project.sources("[1, 2]", sources, "").case("a.mc", "true");
+        let screen = project.bash(&format!("run=\"$FIRSTBAD run a.mc --backend local\"; {start}"));
+        assert_eq!(
+            screen.contains("takes a week. Build it?"),
+            start.starts_with("echo"),
+            "{screen}"
+        );
+        assert!(
+            screen.contains(if is_built { "2 pass" } else { "1 pass, 1 unavailable" }),
+            "{screen}"
+        );
+    }
+}

@@ -230,3 +230,49 @@ fn long_cells_start_first() {
     };
     assert_eq!([z_is_first(), z_is_first()], [false, true]);
 }
+
+#[test]
+fn a_full_disk_never_costs_a_finished_toolchain() {
+    if !has_user_namespaces() {
+        return;
+    }
+    let project = Project::new();
+    let fill = "cp -r bin $PREFIX; head -c 9M /dev/zero >$PREFIX/../../filler 2>/dev/null || true";
+    project
+        .sources("[1]", &format!("[{{path: builds/1, build: '{fill}'}}]"), "")
+        .case("a.mc", "true");
+    let run = r#""$FIRSTBAD" run --backend local --cache small --rerun"#;
+    let refill = "sleep 3; head -c 9M /dev/zero >>small/filler";
+    let said =
+        with_small_disk(&project, "2m", &format!("{run}; {refill}; {run}; rm small/filler; {run}"));
+    assert!(said.matches("build mycc").count() == 1 && said.contains("1 pass"), "{said}");
+}
+
+#[test]
+fn read_only_results_can_be_read_even_with_a_log_left_by_a_kill() {
+    if !has_user_namespaces() {
+        return;
+    }
+    let project = Project::new();
+    project.case("a.mc", "true").run("local", &[]).expect(0);
+    // While a connection is open, what is written stays in the log.
+    let open = rusqlite::Connection::open(project.path("results/firstbad.sqlite")).unwrap();
+    open.execute_batch("SELECT count(*) FROM runs").unwrap();
+    project.bash("cp -r results 'clean?%'; firstbad run --backend local; cp -r results live; cp -r results killed; rm killed/*-shm");
+    for (folder, runs) in [("clean?%", "1 run in"), ("live", "2 runs in"), ("killed", "2 runs in")]
+    {
+        let script = format!(
+            r#"mount --bind -o ro "{folder}" "{folder}"
+            for command in report 'show a.mc' 'diff latest latest' 'plan --backend local' results; do
+                "$FIRSTBAD" $command --results "{folder}" || exit
+            done
+            "$FIRSTBAD" run --backend local --results "{folder}"; echo "status $?""#
+        );
+        project.bash("rm -rf small");
+        let said = with_small_disk(&project, "1m", &script);
+        assert!(
+            said.contains(runs) && said.contains("read-only") && said.ends_with("status 2"),
+            "{said}"
+        );
+    }
+}

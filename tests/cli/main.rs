@@ -18,5 +18,6 @@ mod reports;
 mod reuse;
 mod shards;
 mod sources;
+mod suggestions;
 mod support;
 mod triage;

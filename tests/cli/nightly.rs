@@ -156,3 +156,60 @@ fn the_workflow_is_valid_and_its_steps_hand_over_the_commit() {
         assert_eq!(summary.contains(&project.hash(37)), !is_green, "{summary}");
     }
 }
+
+#[test]
+fn no_other_run_changes_what_the_next_night_announces() {
+    for between in [
+        "run a.mc",
+        "run",
+        "run a.mc --baseline latest",
+        "run --only mycc --baseline latest",
+        "run --cmd true --baseline latest",
+        "triage a.mc",
+        "run --baseline latest >/dev/full",
+    ] {
+        let project = Project::new();
+        project.case("a.mc", "true").case("always.mc", "false");
+        project.run("local", &["--baseline", "latest"]).expect(1);
+        project.case("a.mc", "kill -SEGV $$");
+        project.bash(&format!(
+            "firstbad {between} --backend local || true; firstbad results prune --older-than 0s"
+        ));
+        let night = project.run("local", &["--baseline", "latest"]).expect(1).json();
+        assert_eq!(changes(&night), ["newly-failing"], "after {between}");
+    }
+}
+
+#[test]
+fn a_flaky_or_unreadable_night_neither_hides_a_regression_nor_repeats_one() {
+    let project = Project::new();
+    project.case("other.mc", "true");
+    let (flaky, unreadable) = ("((SRANDOM % 2)) || kill -SEGV $$", "# TIMEOUT: soon");
+    let crash = "kill -SEGV $$";
+    for (source, status) in [
+        ("true", 0),
+        (flaky, 0),
+        (unreadable, 2),
+        (crash, 1),
+        (flaky, 0),
+        (crash, 0),
+        (unreadable, 2),
+        (crash, 0),
+    ] {
+        project
+            .case("a.mc", source)
+            .run("local", &["--baseline", "latest", "--repeat", "30"])
+            .expect(status);
+    }
+}
+
+#[test]
+fn an_unchanged_night_prints_a_few_lines() {
+    let project = Project::new();
+    for number in 0..20 {
+        project.case(&format!("{number}.mc"), format!("exit {number}"));
+    }
+    let night = || project.firstbad(&["run", "--backend", "local", "--baseline", "latest"]);
+    assert!(night().stdout.lines().count() > 20);
+    assert!(night().expect(0).says(&["Nothing has changed"]).stdout.lines().count() <= 4);
+}

@@ -173,3 +173,38 @@ fn a_folder_for_another_target_is_skipped_and_other_settings_of_lit_are_named() 
     (project.run("local", &[]).has_outcomes("skipped broken error"))
         .says(&["arm-registered-target", "`lit.local.cfg` of lit"]);
 }
+
+#[test]
+fn a_writer_is_forgiven_only_if_its_reader_stopped_early() {
+    let like_llvm = "trap 'exit 74' PIPE; while :; do echo y; done 2>/dev/null";
+    assert_outcomes(&[
+        ("# RUN: mycc %s | cat\nexit 74", "error", "mycc exited with 74"),
+        ("# RUN: mycc %s | cat | cat\necho y; exit 141", "error", "mycc exited with 141"),
+        ("# RUN: mycc %s '|' | cat && true\nexit 74", "error", "mycc exited with 74"),
+        ("# RUN: yes | mycc %s | cat\nexit 74", "error", "mycc exited with 74"),
+        (&format!("# RUN: mycc %s |& cat | head -1\n{like_llvm}"), "pass", ""),
+        (&format!("# RUN: mycc %s | not grep -q y\n{like_llvm}"), "wrong-result", "under not"),
+        (&format!("# RUN: mycc %s | grep -q y && true\n{like_llvm}"), "broken", "lost its pipe"),
+    ]);
+}
+
+#[test]
+fn a_compiler_that_lacks_a_part_or_passes_over_the_case_gives_no_verdict() {
+    assert_outcomes(&[
+        (
+            "echo \"a.cc:1:10: fatal error: 'iostream' file not found\" >&2; exit 1",
+            "broken",
+            "iostream",
+        ),
+        ("echo '/bin/ld: cannot find crt1.o: No such file' >&2; exit 1", "broken", "crt1.o"),
+        ("echo \"a.cc:1:10: fatal error: 'mine.h' file not found\" >&2; exit 1", "error", "mine.h"),
+        ("echo \"cc: warning: $1: 'linker' input unused\" >&2", "broken", "did nothing"),
+        ("echo \"cc: warning: -lm: 'linker' input unused\" >&2", "pass", ""),
+    ]);
+    let project = Project::new();
+    project.write("matrix.yaml", MATRIX.replace("mycc %s", "mycc %s %t.o"));
+    project.write("idle.out", "true").write("works.out", "touch $2");
+    project
+        .run("local", &["idle.out", "works.out", "--toolchain", "mycc"])
+        .has_outcomes("broken pass");
+}

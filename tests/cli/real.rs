@@ -157,3 +157,41 @@ fn triage_makes_a_report_of_a_padded_crash_in_an_empty_folder() {
         .expect(1)
         .says(&["non-integral pointers"]);
 }
+
+const HELLO: &str = "#include <iostream>\nint main() { std::cout << 1 << '\\n'; }\n";
+
+#[test]
+fn the_catalogs_c_compilers_build_and_run_a_cpp_program() {
+    let project = Project::empty();
+    project.write(
+        "matrix.yaml",
+        "toolchains: {clang: {versions: [8, 15, 21]}, gcc: {versions: [16]}}",
+    );
+    let commands = "// RUN[clang]: clang++ %{F} %s -o %t\n// RUN[gcc]: g++ %{F} %s -o %t\n// RUN: %run %t\n// STDOUT: 1";
+    let flags = "// AXIS: F = -O2, \"-fsanitize=address,undefined\"\n// REQUIRES: F == \"-O2\" || version > 15";
+    project.case("hello.cpp", format!("{flags}\n{commands}\n{HELLO}")).write("report.out", HELLO);
+    for backend in backends() {
+        project.run(backend, &[]).has_outcomes("pass skipped pass skipped pass pass pass pass");
+    }
+    for toolchain in ["clang", "gcc"] {
+        let output = project.run("local", &["report.out", "--toolchain", toolchain]);
+        output.expect(3).says(&["did nothing with report.out"]);
+    }
+}
+
+#[test]
+fn a_crash_has_one_signature_with_and_without_the_toolchains_symbolizer() {
+    let project = Project::empty();
+    project.case("a.ll", include_str!("../../cases/indirectbr.ll"));
+    let own =
+        project.write("matrix.yaml", "toolchains: {llvm: {versions: [14]}}").run("local", &[]);
+    project.bash(
+        r#"prefix=$(ls -d "$FIRSTBAD_CACHE"/toolchains/llvm-14.0.6-*/ | head -1)
+        mkdir -p bare/bin; cp "$prefix/bin/opt" bare/bin; cp -r "$prefix/lib" bare"#,
+    );
+    project.write("matrix.yaml", "toolchains: {llvm: {versions: [14], sources: [{path: bare}]}}");
+    for backend in backends() {
+        let bare = project.run(backend, &[]).has_outcomes("crash");
+        assert_eq!(bare.column("signature"), own.column("signature"));
+    }
+}

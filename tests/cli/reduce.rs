@@ -151,3 +151,28 @@ fn a_toolchains_reducer_gets_a_test_that_knows_the_failure_from_another() {
     project.script("builds/1/bin/myreduce", "#!/bin/bash\necho cannot parse; exit 1");
     reduce(&project, &["--output", "small.mc"]).expect(0).says(&["without myreduce: cannot parse"]);
 }
+
+#[test]
+fn directives_are_written_in_the_toolchains_comments_and_a_changed_failure_stops_it() {
+    let project = Project::new();
+    let no_hashes = "grep -q '^#' \"$1\" && { echo 'error: stray #' >&2; exit 1; }\ngrep -q ^GUARD";
+    project
+        .script("builds/1/bin/mycc", &PICKY.replace("grep -q ^GUARD", no_hashes))
+        .write("a.ii", "idle\nGUARD\nBAD\n");
+    let arguments =
+        ["reduce", "a.ii", "--toolchain", "mycc", "--backend", "local", "-o", "small.ii"];
+    project.firstbad(&arguments).expect(1).says(&["fails otherwise (error: stray #)", "`comment`"]);
+    assert!(!project.path("small.ii").exists());
+    project
+        .write("matrix.yaml", format!("{MATRIX}    comment: //\n"))
+        .firstbad(&arguments)
+        .expect(0);
+    assert_eq!(project.bash("cat small.ii"), "// TOOLCHAIN: mycc\nGUARD\nBAD");
+
+    project.case("a.mc", "").script(
+        "builds/1/bin/mycc",
+        "#!/bin/bash\n[[ $1 == -* ]] || { echo LLVM ERROR: $SRANDOM >&2; exit 1; }",
+    );
+    project.run("local", &[]).has_outcomes("crash");
+    reduce(&project, &["-o", "small.mc"]).expect(1).says(&["the grid showed"]);
+}

@@ -53,3 +53,17 @@ fn a_build_goes_there_and_its_compiler_and_log_come_back() {
         .has_outcomes("crash broken")
         .says(&["syntax error"]);
 }
+
+#[test]
+fn a_case_from_elsewhere_is_uploaded_with_the_files_that_it_names_alone() {
+    if !has_engine() {
+        return;
+    }
+    let mut project = Project::new();
+    let _proxy = through_tcp(&mut project);
+    project.write("loose/inc/used.inc", "true").write("loose/taxes", "true");
+    project.write("loose/a.mc", "source ${1%/*}/inc/used.inc && [[ $(ls ${1%/*} | wc -l) == 2 ]]");
+    project.run("docker", &["loose/a.mc"]).has_outcomes("pass");
+    project.write("loose/a.mc", "word=tax; source ${1%/*}/${word}es");
+    project.run("docker", &["loose/a.mc"]).has_outcomes("broken").says(&["cannot see", "taxes"]);
+}

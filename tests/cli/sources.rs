@@ -169,8 +169,12 @@ fn julias_releases_and_nightlies_are_found_in_its_makers_layout() {
 #[cfg(target_arch = "x86_64")]
 fn llvms_releases_and_assertion_builds_are_found_in_their_makers_layout() {
     let (server, project) = (Server::start(), project());
-    let release = archive(&[("clang+llvm-9.0.0/bin/opt", "#!/bin/sh\necho Optimized build.")]);
+    let release = archive(&[
+        ("clang+llvm-9.0.0/bin/opt", "#!/bin/sh\necho Optimized build."),
+        ("clang+llvm-9.0.0/bin/lli", "#!/bin/sh"),
+    ]);
     let checked = archive(&[
+        ("tools/lli", "#!/bin/sh"),
         ("tools/opt", "#!/bin/sh\necho Optimized build with assertions."),
         ("lib/libLLVM.so", ""),
     ]);

@@ -129,7 +129,7 @@ impl Log {
     /// The commonest failure at the bad end, of those that `matching` allows.
     pub fn learned(&self, bad: Commit, matching: &Matching) -> Option<&Failure> {
         self.0.get(&bad)?.commonest(|failure| match matching {
-            Matching::Signature(text) => failure.signature.contains(text),
+            Matching::Signature(text) => failure.mentions(text),
             Matching::Learn | Matching::AnyFailure => true,
         })
     }
@@ -138,7 +138,7 @@ impl Log {
         let learned = self.learned(bad, matching);
         let wanted = |failure: &Failure| match matching {
             Matching::Learn => Some(failure) == learned,
-            Matching::Signature(text) => failure.signature.contains(text),
+            Matching::Signature(text) => failure.mentions(text),
             Matching::AnyFailure => true,
         };
         self.0.iter().map(|(&commit, tally)| (commit, tally.seen(wanted))).collect()

@@ -17,7 +17,7 @@ use crate::outcome::{Failure, Outcome};
 const PASS: Observation = Observation::Pass;
 
 fn failure(outcome: Outcome, signature: &str) -> Failure {
-    Failure { outcome, signature: signature.into() }
+    Failure::new(outcome, signature)
 }
 
 fn crash(signature: &str) -> Observation {
