@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes the condition, directive and signature parsers with libFuzzer, each under a memory cap.
-# What must hold is in src/fuzzing.rs. Findings and corpora are kept in target/fuzz.
+# What must hold is in src/exec/fuzzing.rs. Findings and corpora are kept in target/fuzz.
 #
 # Usage: scripts/fuzz.sh [SECONDS EACH [PARSER]...]
 # LIBFUZZER names libFuzzer.a, if it is not that of Debian's libfuzzer-14-dev.
@@ -34,9 +34,9 @@ strings_of() { grep -hoP '"\K([^"\\]|\\.){8,}(?=")' "$@" | sed 's/\\"/"/g'; }
 for parser in "${parsers[@]}"; do
     mkdir -p "$work/$parser"
     case $parser in
-    condition) strings_of src/condition/tests.rs ;;
-    directives) strings_of src/case/tests.rs && grep -rhE '[A-Z]{3,}[:[]' cases ;;
-    signature) perl -0pe 's/\\\n\s*//g' src/verdict/tests.rs | strings_of ;;
+    condition) strings_of src/model/condition/tests.rs ;;
+    directives) strings_of src/config/case/tests.rs && grep -rhE '[A-Z]{3,}[:[]' cases ;;
+    signature) perl -0pe 's/\\\n\s*//g' src/analysis/verdict/tests.rs | strings_of ;;
     esac | seed "$work/$parser"
     FUZZ_TARGET=$parser "$work/fuzzer" "$work/$parser" -max_total_time="$seconds" -max_len=8192 \
         -rss_limit_mb=1024 -timeout=10 -artifact_prefix="$work/$parser-" -print_final_stats=1

@@ -2,47 +2,29 @@
 //! assertion modes.
 //!
 //! Its interface is its command line, so the library offers one function: [`main`].
+//!
+//! The code has twelve layers, and each uses only those before it: `support`, `model`, `config`,
+//! `analysis`, `search`, `fetch`, `exec`, `toolchain`, `store`, `workflow`, `report` and `cli`.
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 compile_error!("firstbad runs on Linux, on x86_64 or aarch64");
 
 mod analysis;
-mod axis;
-mod backend;
-mod bisect;
-mod blame;
-mod cache;
-mod case;
 mod cli;
-mod condition;
-mod digest;
+mod config;
+mod exec;
 mod fetch;
-mod files;
-#[cfg(any(test, fuzzing))]
-mod fuzzing;
-mod git;
-mod harness;
-mod host;
-mod limits;
-mod matrix;
-mod obstacle;
-mod outcome;
-mod plan;
-mod progress;
-mod record;
-mod reduce;
+mod model;
 mod report;
-mod runner;
+mod search;
 mod store;
-mod task;
-mod text;
+mod support;
 mod toolchain;
-mod verdict;
-mod version;
-mod watch;
-mod worker;
+mod workflow;
 
 use std::process::ExitCode;
+
+use exec::worker;
 
 /// Runs the command that this process's arguments name.
 ///

@@ -2,11 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use crate::axis::Position;
-use crate::outcome::{Failure, Outcome};
-use crate::record::{Row, Run, Standing};
+use crate::model::{
+    CellVerdict, Change, ChangeKind, Comparison, Failure, Outcome, Position, Row, Run,
+};
 
 /// The default is for a first night: it has no cells, so `XFAIL` judges them all.
 #[derive(Default)]
@@ -17,56 +15,8 @@ pub struct Baseline {
     /// The cells of this job that had no steady verdict, or did not run, and carry an earlier one.
     carried: Vec<Position>,
     /// The last steady verdict of each cell. `None` for one that never had any.
-    cells: HashMap<Position, Option<Standing>>,
+    cells: HashMap<Position, Option<CellVerdict>>,
     flaky: HashSet<Position>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Comparison {
-    /// The baseline. `None` on a first night.
-    pub run: Option<String>,
-    pub changes: Vec<Change>,
-    /// The last verdicts of the cells that this run lacks, in case they come back.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub absent: Vec<(Position, Standing)>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Change {
-    #[serde(flatten)]
-    pub position: Position,
-    #[serde(rename = "change")]
-    pub kind: Kind,
-    pub before: Option<Standing>,
-    pub after: Option<Standing>,
-    /// Whether it makes the exit status 1.
-    pub fails: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    NewlyFailing,
-    FailingDifferently,
-    Fixed,
-    Flaky,
-    New,
-    Gone,
-    Broken,
-}
-
-impl Kind {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::NewlyFailing => "newly failing",
-            Self::FailingDifferently => "failing differently",
-            Self::Fixed => "fixed",
-            Self::Flaky => "flaky",
-            Self::New => "new",
-            Self::Gone => "gone",
-            Self::Broken => "broken",
-        }
-    }
 }
 
 impl Baseline {
@@ -76,17 +26,18 @@ impl Baseline {
             let position = &row.position;
             if row.outcome().is_verdict() || row.outcome() == Outcome::Broken {
                 baseline.ran.push(position.clone());
-            } else if row.standing().is_some() {
+            } else if row.steady_verdict().is_some() {
                 baseline.carried.push(position.clone());
             } else {
                 continue;
             }
-            baseline.cells.insert(position.clone(), row.standing());
+            baseline.cells.insert(position.clone(), row.steady_verdict());
             baseline.flaky.extend(row.observation.is_flaky().then(|| position.clone()));
         }
-        for (position, standing) in run.header.baseline.iter().flat_map(|since| &since.absent) {
+        for (position, steady_verdict) in run.header.baseline.iter().flat_map(|since| &since.absent)
+        {
             baseline.carried.push(position.clone());
-            baseline.cells.insert(position.clone(), Some(standing.clone()));
+            baseline.cells.insert(position.clone(), Some(steady_verdict.clone()));
         }
         baseline
     }
@@ -97,8 +48,8 @@ impl Baseline {
         let other = Self::of(run);
         self.run = self.run.take().or(other.run);
         self.flaky.extend(other.flaky.into_iter().filter(|cell| !self.cells.contains_key(cell)));
-        for (position, standing) in other.cells {
-            self.cells.entry(position).or_insert(standing);
+        for (position, steady_verdict) in other.cells {
+            self.cells.entry(position).or_insert(steady_verdict);
         }
     }
 
@@ -106,14 +57,14 @@ impl Baseline {
         self.flaky.contains(position)
     }
 
-    pub fn standing(&self, position: &Position) -> Option<&Standing> {
+    pub fn steady_verdict(&self, position: &Position) -> Option<&CellVerdict> {
         self.cells.get(position)?.as_ref()
     }
 
     /// Whether a failure would be announced. `is_known` is what `XFAIL` says of it, which counts
     /// only where the baseline has no verdict.
-    pub fn is_news(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
-        self.standing(position).map_or(!is_known, |before| {
+    pub fn is_new_failure(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
+        self.steady_verdict(position).map_or(!is_known, |before| {
             !before.failure().is_some_and(|old| old.is_same_as(failure))
         })
     }
@@ -121,12 +72,12 @@ impl Baseline {
     /// Changes what is expected of a row from what `XFAIL` says to what the baseline does.
     pub fn judge(&self, row: &mut Row) {
         if row.verdict().is_none_or(|own| own.flaky) && self.run.is_some() {
-            row.last_verdict = self.standing(&row.position).cloned();
+            row.last_verdict = self.steady_verdict(&row.position).cloned();
         }
         if row.outcome() != Outcome::Broken {
             let steady = row.observation.failure().filter(|_| !row.observation.is_flaky());
-            row.expected =
-                steady.is_none_or(|failure| !self.is_news(&row.position, &failure, row.expected));
+            row.expected = steady
+                .is_none_or(|failure| !self.is_new_failure(&row.position, &failure, row.expected));
         }
     }
 
@@ -135,9 +86,9 @@ impl Baseline {
         let change = |position: &Position, kind, row: Option<&Row>| Change {
             position: position.clone(),
             kind,
-            before: self.standing(position).cloned(),
+            before: self.steady_verdict(position).cloned(),
             after: row.and_then(Row::verdict),
-            fails: row.is_some_and(Row::is_surprise),
+            fails: row.is_some_and(Row::is_unexpected),
         };
         let ran: HashSet<_> = self.ran.iter().collect();
         let kind_of = |row: &Row| self.kind_of(row, ran.contains(&row.position));
@@ -147,28 +98,35 @@ impl Baseline {
         let present: HashSet<_> = rows.iter().map(|row| &row.position).collect();
         let is_absent = |position: &&Position| !is_shard && !present.contains(position);
         changes.extend(
-            self.ran.iter().filter(is_absent).map(|position| change(position, Kind::Gone, None)),
+            self.ran
+                .iter()
+                .filter(is_absent)
+                .map(|position| change(position, ChangeKind::Gone, None)),
         );
-        let absent = (self.ran.iter().chain(&self.carried).filter(is_absent))
-            .filter_map(|position| Some((position.clone(), self.standing(position)?.clone())));
+        let absent =
+            (self.ran.iter().chain(&self.carried).filter(is_absent)).filter_map(|position| {
+                Some((position.clone(), self.steady_verdict(position)?.clone()))
+            });
         Comparison { run: self.run.clone(), changes, absent: absent.collect() }
     }
 
-    fn kind_of(&self, row: &Row, ran_before: bool) -> Option<Kind> {
+    fn kind_of(&self, row: &Row, ran_before: bool) -> Option<ChangeKind> {
         let (before, was_flaky) = (self.cells.get(&row.position), self.was_flaky(&row.position));
         match (before, row.outcome()) {
-            (_, Outcome::Broken) => Some(Kind::Broken),
-            (_, Outcome::Skipped | Outcome::Unavailable) => ran_before.then_some(Kind::Gone),
-            _ if row.observation.is_flaky() => (!was_flaky).then_some(Kind::Flaky),
+            (_, Outcome::Broken) => Some(ChangeKind::Broken),
+            (_, Outcome::Skipped | Outcome::Unavailable) => ran_before.then_some(ChangeKind::Gone),
+            _ if row.observation.is_flaky() => (!was_flaky).then_some(ChangeKind::Flaky),
             // One pass does not show that a flaky cell is fixed.
-            (_, Outcome::Pass) if was_flaky => Some(Kind::Flaky),
+            (_, Outcome::Pass) if was_flaky => Some(ChangeKind::Flaky),
             // On a first night, every cell would be new.
-            (None, _) => (self.run.is_some() || row.is_surprise()).then_some(Kind::New),
-            (Some(None), _) => row.is_surprise().then_some(Kind::NewlyFailing),
+            (None, _) => (self.run.is_some() || row.is_unexpected()).then_some(ChangeKind::New),
+            (Some(None), _) => row.is_unexpected().then_some(ChangeKind::NewlyFailing),
             (Some(Some(before)), _) => match (before.failure(), row.observation.failure()) {
-                (None, Some(_)) => Some(Kind::NewlyFailing),
-                (Some(old), Some(new)) if !old.is_same_as(&new) => Some(Kind::FailingDifferently),
-                (Some(_), None) => Some(Kind::Fixed),
+                (None, Some(_)) => Some(ChangeKind::NewlyFailing),
+                (Some(old), Some(new)) if !old.is_same_as(&new) => {
+                    Some(ChangeKind::FailingDifferently)
+                }
+                (Some(_), None) => Some(ChangeKind::Fixed),
                 _ => None,
             },
         }
@@ -179,14 +137,14 @@ impl Baseline {
 mod tests {
     use super::*;
     use crate::analysis::tests::row;
-    use crate::record::Header;
+    use crate::model::Header;
 
     /// Plays a cell over some nights, each the next one's baseline. Returns the last change.
-    fn nights(marks: &str) -> Option<(Kind, bool)> {
+    fn nights(marks: &str) -> Option<(ChangeKind, bool)> {
         let (mut baseline, mut last) = (Baseline::default(), None);
         for mark in marks.chars() {
             let mut cell = row("9", if mark == '~' { 'C' } else { mark });
-            (cell.observation.runs, cell.observation.failures) = (2, u32::from(mark == '~'));
+            (cell.observation.runs, cell.observation.failures) = (2, usize::from(mark == '~'));
             cell.expected = mark == '.';
             baseline.judge(&mut cell);
             let cells = if mark == ' ' { Vec::new() } else { vec![cell] };
@@ -205,17 +163,17 @@ mod tests {
             (".", None),
             ("..", None),
             ("CC", None),
-            (".C", Some((Kind::NewlyFailing, true))),
-            ("CD", Some((Kind::FailingDifferently, true))),
-            ("C.", Some((Kind::Fixed, false))),
-            (".~", Some((Kind::Flaky, false))),
-            ("~.", Some((Kind::Flaky, false))),
+            (".C", Some((ChangeKind::NewlyFailing, true))),
+            ("CD", Some((ChangeKind::FailingDifferently, true))),
+            ("C.", Some((ChangeKind::Fixed, false))),
+            (".~", Some((ChangeKind::Flaky, false))),
+            ("~.", Some((ChangeKind::Flaky, false))),
             ("~~", None),
-            ("~C", Some((Kind::NewlyFailing, true))),
-            (" .", Some((Kind::New, false))),
-            (" C", Some((Kind::New, true))),
-            (". ", Some((Kind::Gone, false))),
-            (".?", Some((Kind::Broken, false))),
+            ("~C", Some((ChangeKind::NewlyFailing, true))),
+            (" .", Some((ChangeKind::New, false))),
+            (" C", Some((ChangeKind::New, true))),
+            (". ", Some((ChangeKind::Gone, false))),
+            (".?", Some((ChangeKind::Broken, false))),
         ] {
             assert_eq!(nights(marks), expected, "`{marks}`");
         }
@@ -224,15 +182,19 @@ mod tests {
     #[test]
     fn nights_with_no_steady_verdict_neither_hide_a_regression_nor_invent_one() {
         for gap in ["?", "??", "~", "~?~", " ", "  ", "s", "s ?"] {
-            assert_eq!(nights(&format!(".{gap}C")), Some((Kind::NewlyFailing, true)), "`{gap}`");
+            assert_eq!(
+                nights(&format!(".{gap}C")),
+                Some((ChangeKind::NewlyFailing, true)),
+                "`{gap}`"
+            );
             assert_eq!(
                 nights(&format!("C{gap}D")),
-                Some((Kind::FailingDifferently, true)),
+                Some((ChangeKind::FailingDifferently, true)),
                 "`{gap}`"
             );
             assert_eq!(nights(&format!("C{gap}C")), None, "`{gap}`");
         }
-        assert_eq!(nights("?C"), Some((Kind::NewlyFailing, true)));
-        assert_eq!(nights("C?."), Some((Kind::Fixed, false)));
+        assert_eq!(nights("?C"), Some((ChangeKind::NewlyFailing, true)));
+        assert_eq!(nights("C?."), Some((ChangeKind::Fixed, false)));
     }
 }

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::axis::Position;
-use crate::outcome::Failure;
-use crate::record::Row;
-use crate::version;
+use crate::model::{Failure, Position, Row, version};
 
 /// The rows are those of one case. Each line holds in the cells that showed its failure, and in no
 /// other cell of the rows.
@@ -44,7 +41,7 @@ fn conditions(rows: &[&Row], failure: &Failure) -> Vec<String> {
             (&stretch[0], &stretch[stretch.len() - 1]);
         let versions = match stretch.len() {
             1 if version::is_numeric(oldest) => format!("version == {oldest}"),
-            1 => format!("version == {}", crate::axis::quoted(oldest)),
+            1 => format!("version == {}", crate::model::quoted(oldest)),
             _ => format!("version >= {oldest} && version <= {newest}"),
         };
         let toolchain = has_several.then(|| toolchain.to_string());
@@ -78,7 +75,7 @@ fn within_version(hits: &[&Row], column: &[&Row]) -> Option<String> {
 mod tests {
     use super::*;
     use crate::analysis::tests::row;
-    use crate::axis::Level;
+    use crate::model::Level;
 
     #[test]
     fn the_lines_cover_the_failing_cells_and_no_others() {

@@ -1,145 +1,16 @@
-//! Where each bug lives, in words that claim nothing of cells that did not run.
+//! Turns output into verdicts, and verdicts into findings and changes. Nothing here does any I/O.
 
 mod changes;
+pub mod ends;
+mod findings;
 mod known;
+pub mod step_log;
 #[cfg(test)]
 mod tests;
 mod trigger;
+pub mod verdict;
 mod versions;
 
-use std::collections::BTreeMap;
-
-use crate::axis::Position;
-use crate::outcome::{Failure, Outcome};
-use crate::record::Row;
-use crate::version;
-pub use changes::{Baseline, Change, Comparison, Kind};
+pub use changes::Baseline;
+pub use findings::{Finding, findings, most_relevant, worst_failure};
 pub use known::known_failures;
-use versions::Versions;
-
-/// One failure of one case on one toolchain.
-#[derive(serde::Serialize)]
-pub struct Finding<'a> {
-    pub case: &'a str,
-    pub toolchain: &'a str,
-    pub failure: Failure,
-    /// Such as "crash on llvm 5 to 10, passes from 11".
-    pub summary: String,
-}
-
-/// `listed` gives the versions that the matrix has for a toolchain, whether they ran or not.
-pub fn findings<'a, 'm>(
-    rows: &'a [Row],
-    listed: impl Fn(&str) -> &'m [String],
-) -> Vec<Finding<'a>> {
-    let mut grids = BTreeMap::<_, Vec<_>>::new();
-    for row in rows.iter().filter(|row| row.outcome().is_verdict()) {
-        grids.entry((&row.position.case, &row.position.toolchain)).or_default().push(row);
-    }
-    let mut findings = Vec::new();
-    for ((case, toolchain), mut rows) in grids {
-        rows.sort_by_cached_key(|row| {
-            (version::sort_key(&row.position.version), &row.position.version)
-        });
-        let columns: Vec<_> =
-            rows.chunk_by(|a, b| a.position.version == b.position.version).collect();
-        let versions = Versions::new(listed(toolchain));
-        let mut failures = Vec::new();
-        for failure in rows.iter().filter_map(|row| row.observation.failure()) {
-            if !failures.contains(&failure) {
-                failures.push(failure);
-            }
-        }
-        findings.extend(failures.into_iter().map(|failure| Finding {
-            case,
-            toolchain,
-            summary: summary(toolchain, &columns, &failure, &versions),
-            failure,
-        }));
-    }
-    findings
-}
-
-/// `columns` has the rows of each version, oldest first.
-fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &Versions) -> String {
-    let shows = |row: &Row| row.observation.failure().as_ref() == Some(failure);
-    let mut sightings: Vec<(String, Vec<&str>)> = Vec::new();
-    let (mut passing, mut otherwise) = (Vec::new(), Vec::new());
-    for column in columns {
-        let version = column[0].position.version.as_str();
-        let (hits, misses): (Vec<&Row>, Vec<&Row>) = column.iter().partition(|row| shows(row));
-        if misses.iter().any(|row| row.outcome() != Outcome::Pass) {
-            otherwise.push(version);
-        } else if hits.is_empty() {
-            passing.push(version);
-        }
-        if hits.is_empty() {
-            continue;
-        }
-        let trigger = trigger::describe(&positions(&hits), &positions(&misses));
-        match sightings.iter_mut().find(|(known, _)| *known == trigger) {
-            Some((_, seen_on)) => seen_on.push(version),
-            None => sightings.push((trigger, vec![version])),
-        }
-    }
-
-    let places: Vec<_> = sightings
-        .iter()
-        .map(|(trigger, seen_on)| format!("{}{trigger}", versions.list(seen_on)))
-        .collect();
-    let mut summary = format!("{} on {toolchain} {}", failure.outcome, places.join(" and on "));
-    if !passing.is_empty() {
-        summary += &format!(", passes {}", versions.list_with_open_end(&passing));
-    }
-    if !otherwise.is_empty() {
-        summary += &format!(", fails otherwise on {}", versions.list(&otherwise));
-    }
-    if columns.iter().copied().flatten().any(|row| shows(row) && row.observation.is_flaky()) {
-        summary += ", flaky";
-    }
-    summary
-}
-
-fn positions<'a>(rows: &[&'a Row]) -> Vec<&'a Position> {
-    rows.iter().map(|row| &row.position).collect()
-}
-
-/// The row that best stands for a case: its one surprise, else the newest sighting of its one
-/// failure. `None` if the rows point to several things, or to nothing.
-pub fn pointed_to<'a>(rows: &[&'a Row]) -> Option<&'a Row> {
-    if let [only] = rows {
-        return Some(only);
-    }
-    let among = |wanted: fn(&Row) -> bool| -> Vec<_> {
-        rows.iter().copied().filter(|row| wanted(row)).collect()
-    };
-    let interesting = [
-        among(Row::is_surprise),
-        among(|row| row.outcome().is_failure()),
-        among(|row| row.outcome().is_verdict()),
-    ];
-    let rows = interesting.into_iter().find(|rows| !rows.is_empty())?;
-    let story = |row: &'a Row| (&row.position.toolchain, row.observation.failure());
-    let is_one_story = rows.len() == 1
-        || rows.iter().all(|row| row.outcome().is_failure() && story(row) == story(rows[0]));
-    rows.into_iter().filter(|_| is_one_story).max_by_key(|row| convenience(row))
-}
-
-/// The failing row that is most worth a report: a crash before a refused flag, for one.
-pub fn most_telling(rows: &[Row]) -> Option<&Row> {
-    let failing = rows.iter().filter(|row| row.outcome().is_failure());
-    failing.max_by_key(|row| {
-        (
-            row.outcome() != Outcome::Error,
-            row.is_surprise(),
-            row.outcome() == Outcome::Crash,
-            convenience(row),
-        )
-    })
-}
-
-/// Native before emulated, then the newest version, at the lowest level.
-fn convenience(row: &Row) -> impl Ord + use<> {
-    let Position { version, opt, arch, .. } = &row.position;
-    (*arch == crate::axis::Arch::HOST, version::sort_key(version), std::cmp::Reverse(*opt))
-}

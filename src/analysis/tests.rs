@@ -1,6 +1,5 @@
 use super::*;
-use crate::axis::{Arch, Level};
-use crate::record::Observation;
+use crate::model::{Arch, Level, Observation, Outcome, Position, Row};
 
 /// `.` is a pass, `C` and `D` are two crashes, and anything else did not run.
 pub(super) fn row(version: &str, mark: char) -> Row {
@@ -125,7 +124,7 @@ fn the_grid_points_to_the_newest_sighting_of_its_only_failure() {
             .zip(marks.chars())
             .map(|(version, mark)| row(version, mark))
             .collect();
-        pointed_to(&rows.iter().collect::<Vec<_>>()).map(|row| row.position.version.clone())
+        most_relevant(&rows.iter().collect::<Vec<_>>()).map(|row| row.position.version.clone())
     };
     assert_eq!(pointed("CC.").as_deref(), Some("9"));
     assert_eq!(pointed("??.").as_deref(), Some("10"));

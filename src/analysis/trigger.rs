@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::axis::{Level, Position};
+use crate::model::{Level, Position};
 
 /// A cell's value on one axis. Levels sort as levels.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -87,7 +87,7 @@ impl Value<'_> {
         match self {
             Self::Level(level) => level.map(|level| level.to_string()).unwrap_or_default(),
             Self::Arch(word) => (*word).to_owned(),
-            Self::Assertions(mode) => crate::axis::on_off(*mode).to_owned(),
+            Self::Assertions(mode) => crate::model::on_off(*mode).to_owned(),
             Self::Own(_, word) => (*word).to_owned(),
         }
     }

@@ -1,6 +1,6 @@
 //! Sets of versions in words: "5 to 10, 13".
 
-use crate::version;
+use crate::model::version;
 
 /// The versions that the matrix lists, oldest first.
 pub struct Versions<'a>(&'a [String]);

@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::options::Places;
-use super::{Exit, Stop, print, print_json, runs};
+use super::options::PathOptions;
+use super::{Exit, print, print_json};
 use crate::analysis::Baseline;
-use crate::record::FORMAT;
+use crate::model::FORMAT;
 use crate::report::table;
+use crate::workflow::{OrUsage, runs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,11 +19,11 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    places: Places,
+    paths: PathOptions,
 }
 
 pub fn main(arguments: &Arguments) -> Exit {
-    let find = |name| runs::find(&arguments.places, Some(name)).map_err(Stop::Usage);
+    let find = |name| runs::find(&arguments.paths.get(), Some(name)).or_usage();
     let (old, mut new) = (find(&arguments.old)?, find(&arguments.new)?);
     // Its commits were sought against its own baseline.
     if new.header.baseline.as_ref().is_none_or(|since| since.run.as_ref() != Some(&old.id)) {
@@ -35,7 +36,7 @@ pub fn main(arguments: &Arguments) -> Exit {
             &json!({"format": FORMAT, "old": old.id, "new": new.id, "changes": changes, "culprits": new.header.culprits}),
         )?;
     } else {
-        print(&table::difference(&new, &arguments.places.command("show")))?;
+        print(&table::difference(&new, &arguments.paths.get().command("show")))?;
     }
-    Ok(runs::exit_status(&new.cells))
+    Ok(super::output::exit_status(&new.cells))
 }

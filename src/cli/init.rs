@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 
-use super::{Exit, Stop, print};
-use crate::text::{one_line, shell_word};
+use super::{Exit, print};
+use crate::support::text::{one_line, shell_word};
+use crate::workflow::CommandError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Exit {
-    let schema = crate::matrix::schema();
+    let schema = crate::config::matrix::schema();
     let starter = [
         ("matrix.yaml", include_str!("starter.yaml")),
         ("matrix.schema.json", &schema),
@@ -33,12 +34,15 @@ pub fn main(arguments: &Arguments) -> Exit {
         .map(|(name, text)| (arguments.folder.join(name), text))
         .collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(Stop::Usage(anyhow!("{} exists already; name another folder", path.display())));
+        return Err(CommandError::Usage(anyhow!(
+            "{} exists already; name another folder",
+            path.display()
+        )));
     }
     let mut report = String::new();
     for (path, text) in &files {
-        fs_err::create_dir_all(path.parent().unwrap_or(path))?;
-        fs_err::write(path, text)?;
+        let made = fs_err::create_dir_all(path.parent().unwrap_or(path));
+        made.and_then(|()| fs_err::write(path, text)).map_err(anyhow::Error::new)?;
         report += &format!(
             "wrote {}\n",
             one_line(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
-use super::options::Places;
-use super::{Exit, Stop, runs};
-use crate::plan;
-use crate::progress::Progress;
-use crate::store::Store;
+use super::Exit;
+use super::options::PathOptions;
+use super::output::announce;
+use crate::support::progress::Progress;
+use crate::workflow::runs;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,22 +20,10 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    places: Places,
+    paths: PathOptions,
 }
 
-pub fn main(arguments: &Arguments) -> Exit {
-    let (places, progress) = (&arguments.places, Progress::new());
-    let assemble = || {
-        let named = |file: &PathBuf| Ok((file.display().to_string(), runs::read(file)?));
-        let mut run = plan::reunite(arguments.files.iter().map(named).collect::<Result<_>>()?)?;
-        if let Some(name) = &arguments.baseline {
-            let baseline = runs::baseline(places, name, &run.header.scope, &progress)?;
-            runs::compare(&mut run, &baseline);
-        }
-        anyhow::Ok((run, Store::open(&places.results())?))
-    };
-    let (mut run, store) = assemble().map_err(Stop::Usage)?;
-    run.header.is_unannounced = true;
-    run.id = store.import(&run)?;
-    runs::announce(&mut run, &store, arguments.json, &places.command("show"), &progress)
+pub fn main(Arguments { files, baseline, json, paths }: &Arguments) -> Exit {
+    let new = runs::merge(&paths.get(), files, baseline.as_deref(), &Progress::new())?;
+    announce(&new, *json, &paths.get().command("show"))
 }

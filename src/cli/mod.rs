@@ -4,65 +4,34 @@ mod bisect;
 mod blame;
 mod cache;
 mod check;
-mod choice;
 mod diff;
 mod doctor;
 mod init;
-mod inquiry;
 mod merge;
 mod options;
+mod output;
 mod plan;
-mod project;
-mod question;
 mod reduce;
-mod reference;
 mod report;
 mod results;
 mod run;
-mod runs;
-mod save;
-mod session;
 mod shell;
 mod show;
 mod triage;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
-use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
-use crate::text::{inert, inert_json, printable};
-
-/// Exit statuses, which scripts rely on.
-mod status {
-    pub const AS_EXPECTED: u8 = 0;
-    pub const UNEXPECTED: u8 = 1;
-    /// Wrong usage, matrix or case. Only the cases that could be read may have run.
-    pub const USAGE: u8 = 2;
-    /// The machinery failed, or had nothing to offer.
-    pub const BROKEN: u8 = 3;
-}
-
-/// Why a command stopped short. An error that is not marked otherwise is the machine's.
-enum Stop {
-    Usage(anyhow::Error),
-    /// The case gives the command nothing to work on.
-    Refused(String),
-    Machine(anyhow::Error),
-    Signal(i32),
-}
-
-impl<E: Into<anyhow::Error>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::Machine(error.into())
-    }
-}
-
-/// An exit status, or why the command stopped short.
-type Exit = Result<u8, Stop>;
+use crate::support::progress::Progress;
+use crate::workflow::session::Session;
+use options::Execution;
+use output::{Exit, print, print_error, print_exactly, print_json, status};
 
 /// Find where a compiler bug lives: at which versions, levels, architectures and assertion modes
 #[derive(Parser)]
@@ -70,6 +39,9 @@ type Exit = Result<u8, Stop>;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Say which source is chosen, each engine and git call, and why a result is reused or not
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -148,53 +120,65 @@ enum Command {
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     // To `git bisect run`, a status such as 2 would say that the commit is bad.
-    let is_check = arguments.get(1).is_some_and(|command| command == "check");
+    let command = arguments.iter().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    let is_check = command.is_some_and(|command| command == "check");
     let fault = |status| if is_check { check::ABORT } else { status };
-    let command = match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => arguments.command,
+    ExitCode::from(match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => execute(arguments).unwrap_or_else(|error| fault(print_error(&error))),
         Err(error) => {
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() {
-                fault(status::USAGE)
-            } else {
-                status::AS_EXPECTED
-            });
+            if error.use_stderr() { fault(status::USAGE) } else { status::AS_EXPECTED }
         }
-    };
-    let exit = tokio::runtime::Builder::new_current_thread()
+    })
+}
+
+fn execute(Arguments { command, verbose }: Arguments) -> Exit {
+    if verbose {
+        let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(Progress::new);
+        let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::DEBUG);
+        tracing_subscriber::registry().with(lines).with(own).init();
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .map_err(Stop::from)
-        .and_then(|runtime| {
-            let exit = runtime.block_on(dispatch(command));
-            // A thread may still be waiting for a lock or a key press.
-            runtime.shutdown_background();
-            exit
-        });
-    let (status, message) = match exit {
-        Ok(status) => return ExitCode::from(status),
-        Err(Stop::Usage(error)) => (fault(status::USAGE), format!("error: {error:#}")),
-        Err(Stop::Refused(reason)) => (status::UNEXPECTED, format!("refused: {reason}")),
-        Err(Stop::Machine(error)) => (fault(status::BROKEN), format!("error: {error:#}")),
-        Err(Stop::Signal(number)) => {
-            (128 + number as u8, "interrupted; what had finished is kept".to_owned())
-        }
+        .context("cannot start")?;
+    let exit = runtime.block_on(dispatch(command));
+    // A thread may still be waiting for a lock or a key press.
+    runtime.shutdown_background();
+    exit
+}
+
+/// Does some work unless a signal comes first, and leaves no worker behind either way.
+async fn in_session(execution: &Execution, work: impl AsyncFnOnce(&Session) -> Exit) -> Exit {
+    let session = Session::new(execution.settings());
+    let listen = |kind: SignalKind| {
+        let mut listener = signal(kind).context("cannot listen for signals")?;
+        anyhow::Ok(async move {
+            listener.recv().await;
+            Progress::new().say("interrupted; what had finished is kept");
+            Ok(128 + kind.as_raw_value() as u8)
+        })
     };
-    let _ = writeln!(io::stderr(), "{}", inert(&printable(&message)));
-    ExitCode::from(status)
+    let exit = tokio::select! {
+    exit = listen(SignalKind::interrupt())? => exit,
+    exit = listen(SignalKind::terminate())? => exit,
+    exit = Box::pin(work(&session)) => exit,
+    };
+    session.close().await;
+    exit
 }
 
 async fn dispatch(command: Command) -> Exit {
     match command {
         Command::Run(arguments) => run::main(arguments).await,
         Command::Plan(arguments) => plan::main(arguments).await,
-        Command::Show(arguments) => show::main(&arguments),
+        Command::Show(arguments) => show::main(arguments),
         Command::Shell(arguments) => shell::main(arguments).await,
         Command::Bisect(arguments) => bisect::main(arguments).await,
         Command::Check(arguments) => check::main(arguments).await,
-        Command::Reduce(arguments) => Box::pin(reduce::main(arguments)).await,
-        Command::Blame(arguments) => Box::pin(blame::main(arguments)).await,
-        Command::Triage(arguments) => Box::pin(triage::main(arguments)).await,
+        Command::Reduce(arguments) => reduce::main(arguments).await,
+        Command::Blame(arguments) => blame::main(arguments).await,
+        Command::Triage(arguments) => triage::main(arguments).await,
         Command::Report(arguments) => report::main(&arguments),
         Command::Diff(arguments) => diff::main(&arguments),
         Command::Merge(arguments) => merge::main(&arguments),
@@ -207,24 +191,6 @@ async fn dispatch(command: Command) -> Exit {
             clap_complete::generate(shell, &mut Arguments::command(), "firstbad", &mut script);
             print_exactly(&String::from_utf8_lossy(&script))
         }
-        Command::Schema => print(&crate::matrix::schema()),
+        Command::Schema => print(&crate::config::matrix::schema()),
     }
-}
-
-fn print(text: &str) -> Exit {
-    print_exactly(&inert(text))
-}
-
-fn print_json(document: &impl Serialize) -> Exit {
-    print_exactly(&(inert_json(&serde_json::to_string(document)?) + "\n"))
-}
-
-/// For text that is harmless already. A reader that has gone, such as `head`, is no error.
-fn print_exactly(text: &str) -> Exit {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        written => written.context("cannot write to standard output")?,
-    }
-    Ok(status::AS_EXPECTED)
 }

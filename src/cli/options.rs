@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,63 +9,77 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use clap::Args;
 
-use super::question::Question;
-use crate::backend::Choice;
-use crate::host;
-use crate::limits::{Memory, Time};
-use crate::plan::Part;
-use crate::text::shell_word;
+use crate::exec::backend::Choice;
+use crate::model::{Memory, Part, Time};
+use crate::support::host;
+use crate::workflow::grid::GridRequest;
+use crate::workflow::project::{AdHocCase, Paths, Project, ProjectRequest, USUAL_MATRIX};
+use crate::workflow::session::Settings;
+use crate::workflow::{CommandResult, OrUsage};
 
-pub const USUAL_MATRIX: &str = "matrix.yaml";
-
-#[derive(Args, Clone)]
-pub struct Places {
+#[derive(Args)]
+pub struct PathOptions {
     /// The matrix; paths in it are relative to it
     #[arg(long, global = true, value_name = "FILE", default_value = USUAL_MATRIX)]
-    pub matrix: PathBuf,
+    matrix: PathBuf,
     /// History and logs [default: results, beside the matrix]
     #[arg(long, global = true, value_name = "DIR")]
-    pub results: Option<PathBuf>,
+    results: Option<PathBuf>,
     /// Toolchains and builds [default: firstbad, in your cache folder]
     #[arg(long, global = true, value_name = "DIR", env = "FIRSTBAD_CACHE", hide_env_values = true)]
-    pub cache: Option<PathBuf>,
+    cache: Option<PathBuf>,
 }
 
-impl Places {
-    pub fn results(&self) -> PathBuf {
-        self.results.clone().unwrap_or_else(|| self.matrix.with_file_name("results"))
-    }
-
-    /// Whether a matrix was named, or lies in the usual place.
-    pub fn has_matrix(&self) -> bool {
-        self.matrix.as_os_str() != USUAL_MATRIX || self.matrix.exists()
-    }
-
-    /// A command line that finds the same matrix and results.
-    pub fn command(&self, name: &str) -> String {
-        let matrix = Some(&self.matrix).filter(|matrix| matrix.as_os_str() != USUAL_MATRIX);
-        let options = [("--matrix", matrix), ("--results", self.results.as_ref())];
-        let given = options.into_iter().filter_map(|(option, path)| {
-            Some(format!(" {option} {}", shell_word(&path?.to_string_lossy())))
-        });
-        format!("firstbad {name}{}", given.collect::<String>())
+impl PathOptions {
+    pub fn get(&self) -> Paths {
+        Paths {
+            matrix: self.matrix.clone(),
+            results: self.results.clone(),
+            cache: self.cache.clone(),
+        }
     }
 }
 
-#[derive(Args, Default)]
-pub struct Narrowing {
+/// The options that select the matrix and the cells.
+#[derive(Args)]
+pub struct Filters {
     /// Only the cells of this profile [default: `default`, with no CASE and no --only]
     #[arg(long, value_name = "NAME")]
-    pub profile: Option<String>,
+    profile: Option<String>,
     /// Only the cells for which this holds, such as 'llvm && version >= 9 && O2'
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
-    pub only: Vec<String>,
+    only: Vec<String>,
+    /// Use this toolchain alone, of the matrix or the catalog [default: by the case]
+    #[arg(long, value_name = "NAME", help_heading = "With no set-up")]
+    toolchain: Option<String>,
+    /// At these versions, such as 9..14 or 1.1,1.6
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "With no set-up")]
+    versions: Vec<String>,
+    /// Run this in place of the case's RUN lines, such as 'opt %O %s -disable-output'
+    #[arg(long, value_name = "COMMAND", help_heading = "With no set-up")]
+    cmd: Option<String>,
     #[command(flatten)]
-    pub question: Question,
+    paths: PathOptions,
+}
+
+impl Filters {
+    pub fn request(self, cases: Vec<PathBuf>) -> ProjectRequest {
+        let Self { profile, only, toolchain, versions, cmd, paths } = self;
+        let adhoc = AdHocCase { toolchain, versions, cmd };
+        ProjectRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
+    }
+
+    pub fn load(
+        self,
+        cases: Vec<PathBuf>,
+        Revisions { rev, patch }: Revisions,
+    ) -> CommandResult<Project> {
+        Project::load(&ProjectRequest { revisions: rev, patch, ..self.request(cases) }).or_usage()
+    }
 }
 
 #[derive(Args)]
-pub struct Machinery {
+pub struct Execution {
     /// Where cells run
     #[arg(long, value_enum, default_value = "auto")]
     pub backend: Choice,
@@ -79,17 +94,19 @@ pub struct Machinery {
     pub yes: bool,
 }
 
-impl Machinery {
+impl Execution {
     pub fn local() -> Self {
         Self { backend: Choice::Local, jobs: None, total_memory: None, yes: false }
     }
 
-    pub fn jobs(&self) -> usize {
-        self.jobs.map_or_else(host::cores, usize::from)
-    }
-
-    pub fn total_memory(&self) -> Option<u64> {
-        self.total_memory.map(|memory| memory.0)
+    pub fn settings(&self) -> Settings {
+        let is_at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        Settings {
+            backend: self.backend,
+            jobs: self.jobs.map_or_else(host::cores, usize::from),
+            total_memory: self.total_memory.map(|memory| memory.0),
+            asks_before_long_builds: is_at_terminal && !self.yes,
+        }
     }
 }
 
@@ -130,7 +147,7 @@ pub struct GridOptions {
     #[arg(value_name = "CASE")]
     pub cases: Vec<PathBuf>,
     #[command(flatten)]
-    pub narrowing: Narrowing,
+    pub filters: Filters,
     #[command(flatten)]
     pub revisions: Revisions,
     /// Only the I-th of N disjoint parts of the cells, from 1
@@ -138,7 +155,7 @@ pub struct GridOptions {
     pub shard: Option<Part>,
     /// Runs of each cell, to find flaky ones
     #[arg(long, value_name = "N", default_value = "1")]
-    pub repeat: NonZeroU32,
+    pub repeat: NonZeroUsize,
     /// Ignore recorded results
     #[arg(long)]
     pub rerun: bool,
@@ -146,7 +163,39 @@ pub struct GridOptions {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub machinery: Machinery,
+    pub execution: Execution,
+}
+
+impl GridOptions {
+    pub fn request(&self) -> GridRequest {
+        GridRequest { shard: self.shard, repeat: self.repeat.get(), rerun: self.rerun }
+    }
+}
+
+/// All that `reduce`, `blame` and `triage` take.
+#[derive(Args)]
+pub struct CaseOptions {
+    /// A file, by path or by name under the cases folder
+    pub case: PathBuf,
     #[command(flatten)]
-    pub places: Places,
+    pub filters: Filters,
+    #[command(flatten)]
+    pub revisions: Revisions,
+    /// Run each probe at least this often before a pass is believed
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroUsize,
+    /// Ignore the runs of earlier calls
+    #[arg(long)]
+    rerun: bool,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub execution: Execution,
+}
+
+impl CaseOptions {
+    pub fn request(&self) -> GridRequest {
+        GridRequest { shard: None, repeat: self.repeat.get(), rerun: self.rerun }
+    }
 }

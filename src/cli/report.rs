@@ -1,10 +1,11 @@
 //! `firstbad report`.
 
-use super::options::Places;
-use super::{Exit, Stop, print, print_exactly, print_json, runs};
-use crate::progress::Progress;
+use super::options::PathOptions;
+use super::{Exit, print, print_exactly, print_json};
 use crate::report::{html, junit, markdown, table};
 use crate::store::Store;
+use crate::support::progress::Progress;
+use crate::workflow::{OrUsage, runs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "RUN")]
     baseline: Option<String>,
     #[command(flatten)]
-    places: Places,
+    paths: PathOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,19 +35,19 @@ enum Format {
 }
 
 pub fn main(arguments: &Arguments) -> Exit {
-    let places = &arguments.places;
-    let mut run = runs::find(places, arguments.run.as_deref()).map_err(Stop::Usage)?;
+    let paths = &arguments.paths.get();
+    let mut run = runs::find(paths, arguments.run.as_deref()).or_usage()?;
     if let Some(name) = &arguments.baseline {
-        let baseline = runs::baseline(places, name, &run.header.scope, &Progress::new());
-        runs::compare(&mut run, &baseline.map_err(Stop::Usage)?);
+        let baseline = runs::baseline(paths, name, &run.header.scope, &Progress::new());
+        runs::compare(&mut run, &baseline.or_usage()?);
     }
     match if arguments.json { Format::Json } else { arguments.format } {
-        Format::Table => print(&table::render(&run, &places.command("show"))),
+        Format::Table => print(&table::render(&run, &paths.command("show"))),
         Format::Markdown => print(&markdown::render(&run)),
         Format::Junit => print_exactly(&junit::render(&run)?),
         Format::Json => print_json(&run),
         Format::Html => {
-            let store = Store::open_if_present(&places.results()).map_err(Stop::Usage)?;
+            let store = Store::open_if_present(&paths.results()).or_usage()?;
             let history = store.map(|store| store.history(&run, html::HISTORY)).transpose()?;
             print_exactly(&html::render(&run, &history.unwrap_or_default())?)
         }

@@ -5,11 +5,12 @@ use std::time::SystemTime;
 use bytesize::ByteSize;
 use clap::Subcommand;
 
-use super::options::{Places, Pruning};
-use super::{Exit, Stop, print, print_json};
-use crate::record::FORMAT;
-use crate::store::{Listed, Retention, Store};
-use crate::text::{counted, one_line};
+use super::options::{PathOptions, Pruning};
+use super::{Exit, print, print_json};
+use crate::model::FORMAT;
+use crate::store::{Retention, RunSummary, Store};
+use crate::support::text::{counted, one_line};
+use crate::workflow::OrUsage;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +20,7 @@ pub struct Arguments {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    places: Places,
+    paths: PathOptions,
 }
 
 #[derive(Subcommand)]
@@ -33,8 +34,8 @@ enum Action {
 }
 
 pub fn main(arguments: &Arguments) -> Exit {
-    let folder = arguments.places.results();
-    let store = Store::open_if_present(&folder).map_err(Stop::Usage)?;
+    let folder = arguments.paths.get().results();
+    let store = Store::open_if_present(&folder).or_usage()?;
     let (verb, runs) = match (&arguments.action, &store) {
         (_, None) => ("in", Vec::new()),
         (Some(Action::Prune(pruning)), Some(store)) => {
@@ -53,7 +54,7 @@ pub fn main(arguments: &Arguments) -> Exit {
     print(&format!("{lines}{count} {verb} {folder}, which takes {}\n", ByteSize(bytes)))
 }
 
-fn line(run: &Listed) -> String {
+fn line(run: &RunSummary) -> String {
     let remarks = [
         Some(counted(run.cells as usize, "cell")),
         run.shard.as_ref().map(|shard| format!("shard {shard}")),

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::files;
+use crate::support::files;
 
 /// Reads a tar that is plain or compressed with gzip, xz, bzip2 or zstd.
 pub fn open<'a>(reader: impl Read + 'a) -> Result<tar::Archive<Box<dyn Read + 'a>>> {

@@ -16,12 +16,11 @@ use rattler_solve::{SolverImpl, SolverTask, resolvo};
 use serde::Deserialize;
 
 use super::Fetcher;
-use crate::axis::Arch;
-use crate::cache::{Area, Installed};
-use crate::matrix::yaml;
-use crate::obstacle;
-use crate::progress::Activity;
-use crate::task::blocking;
+use super::cache::{Area, Entry, Installed};
+use crate::config::matrix::yaml;
+use crate::model::{Arch, ToolchainResult};
+use crate::support::concurrency::blocking;
+use crate::support::progress::Activity;
 
 const CHANNEL_SETTING: &str = "FIRSTBAD_CONDA_CHANNEL";
 
@@ -30,17 +29,17 @@ const ASSUMED_SYSTEM: [(&str, &str); 3] =
     [("__unix", "0"), ("__linux", "5.10"), ("__glibc", "2.28")];
 
 impl Fetcher {
+    /// Installs packages in an entry of the cache, unless it has them.
     pub async fn conda(
         &self,
-        title: &str,
+        entry: &Entry<'_>,
         specs: &[String],
         arch: Arch,
-    ) -> obstacle::Result<Installed> {
-        let entry = self.cache.entry(title, &("conda", specs, arch));
+    ) -> ToolchainResult<Installed> {
         let install = async {
-            let _turn = self.downloads.acquire().await?;
+            let _slot = self.download_slot().await;
             let activity =
-                self.begin(format_args!("download {} from conda-forge", specs.join(" ")))?;
+                self.progress.begin(format_args!("download {} from conda-forge", specs.join(" ")));
             let installed = self.install_conda(specs, arch, &entry.path, &activity).await;
             Ok(installed.with_context(|| {
                 format!("cannot install {} (for a mirror, set {CHANNEL_SETTING})", specs.join(" "))

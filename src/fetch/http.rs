@@ -9,13 +9,14 @@ use indicatif::ProgressBar;
 use reqwest::{Client, StatusCode, Url, header};
 
 use super::Fetcher;
-use crate::digest;
-use crate::task::blocking;
+use crate::support::concurrency::blocking;
+use crate::support::digest;
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 
 /// The server has said that it has no such file.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct NotFound(pub String);
 
 impl Fetcher {
@@ -42,6 +43,7 @@ impl Fetcher {
     ) -> Result<Result<String, NotFound>> {
         let parsed = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
         let shown = without_secrets(parsed.clone());
+        tracing::debug!("GET {shown}");
         let mut pauses = PAUSES.into_iter();
         let status = loop {
             let error = match self.try_download(&parsed, file, bar).await {
@@ -119,11 +121,3 @@ fn without_secrets(mut url: Url) -> String {
     url.set_query(None);
     url.into()
 }
-
-impl std::fmt::Display for NotFound {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for NotFound {}

@@ -1,23 +1,27 @@
 //! Getting things from the network into the cache.
 
 pub mod archive;
+pub mod cache;
 mod conda;
 pub mod debian;
+pub mod git;
 mod http;
 
 use std::cell::OnceCell;
-use std::fmt::Display;
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
+use futures_util::future::LocalBoxFuture;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::axis::Arch;
-use crate::backend::Engine;
-use crate::cache::Cache;
-use crate::obstacle::{Obstacle, Result};
-use crate::progress::{Activity, Progress};
-use crate::task::Shared;
+use crate::model::{Arch, ToolchainResult};
+use crate::support::concurrency::OnceMap;
+use crate::support::progress::Progress;
+use cache::Cache;
 pub use http::NotFound;
+
+/// Reads a text file out of a container image, given the image's name and the file's path.
+pub type ImageReader =
+    Box<dyn Fn(&'static str, &'static str) -> LocalBoxFuture<'static, Option<String>>>;
 
 /// More at a time would only make the first compiler later.
 const DOWNLOADS_AT_ONCE: usize = 3;
@@ -25,41 +29,30 @@ const DOWNLOADS_AT_ONCE: usize = 3;
 pub struct Fetcher {
     pub cache: Cache,
     pub progress: Progress,
-    /// For a plan, nothing is fetched or built.
-    pub is_planning: bool,
-    pub downloads: Semaphore,
-    engine: Option<Engine>,
+    downloads: Semaphore,
+    image_reader: ImageReader,
     http: OnceCell<reqwest::Client>,
     conda_gateway: OnceCell<rattler_repodata_gateway::Gateway>,
-    debian_mirror: tokio::sync::OnceCell<Result<String>>,
-    debian_indexes: Shared<(String, Arch), Result<Arc<debian::Index>>>,
+    debian_mirror: tokio::sync::OnceCell<ToolchainResult<String>>,
+    debian_indexes: OnceMap<(String, Arch), ToolchainResult<Arc<debian::Index>>>,
 }
 
 impl Fetcher {
-    pub fn new(
-        cache: Cache,
-        progress: Progress,
-        engine: Option<Engine>,
-        is_planning: bool,
-    ) -> Self {
+    pub fn new(cache: Cache, progress: Progress, image_reader: ImageReader) -> Self {
         Self {
             cache,
             progress,
-            is_planning,
             downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
-            engine,
+            image_reader,
             http: OnceCell::new(),
             conda_gateway: OnceCell::new(),
             debian_mirror: tokio::sync::OnceCell::new(),
-            debian_indexes: Shared::default(),
+            debian_indexes: OnceMap::default(),
         }
     }
 
-    /// Announces a download or a build. In a plan, the announcement is all that happens.
-    pub fn begin(&self, what: impl Display) -> Result<Activity> {
-        if self.is_planning {
-            return Err(Obstacle::Missing(what.to_string()));
-        }
-        Ok(self.progress.begin(what))
+    /// Waits until another download may start. It counts as running until the result is dropped.
+    pub async fn download_slot(&self) -> SemaphorePermit<'_> {
+        self.downloads.acquire().await.expect("the semaphore is never closed")
     }
 }

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::{Change, Comparison, Kind};
-use crate::bisect::Culprit;
-use crate::digest::short;
-use crate::record::Standing;
+use crate::model::{CellVerdict, Change, ChangeKind, Comparison, Culprit};
+use crate::support::digest::short;
 
 impl Comparison {
     pub(super) fn headline(&self) -> String {
@@ -13,7 +11,7 @@ impl Comparison {
             return "There is no baseline yet, so failures are judged by XFAIL.".to_owned();
         };
         let counts: Vec<_> = (self.by_kind().into_iter())
-            .map(|(kind, changes)| format!("{} {}", changes.len(), kind.words()))
+            .map(|(kind, changes)| format!("{} {}", changes.len(), kind))
             .collect();
         match counts[..] {
             [] => format!("Nothing has changed since run {run}."),
@@ -22,7 +20,7 @@ impl Comparison {
     }
 
     /// Within a kind, those that fail the job come first.
-    pub(super) fn by_kind(&self) -> BTreeMap<Kind, Vec<&Change>> {
+    pub(super) fn by_kind(&self) -> BTreeMap<ChangeKind, Vec<&Change>> {
         let mut kinds = BTreeMap::<_, Vec<_>>::new();
         for fails in [true, false] {
             for change in self.changes.iter().filter(|change| change.fails == fails) {
@@ -35,11 +33,14 @@ impl Comparison {
 
 impl Change {
     /// Such as "was pass, now crash: SIGSEGV in fold".
-    pub(super) fn story(&self) -> String {
-        let state = |when: &str, standing: &Option<Standing>| {
-            let standing = standing.as_ref()?;
-            let failure = standing.failure().map(|failure| failure.to_string());
-            Some(format!("{when} {}", failure.unwrap_or_else(|| standing.outcome.to_string())))
+    pub(super) fn describe(&self) -> String {
+        let state = |when: &str, steady_verdict: &Option<CellVerdict>| {
+            let steady_verdict = steady_verdict.as_ref()?;
+            let failure = steady_verdict.failure().map(|failure| failure.to_string());
+            Some(format!(
+                "{when} {}",
+                failure.unwrap_or_else(|| steady_verdict.outcome.to_string())
+            ))
         };
         let states = [state("was", &self.before), state("now", &self.after)];
         states.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -47,7 +48,7 @@ impl Change {
 }
 
 impl Culprit {
-    pub fn story(&self) -> String {
+    pub fn describe(&self) -> String {
         const MAX_LISTED: usize = 20;
         let Some(commit) = &self.commit else {
             let listed = self.candidates.iter().take(MAX_LISTED);

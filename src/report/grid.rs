@@ -6,10 +6,8 @@ use comfy_table::{Attribute, Cell, Color, ColumnConstraint, Table, Width, preset
 use console::measure_text_width;
 
 use super::table::{WIDTH, wrap};
-use crate::axis::Position;
-use crate::outcome::Outcome;
-use crate::record::Row;
-use crate::text::{one_line, shorten};
+use crate::model::{Outcome, Position, Row};
+use crate::support::text::{one_line, shorten};
 
 const MAX_LABEL_WIDTH: usize = 40;
 const MAX_VERSION_WIDTH: usize = 16;
@@ -54,7 +52,7 @@ fn sheet(rows: &[Row]) -> Sheet<'_> {
         rows.iter().any(|row| differs(&row.position, &rows[0].position))
     };
     let shows_arch =
-        varies(|a, b| a.arch != b.arch) || rows[0].position.arch != crate::axis::Arch::HOST;
+        varies(|a, b| a.arch != b.arch) || rows[0].position.arch != crate::model::Arch::HOST;
     let label = |position: &Position| {
         let mut words = vec![position.case.clone()];
         words.extend(position.opt.map(|level| level.to_string()));
@@ -133,7 +131,7 @@ fn side_by_side<'a>(versions: &[&'a str], room: usize) -> Vec<Vec<&'a str>> {
 }
 
 fn suffix(row: &Row) -> Option<(char, &'static str)> {
-    if row.is_surprise() {
+    if row.is_unexpected() {
         Some(('!', "unexpected"))
     } else {
         row.observation.is_flaky().then_some(('~', "flaky"))
@@ -147,7 +145,7 @@ pub fn mark(row: &Row) -> String {
 fn coloured(row: &Row) -> Cell {
     let cell = Cell::new(mark(row));
     match row.outcome() {
-        _ if row.is_surprise() => cell.fg(Color::Red).add_attribute(Attribute::Bold),
+        _ if row.is_unexpected() => cell.fg(Color::Red).add_attribute(Attribute::Bold),
         Outcome::Pass => cell.fg(Color::DarkGreen),
         Outcome::Skipped | Outcome::Unavailable => cell.add_attribute(Attribute::Dim),
         Outcome::Broken => cell.fg(Color::DarkYellow),

@@ -5,9 +5,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::grid;
-use crate::record::Run;
+use crate::model::Run;
 use crate::store::Tally;
-use crate::text::inert_json;
+use crate::support::text::inert_json;
 
 /// How many runs a case's history shows.
 pub const HISTORY: usize = 30;
@@ -15,8 +15,8 @@ pub const HISTORY: usize = 30;
 pub fn render(run: &Run, history: &[Tally]) -> Result<String> {
     let since = run.header.baseline.as_ref();
     let changes = since.into_iter().flat_map(|since| since.by_kind().into_values().flatten());
-    let changes = changes.map(|change| json!({"kind": change.kind.words(), "cell": change.position.to_string(), "story": change.story(), "fails": change.fails}));
-    let culprits = run.header.culprits.iter().map(|culprit| json!({"cell": culprit.position.to_string(), "failure": culprit.failure, "story": culprit.story()}));
+    let changes = changes.map(|change| json!({"kind": change.kind.to_string(), "cell": change.position.to_string(), "story": change.describe(), "fails": change.fails}));
+    let culprits = run.header.culprits.iter().map(|culprit| json!({"cell": culprit.position.to_string(), "failure": culprit.failure, "story": culprit.describe()}));
     let sheets = grid::sheets(&run.cells).map(|sheet| {
         let lines = sheet.lines.iter().map(|(label, cells)| {
             let index = |version| run.cells.element_offset(*cells.get(version)?);

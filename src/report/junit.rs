@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use crate::outcome::Outcome;
-use crate::record::{Row, Run};
-use crate::text::{one_line, printable, without_log_commands};
+use crate::model::{Outcome, Row, Run};
+use crate::support::text::{one_line, printable, without_log_commands};
 
 pub fn render(run: &Run) -> Result<String> {
     let changes = run.header.baseline.iter().flat_map(|since| &since.changes);
@@ -22,8 +21,8 @@ pub fn render(run: &Run) -> Result<String> {
                 && row.observation.failure().as_ref() == Some(&culprit.failure)
         });
         let notes: Vec<_> = (change.iter())
-            .map(|change| format!("{}: {}", change.kind.words(), change.story()))
-            .chain(culprits.map(|culprit| culprit.story()))
+            .map(|change| format!("{}: {}", change.kind, change.describe()))
+            .chain(culprits.map(|culprit| culprit.describe()))
             .collect();
         let mut case =
             TestCase::new(one_line(&position.to_string()), status(row, &notes.join("\n")));
@@ -49,7 +48,7 @@ fn status(row: &Row, notes: &str) -> TestCaseStatus {
     let mut status = match row.outcome() {
         Outcome::Skipped | Outcome::Unavailable => TestCaseStatus::skipped(),
         Outcome::Broken => TestCaseStatus::non_success(NonSuccessKind::Error),
-        _ if row.is_surprise() => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ if row.is_unexpected() => TestCaseStatus::non_success(NonSuccessKind::Failure),
         _ => return TestCaseStatus::success(),
     };
     let words = row.observation.signature.as_ref().or(row.observation.reason.as_ref());

@@ -1,9 +1,8 @@
 //! A run as Markdown that fits GitHub's job summary.
 
 use super::grid::{self, Sheet};
-use crate::analysis::Kind;
-use crate::record::Run;
-use crate::text::{one_line, printable, shorten};
+use crate::model::{ChangeKind, Run};
+use crate::support::text::{one_line, printable, shorten};
 
 /// GitHub refuses a summary of more than 1 MiB. Each of the five sections gets a part of that, so
 /// that a long one cannot crowd out the others, and some is left for escapes at the output's edge.
@@ -16,21 +15,24 @@ pub fn render(run: &Run) -> String {
     let mut changes = Vec::new();
     if let Some(since) = &run.header.baseline {
         page += &format!("\n{}\n", text(&since.headline()));
-        for change in
-            since.by_kind().into_values().flatten().filter(|change| change.kind != Kind::Broken)
+        for change in since
+            .by_kind()
+            .into_values()
+            .flatten()
+            .filter(|change| change.kind != ChangeKind::Broken)
         {
-            let (kind, place) = (change.kind.words(), text(&change.position.to_string()));
-            changes.push(format!("- **{kind}**: {place}; {}\n", text(&change.story())));
+            let (kind, place) = (change.kind, text(&change.position.to_string()));
+            changes.push(format!("- **{kind}**: {place}; {}\n", text(&change.describe())));
         }
     } else {
-        for row in run.cells.iter().filter(|row| row.is_surprise()) {
+        for row in run.cells.iter().filter(|row| row.is_unexpected()) {
             let place = text(&row.position.to_string());
             changes.push(format!("- **unexpected {}**: {place}\n", row.outcome()));
         }
     }
     let culprits = run.header.culprits.iter().map(|culprit| {
         let (place, failure) = (culprit.position.to_string(), culprit.failure.to_string());
-        format!("- {}: {}\n  - {}\n", text(&place), text(&failure), text(&culprit.story()))
+        format!("- {}: {}\n  - {}\n", text(&place), text(&failure), text(&culprit.describe()))
     });
     let faults = (run.faults().into_iter())
         .map(|(place, cause)| format!("- {}: {}\n", text(&place), text(cause)));

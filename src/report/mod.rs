@@ -1,19 +1,22 @@
 //! A run, for people or for programs. Each format has a file, and this has the words they share.
 
+mod bisect;
+mod blame;
+mod cell;
 mod changes;
 mod grid;
 pub mod html;
 pub mod junit;
 pub mod markdown;
+mod reduce;
 pub mod table;
-pub mod triage;
+mod triage;
 
 use std::collections::BTreeMap;
 
 use crate::analysis::{self, Finding};
-use crate::outcome::Outcome;
-use crate::record::{Row, Run};
-use crate::text::counted;
+use crate::model::{Outcome, Row, Run};
+use crate::support::text::counted;
 
 impl Run {
     pub fn findings(&self) -> Vec<Finding<'_>> {
@@ -38,22 +41,8 @@ impl Run {
         causes.into_iter().map(|(cause, rows)| (place(&rows), cause)).chain(unreadable).collect()
     }
 
-    /// Such as "12 cells: 9 pass, 3 crash."
-    pub fn counts(&self) -> String {
-        let mut counts = BTreeMap::new();
-        for row in &self.cells {
-            *counts.entry(row.outcome()).or_insert(0) += 1;
-        }
-        let outcomes: Vec<_> =
-            counts.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-        match self.cells.len() {
-            0 => "No cells.".to_owned(),
-            cells => format!("{}: {}.", counted(cells, "cell"), outcomes.join(", ")),
-        }
-    }
-
     fn judgement(&self) -> String {
-        let surprises = self.cells.iter().filter(|row| row.is_surprise()).count();
+        let surprises = self.cells.iter().filter(|row| row.is_unexpected()).count();
         let any = |wanted: fn(Outcome) -> bool| self.cells.iter().map(Row::outcome).any(wanted);
         let has_baseline = self.header.baseline.as_ref().is_some_and(|since| since.run.is_some());
         match surprises {

@@ -5,9 +5,8 @@ use std::fmt::Write;
 use console::style;
 
 use super::grid;
-use crate::analysis::Kind;
-use crate::record::Run;
-use crate::text::{one_line, shorten};
+use crate::model::{ChangeKind, Run};
+use crate::support::text::{one_line, shorten};
 
 pub(super) const WIDTH: usize = 100;
 
@@ -22,7 +21,7 @@ pub fn render(run: &Run, show: &str) -> String {
 /// Like [`render`], but a night on which no verdict has changed goes without the grid.
 pub fn news(run: &Run, show: &str) -> String {
     let is_quiet = run.header.baseline.as_ref().is_some_and(|since| {
-        since.run.is_some() && since.changes.iter().all(|change| change.kind == Kind::Broken)
+        since.run.is_some() && since.changes.iter().all(|change| change.kind == ChangeKind::Broken)
     });
     if is_quiet { conclusion(run, show) } else { render(run, show) }
 }
@@ -70,7 +69,7 @@ fn findings(run: &Run) -> String {
 
 fn surprises(run: &Run, show: &str) -> String {
     let mut text = String::new();
-    for row in run.cells.iter().filter(|row| row.is_surprise()) {
+    for row in run.cells.iter().filter(|row| row.is_unexpected()) {
         let title = style(format!("unexpected {}", row.outcome())).red().bold();
         let _ = writeln!(text, "{title}: {}", one_line(&row.position.to_string()));
         let _ = writeln!(text, "    {}", one_line(&format!("{show} {}", row.position.selector())));
@@ -81,21 +80,22 @@ fn surprises(run: &Run, show: &str) -> String {
 fn changes(run: &Run, show: &str) -> String {
     let Some(since) = &run.header.baseline else { return String::new() };
     let mut text = wrap(&since.headline()) + "\n";
-    for (kind, changes) in since.by_kind().into_iter().filter(|(kind, _)| *kind != Kind::Broken) {
+    for (kind, changes) in
+        since.by_kind().into_iter().filter(|(kind, _)| *kind != ChangeKind::Broken)
+    {
         let listed = changes.iter().filter(|change| change.fails).count().max(MAX_CHANGES);
         for change in changes.iter().take(listed) {
-            let title = style(kind.words()).bold();
+            let title = style(kind).bold();
             let title = if change.fails { title.red() } else { title };
             let _ = writeln!(text, "{title}: {}", one_line(&change.position.to_string()));
-            let _ = writeln!(text, "    {}", one_line(&change.story()));
+            let _ = writeln!(text, "    {}", one_line(&change.describe()));
             if change.fails {
                 let command = format!("{show} {}", change.position.selector());
                 let _ = writeln!(text, "    {}", one_line(&command));
             }
         }
         if changes.len() > listed {
-            let _ =
-                writeln!(text, "{}: {} more; --json has all", kind.words(), changes.len() - listed);
+            let _ = writeln!(text, "{}: {} more; --json has all", kind, changes.len() - listed);
         }
     }
     text
@@ -106,7 +106,7 @@ fn culprits(run: &Run) -> String {
     for culprit in &run.header.culprits {
         let _ =
             writeln!(text, "{}", one_line(&format!("{}: {}", culprit.position, culprit.failure)));
-        let _ = writeln!(text, "    {}", one_line(&culprit.story()));
+        let _ = writeln!(text, "    {}", one_line(&culprit.describe()));
     }
     text
 }

@@ -1,68 +1,13 @@
 //! A bug report, ready to paste.
 
-use serde::Serialize;
-
 use super::markdown::{block, code, grid_lines, text};
-use crate::axis::Position;
-use crate::bisect::Culprit;
-use crate::blame::Pass;
-use crate::outcome::Failure;
-use crate::record::Run;
-use crate::reduce::Size;
-use crate::text::{counted, without_middle};
+use crate::model::Position;
+use crate::support::text::{counted, without_middle};
+use crate::workflow::blame::Blame;
+use crate::workflow::triage::{Omission, Small, Triage};
 
 /// GitHub takes 65,536 characters in an issue.
 const MAX_CASE_BYTES: usize = 32 << 10;
-
-#[derive(Serialize)]
-pub struct Triage {
-    pub format: u32,
-    /// The cell that was reduced and blamed.
-    pub cell: Position,
-    pub release: String,
-    pub failure: Failure,
-    pub pass: Option<Blamed>,
-    pub commit: Option<Culprit>,
-    pub small: Option<Small>,
-    /// The cell's commands, for someone with the case in the current folder.
-    pub commands: String,
-    /// What the case's `STDOUT` lines say that the commands should print.
-    pub expected_output: Vec<String>,
-    /// The command that runs the cell in firstbad.
-    pub again: String,
-    pub not_done: Vec<Omission>,
-    pub run: Run,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Blamed {
-    Found {
-        program: String,
-        #[serde(flatten)]
-        pass: Pass,
-        ir: Option<String>,
-    },
-    Nobody {
-        reason: String,
-    },
-}
-
-#[derive(Serialize)]
-pub struct Small {
-    pub file: String,
-    pub text: String,
-    pub before: Size,
-    pub after: Size,
-    /// `false` if the time ran out first.
-    pub finished: bool,
-}
-
-#[derive(Serialize)]
-pub struct Omission {
-    pub step: String,
-    pub reason: String,
-}
 
 impl Triage {
     pub fn to_markdown(&self) -> String {
@@ -73,10 +18,10 @@ impl Triage {
             own.iter().map(|finding| ("Trigger", text(&finding.summary))).collect();
         facts.push(("Signature", code(&self.failure.signature)));
         facts.extend(self.pass.as_ref().map(|blamed| match blamed {
-            Blamed::Found { program, pass, .. } => ("Pass", text(&format!("{pass}, in {program}"))),
-            Blamed::Nobody { reason } => ("Pass", text(&format!("none; {reason}"))),
+            Blame::Found { program, pass, .. } => ("Pass", text(&format!("{pass}, in {program}"))),
+            Blame::NoPass { reason } => ("Pass", text(&format!("none; {reason}"))),
         }));
-        facts.extend(self.commit.as_ref().map(|culprit| ("Commit", text(&culprit.story()))));
+        facts.extend(self.commit.as_ref().map(|culprit| ("Commit", text(&culprit.describe()))));
         facts.extend(others.iter().map(|other| {
             ("Also", format!("{}: {}", text(&other.summary), code(&other.failure.signature)))
         }));

@@ -6,11 +6,10 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::{ObservationId, Store, json};
-use crate::axis::Position;
-use crate::record::{Row, Standing};
+use crate::model::{CellVerdict, Position, Row};
 
 /// A row, with where it is recorded.
-pub struct Recorded {
+pub struct RecordedCell {
     pub run: String,
     pub row: Row,
     pub observation: ObservationId,
@@ -41,7 +40,7 @@ impl Store {
     }
 
     /// The latest record of each cell of a case.
-    pub fn latest_cells(&self, case: &str) -> Result<Vec<Recorded>> {
+    pub fn latest_cells(&self, case: &str) -> Result<Vec<RecordedCell>> {
         self.read(
             "SELECT run, cell, observation, max(id) FROM cells WHERE case_name = ? GROUP BY position",
             [case],
@@ -50,19 +49,19 @@ impl Store {
     }
 
     /// In the plan's order.
-    pub(super) fn cells_of(&self, run: &str) -> Result<Vec<Recorded>> {
+    pub(super) fn cells_of(&self, run: &str) -> Result<Vec<RecordedCell>> {
         let query = "SELECT run, cell, observation FROM cells WHERE run = ? ORDER BY ordinal";
         self.read(query, [run], recorded)
     }
 
     /// How a cell stood when it was last recorded.
-    pub fn standing(&self, position: &Position) -> Result<Option<Standing>> {
+    pub fn steady_verdict(&self, position: &Position) -> Result<Option<CellVerdict>> {
         let latest: Vec<Row> = self.read(
             "SELECT cell FROM cells WHERE case_name = ? AND position = ? ORDER BY id DESC LIMIT 1",
             params![position.case, serde_json::to_string(position)?],
             |row| json(row, 0),
         )?;
-        Ok(latest.first().and_then(Row::standing))
+        Ok(latest.first().and_then(Row::steady_verdict))
     }
 
     pub fn positions(&self) -> Result<HashSet<Position>> {
@@ -79,6 +78,10 @@ impl Store {
     }
 }
 
-fn recorded(row: &rusqlite::Row) -> Result<Recorded> {
-    Ok(Recorded { run: row.get(0)?, row: json(row, 1)?, observation: ObservationId(row.get(2)?) })
+fn recorded(row: &rusqlite::Row) -> Result<RecordedCell> {
+    Ok(RecordedCell {
+        run: row.get(0)?,
+        row: json(row, 1)?,
+        observation: ObservationId(row.get(2)?),
+    })
 }

@@ -14,9 +14,9 @@ use reqwest::Url;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
-pub use cells::Recorded;
+pub use cells::RecordedCell;
 pub use observations::ObservationId;
-pub use runs::{Listed, Retention, Tally};
+pub use runs::{Retention, RunSummary, Tally};
 
 const FILE_NAME: &str = "firstbad.sqlite";
 

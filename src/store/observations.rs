@@ -4,15 +4,14 @@ use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
 
 use super::{Store, json};
-use crate::outcome::Failure;
-use crate::record::{Evidence, Observation};
+use crate::model::{Evidence, Failure, Observation};
 
 #[derive(Clone, Copy)]
 pub struct ObservationId(pub(super) i64);
 
 impl Store {
     /// The latest observation under a key, if it is of `runs` runs or more.
-    pub fn reusable(&self, key: &str, runs: u32) -> Result<Option<(ObservationId, Observation)>> {
+    pub fn reusable(&self, key: &str, runs: usize) -> Result<Option<(ObservationId, Observation)>> {
         let mut query = self.connection.prepare_cached(
             "SELECT id, result FROM observations WHERE key = ? ORDER BY id DESC LIMIT 1",
         )?;

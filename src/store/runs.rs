@@ -8,11 +8,11 @@ use rusqlite::{Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
 use super::{Store, json};
-use crate::digest;
-use crate::record::{FORMAT, Header, Run, Scope, timestamp};
+use crate::model::{FORMAT, Header, Run, Scope, timestamp};
+use crate::support::digest;
 
 #[derive(Serialize)]
-pub struct Listed {
+pub struct RunSummary {
     pub run: String,
     pub started: String,
     pub finished: bool,
@@ -24,7 +24,7 @@ pub struct Listed {
     pub scope: Scope,
     /// It was judged against a baseline, or would have been if there were one.
     #[serde(skip)]
-    is_night: bool,
+    is_nightly: bool,
     #[serde(skip)]
     is_unannounced: bool,
 }
@@ -87,14 +87,14 @@ impl Store {
     }
 
     /// Oldest first.
-    pub fn runs(&self) -> Result<Vec<Listed>> {
+    pub fn runs(&self) -> Result<Vec<RunSummary>> {
         let query = "SELECT id, header ->> 'started', finished IS NOT NULL,
                 (header ->> '$.shard.index') || '/' || (header ->> '$.shard.count'),
                 header ->> '$.baseline.run', (SELECT count(*) FROM cells WHERE run = runs.id),
             coalesce(header -> 'scope', 'null'), header -> 'baseline' IS NOT NULL, header -> 'is_unannounced' IS NOT NULL
             FROM runs ORDER BY number";
         self.read(query, [], |row| {
-            Ok(Listed {
+            Ok(RunSummary {
                 run: row.get(0)?,
                 started: row.get(1)?,
                 finished: row.get(2)?,
@@ -102,7 +102,7 @@ impl Store {
                 baseline: row.get(4)?,
                 cells: row.get(5)?,
                 scope: json::<Option<_>>(row, 6)?.unwrap_or_default(),
-                is_night: row.get(7)?,
+                is_nightly: row.get(7)?,
                 is_unannounced: row.get(8)?,
             })
         })
@@ -112,7 +112,7 @@ impl Store {
     ///
     /// That is the job's last night whose changes were printed. A job that has had none takes the
     /// last nights of other jobs, then the last plain run of its own cells or of the default grid.
-    pub fn baselines(&self, scope: &Scope) -> Result<Vec<Listed>> {
+    pub fn baselines(&self, scope: &Scope) -> Result<Vec<RunSummary>> {
         let (mut nights, mut plain) = self.last_of_each_scope()?;
         if nights.iter().any(|night| night.scope == *scope) {
             nights.retain(|night| night.scope == *scope);
@@ -124,12 +124,12 @@ impl Store {
     }
 
     /// The last night and the last plain run of each scope, newest first.
-    fn last_of_each_scope(&self) -> Result<(Vec<Listed>, Vec<Listed>)> {
+    fn last_of_each_scope(&self) -> Result<(Vec<RunSummary>, Vec<RunSummary>)> {
         let mut seen = HashSet::new();
         let runs =
             self.runs()?.into_iter().rev().filter(|run| run.is_whole() && !run.is_unannounced);
-        let last = runs.filter(|run| seen.insert((run.is_night, run.scope.selection.clone())));
-        Ok(last.partition(|run| run.is_night))
+        let last = runs.filter(|run| seen.insert((run.is_nightly, run.scope.selection.clone())));
+        Ok(last.partition(|run| run.is_nightly))
     }
 
     /// The last `count` whole runs that started no later than `run`, oldest first.
@@ -138,7 +138,7 @@ impl Store {
         runs.retain(|listed| listed.is_whole() && listed.started <= run.header.started);
         let end =
             runs.iter().position(|listed| listed.run == run.id).map_or(runs.len(), |at| at + 1);
-        let tally = |listed: &Listed| {
+        let tally = |listed: &RunSummary| {
             let counts: Vec<(String, String, u32)> = self.read(
                 "SELECT case_name, outcome, count(*) FROM cells WHERE run = ? GROUP BY 1, 2",
                 [&listed.run],
@@ -161,7 +161,7 @@ impl Store {
 
     /// Removes the oldest runs, and returns them. The latest run stays, and so do the last
     /// baseline that was used and each job's last night.
-    pub fn prune(&self, retention: &Retention) -> Result<Vec<Listed>> {
+    pub fn prune(&self, retention: &Retention) -> Result<Vec<RunSummary>> {
         ensure!(super::is_writable(&self.path), "{} is read-only", self.path.display());
         ensure!(
             self.folder.try_lock().is_ok(),
@@ -198,7 +198,7 @@ impl Store {
     }
 }
 
-impl Listed {
+impl RunSummary {
     /// Whether it can serve as a baseline.
     pub fn is_whole(&self) -> bool {
         self.finished && self.shard.is_none()

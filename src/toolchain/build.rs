@@ -1,5 +1,6 @@
 //! Running a source's `build` in a private copy of its code.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,19 +8,20 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use serde::Serialize;
 
-use super::url::Download;
-use super::{Patch, Provider, Request};
-use crate::axis::{Arch, on_off};
-use crate::backend::Sandbox;
-use crate::cache::{Area, Cache, Entry, Installed};
-use crate::digest::Links;
-use crate::git::Repository;
-use crate::obstacle::{Obstacle, Result};
-use crate::progress::Activity;
-use crate::task::blocking;
-use crate::text::shell_word;
-use crate::worker::protocol::{Ending, Job};
-use crate::{digest, files, host, verdict};
+use super::source::Request;
+use super::source::url::Download;
+use super::{Patch, Provider};
+use crate::analysis::verdict;
+use crate::exec::backend::Sandbox;
+use crate::exec::worker::protocol::Task;
+use crate::fetch::cache::{Area, Cache, Entry, Installed};
+use crate::fetch::git::Repository;
+use crate::model::{Arch, Ending, Limits, ToolchainError, ToolchainResult, on_off};
+use crate::support::concurrency::{OnceMap, blocking};
+use crate::support::digest::{self, Links};
+use crate::support::progress::Activity;
+use crate::support::text::{shell_word, shorten};
+use crate::support::{files, host};
 
 /// What every build container has.
 pub(super) const TOOLS: [&str; 6] =
@@ -29,29 +31,47 @@ const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 const NETWORK_SETTINGS: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 
-/// Everything that a build's product depends on.
-#[derive(Clone, Serialize)]
-pub(super) struct Recipe {
-    /// Identifies the code that is built.
-    pub contents: String,
-    /// Goes into the name of the build's folder.
-    #[serde(skip)]
-    pub commit: Option<String>,
-    pub script: String,
-    pub arch: Arch,
-    pub assertions: bool,
-    pub backend: &'static str,
-    pub packages: Vec<String>,
+/// The settings and the state that all builds of a run share.
+#[derive(Default)]
+pub struct Builder {
+    limits: Limits,
+    jobs: usize,
+    asks_before_long_builds: bool,
+    answers: OnceMap<(String, String), bool>,
+    pub started: Cell<usize>,
+    /// A build uses all the jobs, and pulls of one tag for two architectures would collide.
+    pub(super) one_at_a_time: tokio::sync::Mutex<()>,
 }
 
+/// One build, which may have been done already.
+pub(super) struct Build<'a> {
+    request: &'a Request<'a>,
+    recipe: Recipe,
+    /// The readable part of the name of its folder in the cache.
+    title: String,
+}
+
+/// Everything that a build's product depends on.
+#[derive(Clone, Serialize)]
+struct Recipe {
+    /// Identifies the code that is built.
+    contents: String,
+    script: String,
+    arch: Arch,
+    assertions: bool,
+    backend: &'static str,
+    packages: Vec<String>,
+}
+
+/// Where the code of a build comes from.
 pub(super) enum Tree<'a> {
-    Folder { folder: &'a Path, digest: &'a str },
+    Folder(&'a Installed),
     Archive(&'a Download<'a>),
     Commit { repository: &'a Repository, commit: &'a str, patch: Option<&'a Patch> },
 }
 
 /// The folders that one build works in.
-struct Site {
+struct BuildFolders {
     top: PathBuf,
     code: PathBuf,
     /// `$BUILD_DIR`.
@@ -60,137 +80,133 @@ struct Site {
     log: PathBuf,
 }
 
-impl Provider<'_> {
-    /// `None` for a source with no `build`. The caller fills in the contents.
-    pub(super) fn recipe(&self, request: &Request) -> Option<Recipe> {
-        Some(self.recipe_of(request, request.fill(request.source.build.as_ref()?)))
+impl Builder {
+    pub fn new(limits: Limits, jobs: usize, asks_before_long_builds: bool) -> Self {
+        Self { limits, jobs, asks_before_long_builds, ..Self::default() }
     }
 
-    pub(super) fn recipe_of(&self, request: &Request, script: String) -> Recipe {
-        Recipe {
-            contents: String::new(),
-            commit: None,
-            script,
-            arch: request.target.arch,
-            assertions: request.target.assertions,
-            backend: self.backend.name(),
-            packages: request.source.system_packages.clone(),
+    /// At a terminal, asks before a build whose source warns of its cost. One answer serves for
+    /// every build of that source.
+    pub(super) async fn confirm(&self, request: &Request<'_>) -> ToolchainResult<()> {
+        let Request { provider, target, source, .. } = request;
+        let Some(cost) = source.cost.as_ref().filter(|_| self.asks_before_long_builds) else {
+            return Ok(());
+        };
+        let question = format!("{target} has to be built, which takes {cost}. Build it?");
+        let key = (target.toolchain.name.clone(), cost.clone());
+        if self.answers.get(key, provider.fetcher.progress.confirm(&question)).await {
+            return Ok(());
         }
+        let reason = format!("the build of {target} was declined; give --yes to make it");
+        Err(ToolchainError::Declined(reason))
+    }
+}
+
+impl<'a> Build<'a> {
+    /// Returns `None` for a source with no `build`. `contents` identifies the code.
+    pub fn of(request: &'a Request<'a>, contents: &str) -> Option<Self> {
+        let script = request.fill(request.source.build.as_ref()?);
+        Some(Self::new(request, contents.to_owned(), script, "build"))
     }
 
-    pub(super) fn build_entry(&self, request: &Request, recipe: &Recipe) -> Entry<'_> {
-        let commit = recipe.commit.as_ref().map(|commit| format!("-{}", digest::short(commit)));
-        let title =
-            format!("{}-build{}", request.target.toolchain.name, commit.unwrap_or_default());
-        self.fetcher.cache.entry(&title, recipe)
+    /// If the source has no `build`, the repository holds the compiler itself, which is copied.
+    pub fn of_commit(request: &'a Request<'a>, commit: &str) -> Self {
+        const COPY: &str = r#"tar -c --exclude=.git . | tar -x -C "$PREFIX""#;
+        let mut values = request.values.clone();
+        values.insert("commit".to_owned(), commit.to_owned());
+        let script = request.source.build.as_ref().map_or(COPY.into(), |build| build.fill(&values));
+        let patch = request.provider.patch.map_or("", |patch| &patch.digest);
+        let title = format!("build-{}", digest::short(commit));
+        Self::new(request, format!("{commit}{patch}"), script, &title)
     }
 
-    pub(super) async fn build(
-        &self,
-        request: &Request<'_>,
-        recipe: &Recipe,
-        tree: Tree<'_>,
-    ) -> Result<Installed> {
-        let entry = self.build_entry(request, recipe);
-        entry.get_or_make(Box::pin(self.build_into(&entry, request, recipe, tree))).await
+    fn new(request: &'a Request<'a>, contents: String, script: String, title: &str) -> Self {
+        let Request { provider, target, source, .. } = request;
+        let (arch, assertions) = (target.arch, target.assertions);
+        let (backend, packages) = (provider.backend.name(), source.system_packages.clone());
+        let recipe = Recipe { contents, script, arch, assertions, backend, packages };
+        Self { request, recipe, title: format!("{}-{title}", target.toolchain.name) }
     }
 
-    async fn build_into(
-        &self,
-        entry: &Entry<'_>,
-        request: &Request<'_>,
-        recipe: &Recipe,
-        tree: Tree<'_>,
-    ) -> Result<()> {
-        let (cache, target) = (&self.fetcher.cache, request.target);
-        if self.fetcher.is_planning {
-            let estimate = request.source.cost.is_none().then(|| self.estimate(request));
-            return Err(Obstacle::Missing(format!(
-                "build from source{}",
-                estimate.unwrap_or_default()
-            )));
+    pub fn entry(&self) -> Entry<'a> {
+        self.request.provider.fetcher.cache.entry(&self.title, &self.recipe)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.entry().manifest().is_some()
+    }
+
+    /// Describes the work that is left before the built compiler can run, if there is any.
+    pub async fn pending(&self) -> ToolchainResult<Option<String>> {
+        if self.entry().get().await?.is_some() {
+            return self.request.pending_system().await;
         }
-        self.ask_leave(request).await?;
-        let mut sandbox = self.sandbox(request).await?;
-        // Only revisions of one repository share a site, for only their files' times can be trusted.
-        let line = match &tree {
+        let estimate = self.request.source.cost.is_none().then(|| self.estimate());
+        Ok(Some(format!("build from source{}", estimate.unwrap_or_default())))
+    }
+
+    pub async fn get_or_run(&self, tree: Tree<'_>) -> ToolchainResult<Installed> {
+        let entry = self.entry();
+        entry.get_or_make(Box::pin(self.run(&entry, tree))).await
+    }
+
+    async fn run(&self, entry: &Entry<'_>, tree: Tree<'_>) -> ToolchainResult<()> {
+        let Request { provider: Provider { fetcher, builder, .. }, target, source, .. } =
+            self.request;
+        builder.confirm(self.request).await?;
+        let mut sandbox = self.sandbox().await?;
+        // Only commits of one repository share build folders, because only git keeps the times of
+        // unchanged files, which an incremental build relies on.
+        let repository = match &tree {
             Tree::Commit { repository, .. } => {
                 sandbox.inputs.extend(repository.objects().await?);
                 Some(repository.location.clone())
             }
             _ => None,
         };
-        let name = Cache::name(
-            &target.toolchain.name,
-            &Recipe {
-                contents: line.clone().unwrap_or_else(|| recipe.contents.clone()),
-                ..recipe.clone()
-            },
-        );
-        let _turn = self.memory.one_at_a_time.lock().await;
-        let _lock = cache.lock(&name).await?;
-        let site = Site::new(cache.area(Area::Builds).join(name), entry);
-        let cost = request.source.cost.as_ref().map(|cost| format!(" ({cost})"));
-        let activity =
-            self.fetcher.begin(format_args!("build {target}{}", cost.unwrap_or_default()))?;
+        let contents = repository.as_ref().unwrap_or(&self.recipe.contents).clone();
+        let name = Cache::name(&target.toolchain.name, &Recipe { contents, ..self.recipe.clone() });
+        let _turn = builder.one_at_a_time.lock().await;
+        let _lock = fetcher.cache.lock(&name).await?;
+        let folders = BuildFolders::new(fetcher.cache.area(Area::Builds).join(name), entry);
+        let cost = source.cost.as_ref().map(|cost| format!(" ({cost})")).unwrap_or_default();
+        let activity = fetcher.progress.begin(format_args!("build {target}{cost}"));
 
         // A build that was cut off may have left half a file that looks up to date.
-        let unfinished = site.top.join("unfinished");
-        let is_incremental = line.is_some()
+        let unfinished = folders.top.join("unfinished");
+        let is_incremental = repository.is_some()
             && !unfinished.exists()
-            && site.kept.read_dir().is_ok_and(|mut kept| kept.next().is_some());
+            && folders.kept.read_dir().is_ok_and(|mut kept| kept.next().is_some());
         let attempt = async |is_clean| {
-            self.lay_out(&site, &tree, is_clean).await?;
+            self.lay_out(&folders, &tree, is_clean).await?;
             fs_err::write(&unfinished, "")?;
-            let built = self.run_build(&site, recipe, sandbox.clone(), &activity).await;
-            if !matches!(built, Err(Obstacle::Fault(_))) {
+            let built = self.run_script(&folders, sandbox.clone(), &activity).await;
+            if !matches!(built, Err(ToolchainError::Fault(_))) {
                 // If the mark stays, the next build is a clean one.
                 let _ = files::remove(&unfinished);
             }
             built
         };
         let mut built = attempt(!is_incremental).await;
-        if is_incremental && matches!(built, Err(Obstacle::Unusable(_))) {
+        if is_incremental && matches!(built, Err(ToolchainError::Unusable(_))) {
             built = attempt(true).await;
         }
-        if line.is_none() {
+        if repository.is_none() {
             // The toolchain is finished, and must not be lost over its leftovers.
-            let _ = files::remove(&site.top);
+            let _ = files::remove(&folders.top);
         }
-        if let Err(Obstacle::Unusable(reason)) = &built
-            && !verdict::build_lacks_something(&site.log_tail())
+        if let Err(ToolchainError::Unusable(reason)) = &built
+            && !verdict::build_lacks_something(&folders.log_tail())
         {
             entry.note_failure(reason)?;
         }
         built
     }
 
-    /// At a terminal, asks before a build whose source warns of its cost. One answer serves for
-    /// every build of that source.
-    pub(super) async fn ask_leave(&self, request: &Request<'_>) -> Result<()> {
-        let Some(cost) = request.source.cost.as_ref().filter(|_| self.asks_before_long_builds)
-        else {
-            return Ok(());
-        };
-        let target = request.target;
-        let question = format!("{target} has to be built, which takes {cost}. Build it?");
-        let key = (target.toolchain.name.clone(), cost.clone());
-        match self.memory.answers.get(key, self.fetcher.progress.confirm(&question)).await {
-            true => Ok(()),
-            false => Err(Obstacle::Declined(format!(
-                "the build of {target} was declined; give --yes to make it"
-            ))),
-        }
-    }
-
-    pub fn builds_started(&self) -> usize {
-        self.memory.builds_started.get()
-    }
-
-    /// How long this toolchain's longest build in the cache took.
-    fn estimate(&self, request: &Request) -> String {
-        let prefix = format!("{}-build-", request.target.toolchain.name);
-        let entries = self.fetcher.cache.entries().unwrap_or_default();
+    /// Says how long this toolchain's longest build in the cache took.
+    fn estimate(&self) -> String {
+        let prefix = format!("{}-build-", self.request.target.toolchain.name);
+        let entries = self.request.provider.fetcher.cache.entries().unwrap_or_default();
         let times = entries
             .iter()
             .filter(|entry| entry.name.starts_with(&prefix))
@@ -204,55 +220,55 @@ impl Provider<'_> {
         }
     }
 
-    async fn sandbox(&self, request: &Request<'_>) -> Result<Sandbox> {
-        let system = match self.backend.is_local() {
-            true => self.backend.base_system(self.fetcher, Arch::HOST, &[]).await?,
-            false => self.system(request).await?,
+    async fn sandbox(&self) -> ToolchainResult<Sandbox> {
+        let Provider { backend, fetcher, builder, .. } = self.request.provider;
+        let system = match backend.is_local() {
+            true => backend.base_system(fetcher, Arch::HOST, &[]).await?,
+            false => self.request.system().await?,
         };
         Ok(Sandbox {
             system,
             toolchain: Vec::new(),
-            inputs: Some(PathBuf::from(CERTIFICATES))
-                .filter(|file| file.exists())
-                .into_iter()
-                .collect(),
+            inputs: Vec::from_iter(Some(PathBuf::from(CERTIFICATES)).filter(|file| file.exists())),
             writable: Vec::new(),
             products: Vec::new(),
             is_build: true,
-            memory: self.build_limits.memory,
-            processes: self.build_limits.processes,
+            memory: builder.limits.memory,
+            processes: builder.limits.processes,
         })
     }
 
-    async fn lay_out(&self, site: &Site, tree: &Tree<'_>, is_clean: bool) -> Result<()> {
-        files::renew(&site.prefix)?;
+    async fn lay_out(
+        &self,
+        folders: &BuildFolders,
+        tree: &Tree<'_>,
+        is_clean: bool,
+    ) -> ToolchainResult<()> {
+        files::renew(&folders.prefix)?;
         if is_clean {
-            files::renew(&site.kept)?;
+            files::renew(&folders.kept)?;
         }
         if !matches!(tree, Tree::Commit { .. }) {
-            files::renew(&site.code)?;
+            files::renew(&folders.code)?;
         }
         match *tree {
-            Tree::Archive(download) => download.unpack(&site.code).await,
-            Tree::Folder { folder, digest } => {
+            Tree::Archive(download) => download.unpack(&folders.code).await,
+            Tree::Folder(Installed { path, digest }) => {
+                let Provider { fetcher, own_folders, .. } = self.request.provider;
                 let (from, to, skipped) =
-                    (folder.to_owned(), site.code.clone(), self.own_folders.to_owned());
+                    (path.clone(), folders.code.clone(), own_folders.to_vec());
                 blocking(move || files::copy_tree(&from, &to, &skipped)).await?;
-                if self.fetcher.cache.digest(folder, Links::Follow, self.own_folders).await?
-                    != digest
-                {
-                    return Err(
-                        anyhow!("{} changed during the run; run again", folder.display()).into()
-                    );
+                if fetcher.cache.digest(path, Links::Follow, own_folders).await? != *digest {
+                    Err(anyhow!("{} changed during the run; run again", path.display()))?;
                 }
                 Ok(())
             }
             Tree::Commit { repository, commit, patch } => {
-                repository.check_out(commit, &site.code).await?;
+                repository.check_out(commit, &folders.code).await?;
                 let Some(patch) = patch else { return Ok(()) };
-                let file = site.top.join("patch");
+                let file = folders.top.join("patch");
                 fs_err::write(&file, &patch.contents)?;
-                let applied = Repository::apply(&file, &site.code).await;
+                let applied = Repository::apply(&file, &folders.code).await;
                 Ok(applied.with_context(|| {
                     format!("{} does not apply to {}", patch.name, digest::short(commit))
                 })?)
@@ -260,42 +276,42 @@ impl Provider<'_> {
         }
     }
 
-    async fn run_build(
+    async fn run_script(
         &self,
-        site: &Site,
-        recipe: &Recipe,
+        folders: &BuildFolders,
         mut sandbox: Sandbox,
         activity: &Activity,
-    ) -> Result<()> {
-        self.memory.builds_started.update(|count| count + 1);
-        fs_err::write(&site.log, "")?;
-        sandbox.products = vec![site.prefix.clone(), site.log.clone()];
-        sandbox.writable = [std::slice::from_ref(&site.top), &sandbox.products].concat();
+    ) -> ToolchainResult<()> {
+        let Provider { backend, builder, .. } = self.request.provider;
+        builder.started.update(|count| count + 1);
+        fs_err::write(&folders.log, "")?;
+        sandbox.products = vec![folders.prefix.clone(), folders.log.clone()];
+        sandbox.writable = [std::slice::from_ref(&folders.top), &sandbox.products].concat();
         let quoted = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
-        let job = Job {
+        let task = Task {
             script: format!(
                 "exec >>{} 2>&1\nset -eo pipefail\ncd {}\n{}",
-                quoted(&site.log),
-                quoted(&site.code),
-                recipe.script
+                quoted(&folders.log),
+                quoted(&folders.code),
+                self.recipe.script
             ),
-            env: self.build_env(site, recipe, &sandbox),
-            limits: self.build_limits,
-            ..Job::default()
+            env: self.env(folders, &sandbox),
+            limits: builder.limits,
+            ..Task::default()
         };
         let follow_log = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
-                activity.show(site.log_tail().lines().last().unwrap_or_default());
+                activity.show(folders.log_tail().lines().last().unwrap_or_default());
             }
         };
         let raw = tokio::select! {
-            raw = self.backend.run(&sandbox, &job) => raw?,
+            raw = backend.run(&sandbox, &task) => raw?,
             never = follow_log => never,
         };
-        let (tail, log) = (site.log_tail(), site.log.display());
+        let (tail, log) = (folders.log_tail(), folders.log.display());
         let fault = |cause: &str| {
-            Err(Obstacle::Fault(format!("the build was stopped: {cause} (log: {log})")))
+            Err(ToolchainError::Fault(format!("the build was stopped: {cause} (log: {log})")))
         };
         match (raw.ending, verdict::build_fault(&tail)) {
             (Ending::Success, _) => Ok(()),
@@ -304,10 +320,10 @@ impl Provider<'_> {
                 fault("it passed limits.build_memory; raise that, or lower -j")
             }
             (Ending::Status(129 | 130 | 137 | 143), _) => fault("it was killed from outside"),
-            (Ending::Status(_), Some(line)) => fault(&crate::text::shorten(line, 200)),
-            _ if raw.machine_was_short => fault("the machine ran out of memory"),
+            (Ending::Status(_), Some(line)) => fault(&shorten(line, 200)),
+            _ if raw.machine_was_out_of_memory => fault("the machine ran out of memory"),
             // The log itself may have had no room for the complaint.
-            _ if files::free_space(&site.top).is_ok_and(|free| free < 1 << 20) => {
+            _ if files::free_space(&folders.top).is_ok_and(|free| free < 1 << 20) => {
                 fault("the disk is full")
             }
             (Ending::Status(status), None) => {
@@ -316,31 +332,27 @@ impl Provider<'_> {
                     .clone()
                     .find(|line| line.to_lowercase().contains("error:"))
                     .or_else(|| lines.next_back());
-                let cause = crate::text::shorten(cause.unwrap_or("no output"), 200);
-                Err(Obstacle::Unusable(format!(
+                let cause = shorten(cause.unwrap_or("no output"), 200);
+                Err(ToolchainError::Unusable(format!(
                     "the build failed with status {status}: {cause} (log: {log})"
                 )))
             }
         }
     }
 
-    fn build_env(
-        &self,
-        site: &Site,
-        recipe: &Recipe,
-        sandbox: &Sandbox,
-    ) -> BTreeMap<String, String> {
+    fn env(&self, folders: &BuildFolders, sandbox: &Sandbox) -> BTreeMap<String, String> {
+        let (Provider { backend, builder, .. }, recipe) = (self.request.provider, &self.recipe);
         let mut env = sandbox.system.env.clone();
         // The host's tools may need any of the user's settings. A container needs only the proxy.
-        let is_passed = |name: &str| self.backend.is_local() || NETWORK_SETTINGS.contains(&name);
+        let is_passed = |name: &str| backend.is_local() || NETWORK_SETTINGS.contains(&name);
         env.extend(host::environment().into_iter().filter(|(name, _)| is_passed(name)));
-        if self.backend.is_local() {
+        if backend.is_local() {
             env.extend(std::env::var("HOME").map(|home| ("HOME".to_owned(), home)));
         }
         let promised = [
-            ("PREFIX", site.prefix.display().to_string()),
-            ("BUILD_DIR", site.kept.display().to_string()),
-            ("JOBS", self.jobs.to_string()),
+            ("PREFIX", folders.prefix.display().to_string()),
+            ("BUILD_DIR", folders.kept.display().to_string()),
+            ("JOBS", builder.jobs.to_string()),
             ("ARCH", recipe.arch.to_string()),
             ("ASSERTIONS", on_off(recipe.assertions).to_owned()),
         ];
@@ -349,7 +361,7 @@ impl Provider<'_> {
     }
 }
 
-impl Site {
+impl BuildFolders {
     fn new(top: PathBuf, entry: &Entry) -> Self {
         Self {
             code: top.join("source"),

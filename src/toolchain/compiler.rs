@@ -5,17 +5,19 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Borrowed, Provider, Request, Supply};
-use crate::axis::Arch;
-use crate::backend::{Sandbox, System};
-use crate::cache::Area;
-use crate::limits::Limits;
-use crate::matrix::Origin;
-use crate::obstacle::{Obstacle, Result};
-use crate::plan::Target;
-use crate::task::blocking;
-use crate::text::shell_word;
-use crate::{digest, files, harness, host};
+use anyhow::Context;
+
+use super::source::{Installation, Request};
+use super::{InstalledTool, Provider};
+use crate::config::matrix::Origin;
+use crate::config::plan::Target;
+use crate::exec::backend::{Sandbox, System};
+use crate::exec::harness;
+use crate::fetch::cache::{Area, Cache, Entry};
+use crate::model::{Arch, Limits, ToolchainError, ToolchainResult};
+use crate::support::concurrency::blocking;
+use crate::support::text::shell_word;
+use crate::support::{digest, files, host};
 
 pub struct Compiler {
     pub system: Rc<System>,
@@ -34,11 +36,11 @@ pub struct Compiler {
     env: BTreeMap<String, String>,
 }
 
-/// What a job sees beside its compiler.
+/// What a task sees beside its compiler.
 #[derive(Clone, Default)]
 pub struct View {
     pub inputs: Vec<PathBuf>,
-    pub borrowed: Vec<Borrowed>,
+    pub tools: Vec<InstalledTool>,
 }
 
 /// Where a compiler came from, for the record.
@@ -60,7 +62,7 @@ impl Provenance {
 
 impl Compiler {
     pub fn sandbox(&self, limits: &Limits, view: &View) -> Sandbox {
-        let borrowed = view.borrowed.iter().flat_map(|loan| [&loan.prefix, &loan.root]);
+        let tools = view.tools.iter().flat_map(|tool| [&tool.prefix, &tool.root]);
         let is_apart =
             |path: &&PathBuf| self.shared.as_ref().is_none_or(|shared| !path.starts_with(shared));
         Sandbox {
@@ -68,7 +70,7 @@ impl Compiler {
             toolchain: self
                 .mounts
                 .iter()
-                .chain(borrowed)
+                .chain(tools)
                 .filter(is_apart)
                 .chain(&self.shared)
                 .cloned()
@@ -86,26 +88,29 @@ impl Compiler {
         self.bins.iter().any(|bin| bin.join(name).exists())
     }
 
-    /// The environment of a job that borrows some programs.
-    pub fn env(&self, borrowed: &[Borrowed]) -> BTreeMap<String, String> {
+    /// The environment of a task that borrows some programs.
+    pub fn env(&self, tools: &[InstalledTool]) -> BTreeMap<String, String> {
         let mut env = self.env.clone();
         if let Some(path) = env.get_mut("PATH") {
-            path.extend(borrowed.iter().map(|loan| format!(":{}/bin", loan.prefix.display())));
+            path.extend(tools.iter().map(|tool| format!(":{}/bin", tool.prefix.display())));
         }
         env
     }
-}
 
-impl Provider<'_> {
-    pub(super) async fn assemble(&self, request: &Request<'_>, supply: Supply) -> Result<Compiler> {
-        let Supply { system, prefix, provenance } = supply;
+    /// Installs the compiler from its source, and works out the environment of its tasks.
+    pub(super) async fn install(request: &Request<'_>) -> ToolchainResult<Self> {
+        let Provider { backend, fetcher, .. } = request.provider;
+        let Installation { system, prefix, provenance } =
+            request.installer().install(request).await?;
+        tracing::debug!("{} comes from {}", request.target, provenance.description);
         let contents = prefix.as_ref().map(|prefix| prefix.digest.clone());
         let prefix = prefix.map(|prefix| prefix.path);
         let top = prefix.as_deref().unwrap_or(Path::new("/"));
         let bins: Vec<_> =
             bin_names(request).iter().map(|name| top.join(name.trim_start_matches('/'))).collect();
 
-        let (cached, helpers) = (self.fetcher.cache.area(Area::Toolchains), self.helpers().await?);
+        let (cached, helpers) =
+            (fetcher.cache.area(Area::Toolchains), helpers(&fetcher.cache).await?);
         let mut mounts = vec![helpers.clone()];
         if let Some(prefix) = prefix.clone() {
             check_programs(&prefix, &bins, system.arch)?;
@@ -114,9 +119,9 @@ impl Provider<'_> {
                 mounts.extend(blocking(move || Ok(files::link_targets(&prefix))).await?);
             }
         }
-        let wrappers = self.wrappers(request, top).await?;
+        let wrappers = wrappers(request, top).await?;
         mounts.extend(wrappers.clone());
-        let shared = self.backend.remote().is_none().then_some(cached);
+        let shared = backend.remote().is_none().then_some(cached);
 
         let mut values = request.values.clone();
         values.insert(
@@ -125,14 +130,8 @@ impl Provider<'_> {
         );
         let mut env = system.env.clone();
         env.insert("LANG".to_owned(), "C.UTF-8".to_owned());
-        env.extend(
-            request
-                .target
-                .toolchain
-                .env
-                .iter()
-                .map(|(name, value)| (name.clone(), value.fill(&values))),
-        );
+        let own = request.target.toolchain.env.iter();
+        env.extend(own.map(|(name, value)| (name.clone(), value.fill(&values))));
         let folders = [&helpers]
             .into_iter()
             .chain(&wrappers)
@@ -158,17 +157,21 @@ impl Provider<'_> {
     }
 
     /// Whichever compiler the user's own PATH and environment lead to.
-    pub async fn on_path(&self, target: &Target<'_>) -> Result<Compiler> {
+    pub async fn on_path(
+        provider: &Provider<'_>,
+        target: &Target<'_>,
+    ) -> ToolchainResult<Compiler> {
         let mut env = host::environment();
         let path = std::env::var_os("PATH").unwrap_or_default();
         // A cell starts in its scratch folder, where a relative entry would lead nowhere.
         let bins: Vec<_> = std::env::split_paths(&path).flat_map(std::path::absolute).collect();
-        let path = std::env::join_paths([&self.helpers().await?].into_iter().chain(&bins))?;
+        let helpers = helpers(&provider.fetcher.cache).await?;
+        let path = std::env::join_paths([&helpers].into_iter().chain(&bins)).context("PATH")?;
         env.insert("PATH".to_owned(), path.to_string_lossy().into_owned());
         let own = target.toolchain.env.iter().filter(|(_, value)| !value.uses("prefix"));
         env.extend(own.map(|(name, value)| (name.clone(), value.fill(&target.placeholders()))));
         Ok(Compiler {
-            system: self.backend.base_system(self.fetcher, Arch::HOST, &[]).await?,
+            system: provider.backend.base_system(provider.fetcher, Arch::HOST, &[]).await?,
             provenance: Provenance::new("PATH".to_owned()),
             identity: String::new(),
             prefix: None,
@@ -180,36 +183,33 @@ impl Provider<'_> {
             env,
         })
     }
+}
 
-    /// Writes the source's `wrappers`, if it has any, and returns their folder.
-    async fn wrappers(&self, request: &Request<'_>, prefix: &Path) -> Result<Option<PathBuf>> {
-        let scripts = &request.source.wrappers;
-        if scripts.is_empty() {
-            return Ok(None);
-        }
-        let entry = self.fetcher.cache.entry("wrappers", &(scripts, prefix));
-        let write = async {
-            let start = format!("#!/bin/sh\nPREFIX={}\n", shell_word(&prefix.to_string_lossy()));
-            for (name, script) in scripts {
-                files::write_script(&entry.path.join(name), format!("{start}{script}\n"))?;
-            }
-            Ok(())
-        };
-        Ok(Some(entry.get_or_make(write).await?.path))
+/// Writes the source's `wrappers`, if it has any, and returns their folder.
+async fn wrappers(request: &Request<'_>, prefix: &Path) -> ToolchainResult<Option<PathBuf>> {
+    let scripts = &request.source.wrappers;
+    if scripts.is_empty() {
+        return Ok(None);
     }
+    let entry = request.provider.fetcher.cache.entry("wrappers", &(scripts, prefix));
+    let start = format!("#!/bin/sh\nPREFIX={}\n", shell_word(&prefix.to_string_lossy()));
+    let scripts = scripts.iter().map(|(name, script)| (name, format!("{start}{script}\n")));
+    write_scripts(&entry, scripts).await.map(Some)
+}
 
-    /// The folder of `not`, `count` and `%run`.
-    async fn helpers(&self) -> Result<PathBuf> {
-        let entry = self.fetcher.cache.entry("helpers", &harness::HELPER);
-        let write = async {
-            for name in harness::HELPER_NAMES {
-                files::write_script(&entry.path.join(name), harness::HELPER)?;
-            }
-            Ok(())
-        };
-        let make = async { Ok(entry.get_or_make(write).await?.path) };
-        self.memory.helpers.get_or_init(|| Box::pin(make)).await.clone()
-    }
+/// Writes the programs `not`, `count` and `%run`, and returns their folder.
+async fn helpers(cache: &Cache) -> ToolchainResult<PathBuf> {
+    let scripts = harness::HELPER_NAMES.map(|name| (name, harness::HELPER.to_owned()));
+    write_scripts(&cache.entry("helpers", &harness::HELPER), scripts).await
+}
+
+async fn write_scripts(
+    entry: &Entry<'_>,
+    scripts: impl IntoIterator<Item = (impl AsRef<Path>, String)>,
+) -> ToolchainResult<PathBuf> {
+    let write = |(name, text)| files::write_script(&entry.path.join(name), text);
+    let write_all = async { Ok(scripts.into_iter().try_for_each(write)?) };
+    Ok(entry.get_or_make(write_all).await?.path)
 }
 
 fn bin_names(request: &Request) -> Vec<String> {
@@ -225,22 +225,22 @@ fn bin_names(request: &Request) -> Vec<String> {
 }
 
 /// The machine's own programs run in an emulated cell too, so running proves nothing.
-fn check_programs(prefix: &Path, bins: &[PathBuf], arch: Arch) -> Result<()> {
+fn check_programs(prefix: &Path, bins: &[PathBuf], arch: Arch) -> ToolchainResult<()> {
     let shown = prefix.display();
     if prefix.to_string_lossy().contains(':') {
-        return Err(Obstacle::Fault(format!(
+        return Err(ToolchainError::Fault(format!(
             "{shown} has a colon, and cannot go on PATH; rename it"
         )));
     }
     if !bins.iter().any(|folder| folder.is_dir()) {
-        return Err(Obstacle::Unusable(format!(
+        return Err(ToolchainError::Unusable(format!(
             "{shown} has no folder of programs; expected bin/, or what the source's `bin` names"
         )));
     }
     let programs = bins.iter().flat_map(std::fs::read_dir).flatten().flatten();
     let mut machines = programs.filter_map(|program| elf_machine(&program.path())).peekable();
     if machines.peek().is_some() && machines.all(|machine| machine != arch.elf_machine()) {
-        return Err(Obstacle::Fault(format!(
+        return Err(ToolchainError::Fault(format!(
             "wrong architecture: no program in {shown} is for {arch}; correct the source's `arch`"
         )));
     }

@@ -13,10 +13,9 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::Fetcher;
-use crate::axis::Arch;
-use crate::cache::{Entry, Installed};
-use crate::obstacle::Result;
-use crate::task::blocking;
+use super::cache::{Entry, Installed};
+use crate::model::{Arch, ToolchainResult};
+use crate::support::concurrency::blocking;
 pub use index::Index;
 pub use mirror::{SETTING as MIRROR_SETTING, configured as configured_mirror};
 
@@ -38,30 +37,47 @@ pub enum Extent {
 }
 
 impl Packages {
-    pub fn title(&self) -> String {
-        format!("debian-{}-{}", self.suite, self.arch)
+    pub fn system(suite: &str, arch: Arch, names: &[String]) -> Self {
+        Self { suite: suite.to_owned(), arch, names: names.to_owned(), extent: Extent::System }
+    }
+
+    /// The programs of one package, for this machine.
+    pub fn programs(suite: &str, name: &str) -> Self {
+        Self { extent: Extent::Programs, ..Self::system(suite, Arch::HOST, &[name.to_owned()]) }
+    }
+}
+
+impl std::fmt::Display for Packages {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let what = if self.names.is_empty() { "a base system" } else { &self.names.join(" ") };
+        write!(out, "{what} from Debian {} for {}", self.suite, self.arch)
     }
 }
 
 impl Fetcher {
     pub fn debian_entry(&self, packages: &Packages) -> Entry<'_> {
-        self.cache.entry(&packages.title(), packages)
+        self.cache.entry(&format!("debian-{}-{}", packages.suite, packages.arch), packages)
     }
 
-    pub async fn debian(&self, packages: &Packages) -> Result<Installed> {
+    /// Describes the download that [`Self::debian`] would start, if it needs one.
+    pub async fn pending_debian(&self, packages: &Packages) -> ToolchainResult<Option<String>> {
+        Ok(self
+            .debian_entry(packages)
+            .get()
+            .await?
+            .is_none()
+            .then(|| format!("download {packages}")))
+    }
+
+    pub async fn debian(&self, packages: &Packages) -> ToolchainResult<Installed> {
         let entry = self.debian_entry(packages);
         entry.get_or_make(Box::pin(self.install_debian(packages, &entry.path))).await
     }
 
-    async fn install_debian(&self, packages: &Packages, root: &Path) -> Result<()> {
+    async fn install_debian(&self, packages: &Packages, root: &Path) -> ToolchainResult<()> {
         let Packages { suite, arch, names, extent } = packages;
-        let what = match (extent, &names[..]) {
-            (Extent::System, []) => "a base system".to_owned(),
-            _ => names.join(" "),
-        };
-        let _turn = self.downloads.acquire().await?;
-        let activity =
-            self.begin(format_args!("download {what} from Debian {suite} for {arch}"))?;
+        let _slot = self.download_slot().await;
+        let activity = self.progress.begin(format_args!("download {packages}"));
         let mirror = self.debian_mirror().await?;
         let index = self
             .debian_indexes
@@ -83,7 +99,12 @@ impl Fetcher {
         Ok(blocking(move || package::unpack_all(&files, &root)).await?)
     }
 
-    async fn debian_index(&self, mirror: &str, suite: &str, arch: Arch) -> Result<Arc<Index>> {
+    async fn debian_index(
+        &self,
+        mirror: &str,
+        suite: &str,
+        arch: Arch,
+    ) -> ToolchainResult<Arc<Index>> {
         let url = format!("{mirror}/dists/{suite}/main/binary-{}/Packages.xz", arch.port());
         let scratch = self.cache.scratch()?;
         let file = scratch.path().join("Packages.xz");
@@ -101,13 +122,12 @@ impl Fetcher {
     }
 
     /// The mirror that is configured here, else the one in Debian's own container image.
-    pub async fn debian_mirror(&self) -> Result<String> {
+    pub async fn debian_mirror(&self) -> ToolchainResult<String> {
         let find = async || {
             let mut mirror = mirror::configured();
-            if let (None, Some(engine)) = (&mirror, &self.engine) {
-                let sources =
-                    engine.read_file(&self.cache, mirror::IMAGE, mirror::IMAGE_SOURCES).await;
-                mirror = sources.ok().as_deref().and_then(mirror::in_sources);
+            if mirror.is_none() {
+                let sources = (self.image_reader)(mirror::IMAGE, mirror::IMAGE_SOURCES).await;
+                mirror = sources.as_deref().and_then(mirror::in_sources);
             }
             Ok(mirror.with_context(|| {
                 format!("no Debian mirror is known; set {MIRROR_SETTING} to the URL of one")

@@ -1,0 +1,153 @@
+//! Reading what the scripts noted. Each line is one of:
+//!
+//! ```text
+//! step COMMAND                 the shell is about to run this simple command
+//! checker STATUS NAME          a checker failed
+//! program STATUS               a program under %run failed
+//! not 1 STATUS NAME            the command under `not` ended the wrong way
+//! failed STATUS MEMBER…        a line failed; the statuses of its last pipeline
+//! pipe suspected               a writer may have been ended by its reader
+//! pipe watched                 relays have shown that the failed members were not
+//! unjudged REASON              the commands could not be run
+//! ```
+
+use crate::config::case::RUN_HELPER;
+
+/// Programs whose failure means that the output is wrong.
+pub const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
+
+/// Who a failed command was.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    Compiler,
+    Checker(String),
+    Program,
+    /// `not`, with the name and status of the command under it.
+    Not(String, i32),
+}
+
+/// A command of the pipeline that failed.
+#[derive(Debug, PartialEq)]
+pub struct Member<'a> {
+    pub status: i32,
+    pub role: Role,
+    pub command: Option<&'a str>,
+}
+
+impl<'a> Member<'a> {
+    pub fn program(&self) -> Option<&'a str> {
+        self.command.and_then(program)
+    }
+}
+
+#[derive(Default)]
+pub struct StepLog<'a> {
+    events: Vec<Event<'a>>,
+    statuses: Option<Vec<i32>>,
+    pub unjudged: Option<&'a str>,
+    pub suspects_closed_pipe: bool,
+    pub pipes_were_watched: bool,
+}
+
+enum Event<'a> {
+    Step(&'a str),
+    Failure(i32, Role),
+}
+
+impl<'a> StepLog<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let mut step_log = Self::default();
+        for (kind, rest) in text.lines().filter_map(|line| line.split_once(' ')) {
+            match kind {
+                "step" if rest.starts_with("__firstbad_") || rest.starts_with("eval ") => {}
+                "step" => step_log.events.push(Event::Step(rest)),
+                "failed" => {
+                    step_log.statuses =
+                        rest.split(' ').skip(1).map(|status| status.parse().ok()).collect()
+                }
+                "pipe" if rest == "suspected" => step_log.suspects_closed_pipe = true,
+                "pipe" => step_log.pipes_were_watched = true,
+                "unjudged" => step_log.unjudged = Some(rest),
+                _ => step_log.events.extend(failure(kind, rest)),
+            }
+        }
+        step_log
+    }
+
+    /// The first program of the latest pipeline that is not a checker.
+    pub fn running(&self) -> Option<&'a str> {
+        self.steps()
+            .rev()
+            .filter_map(|(_, command)| program(command))
+            .find(|name| !is_checker(name))
+    }
+
+    /// The commands that made the shell exit with `status`, left to right.
+    pub fn failed_members(&self, status: i32) -> Vec<Member<'a>> {
+        let statuses = self.statuses.clone().unwrap_or_else(|| vec![status]);
+        if statuses.iter().all(|&status| status == 0) {
+            let role = Role::Checker("!".to_owned());
+            return vec![Member { status, role, command: None }];
+        }
+        // A subshell has no step of its own, so names can be missing on the left.
+        let steps: Vec<_> = self.steps().rev().take(statuses.len()).collect();
+        let start = steps.last().map_or(0, |(index, _)| *index);
+        let mut unclaimed: Vec<_> = (self.events[start..].iter())
+            .filter_map(|event| match event {
+                Event::Failure(status, role) => Some((*status, role.clone())),
+                Event::Step(_) => None,
+            })
+            .collect();
+        let mut members = Vec::new();
+        for (from_right, &status) in
+            statuses.iter().rev().enumerate().filter(|(_, status)| **status != 0)
+        {
+            let command = steps.get(from_right).map(|(_, command)| *command);
+            let noted = unclaimed.iter().rposition(|(noted, _)| *noted == status);
+            let role = match (noted, command.and_then(program)) {
+                (Some(index), _) => unclaimed.remove(index).1,
+                (None, Some(name)) if is_checker(name) => Role::Checker(name.to_owned()),
+                (None, _) => Role::Compiler,
+            };
+            members.insert(0, Member { status, role, command });
+        }
+        members
+    }
+
+    fn steps(&self) -> impl DoubleEndedIterator<Item = (usize, &'a str)> {
+        self.events.iter().enumerate().filter_map(|(index, event)| match event {
+            Event::Step(command) => Some((index, *command)),
+            Event::Failure(..) => None,
+        })
+    }
+}
+
+fn failure<'a>(kind: &str, rest: &str) -> Option<Event<'a>> {
+    let mut words = rest.split(' ');
+    let status = words.next()?.parse().ok()?;
+    let role = match kind {
+        "checker" => Role::Checker(words.next()?.to_owned()),
+        "program" => Role::Program,
+        "not" => {
+            let inner = words.next()?.parse().ok()?;
+            Role::Not(words.next()?.to_owned(), inner)
+        }
+        _ => return None,
+    };
+    Some(Event::Failure(status, role))
+}
+
+/// The name of the program that a simple command runs.
+fn program(command: &str) -> Option<&str> {
+    let wrappers = ["env", "exec", "command", "not", "--crash"];
+    let is_prefix = |word: &&str| word.contains('=') || wrappers.contains(word);
+    let path = command.split(' ').find(|word| !is_prefix(word))?;
+    let name = path.rsplit('/').next()?.trim_matches(['"', '\'']);
+    Some(if name == RUN_HELPER { "%run" } else { name })
+}
+
+fn is_checker(name: &str) -> bool {
+    CHECKERS.contains(&name)
+        || name.starts_with("FileCheck")
+        || ["count", "test", "[", "[[", "(("].contains(&name)
+}

@@ -1,0 +1,113 @@
+//! Recognising a crash in a compiler's output, and giving it a signature.
+
+use regex::{Captures, Regex};
+
+use super::frames;
+use super::patterns::{Crash, PATTERNS};
+use super::scrub::{scrub, verifier_complaint};
+use crate::support::text::shorten;
+
+/// The signals by which a program dies of its own fault: number, name and description.
+const FAULTS: [(i32, &str, &str); 7] = [
+    (4, "SIGILL", "Illegal"),
+    (5, "SIGTRAP", "Trace"),
+    (6, "SIGABRT", "Abort"),
+    (7, "SIGBUS", "Bus"),
+    (8, "SIGFPE", "Floating"),
+    (11, "SIGSEGV", "Segmentation"),
+    (31, "SIGSYS", "Bad system call"),
+];
+
+/// The signal behind a shell's status, if it is a program's own fault.
+pub fn fault(status: i32) -> Option<&'static str> {
+    FAULTS.iter().find(|(number, ..)| status == 128 + number).map(|(_, name, _)| *name)
+}
+
+fn fault_named(word: &str) -> Option<&'static str> {
+    match word.parse::<i32>() {
+        Ok(number) => fault(number).or_else(|| fault(128 + number)),
+        Err(_) => FAULTS
+            .iter()
+            .find(|(.., description)| word.starts_with(description))
+            .map(|(_, name, _)| *name),
+    }
+}
+
+/// A compiler's death, as its exit status shows it.
+#[derive(Clone, Copy)]
+pub struct Death<'a> {
+    pub signal: &'static str,
+    pub program: Option<&'a str>,
+}
+
+/// The patterns to read a crash with.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub edition: u32,
+    /// The toolchain's `crash_patterns`.
+    pub own: &'a [Regex],
+}
+
+/// The signature of the crash that `output` reports, or that `death` shows. `None` if neither does.
+pub fn signature(output: &str, rules: Rules, death: Option<Death>) -> Option<String> {
+    let words = describe(output, rules, death)?;
+    Some(
+        Some(scrub(&words))
+            .filter(|words| !words.is_empty())
+            .unwrap_or_else(|| "fatal error".to_owned()),
+    )
+}
+
+fn describe(output: &str, rules: Rules, death: Option<Death>) -> Option<String> {
+    if let Some(line) =
+        output.lines().find(|line| rules.own.iter().any(|pattern| pattern.is_match(line)))
+    {
+        return Some(line.to_owned());
+    }
+    let messages = PATTERNS
+        .crashes
+        .iter()
+        .filter(|crash| crash.is_in(rules.edition))
+        .filter_map(|crash| Some((crash, crash.pattern.captures(output)?)));
+    if let Some((crash, found)) = messages.min_by_key(|(_, found)| found.get_match().start()) {
+        return Some(from_message(output, crash, &found, rules.edition));
+    }
+    let reports: Vec<_> = PATTERNS.deaths.each(output).collect();
+    if reports.is_empty() && death.is_none() {
+        return None;
+    }
+    let reported = reports.iter().find_map(|found| fault_named(found.name("signal")?.as_str()));
+    let signal = reported.or(death.map(|death| death.signal)).unwrap_or("crash");
+    let place = place(output, None).or_else(|| Some(format!(" in {}", death?.program?)));
+    Some(format!("{signal}{}", place.unwrap_or_default()))
+}
+
+fn from_message(output: &str, crash: &Crash, found: &Captures, edition: u32) -> String {
+    let mut message = String::new();
+    let (template, complaint) = match crash.says.strip_suffix("$complaint") {
+        Some(template) => (template, verifier_complaint(&output[..found.get_match().start()])),
+        None => (crash.says.as_str(), ""),
+    };
+    found.expand(template, &mut message);
+    // Cut apart from the place, so that a long message cannot crowd that out.
+    let message = shorten(&scrub(&(message + complaint)), 200).into_owned();
+    let function = found.name("function").map(|function| function.as_str());
+    let file = || {
+        let path = found.name("file").filter(|_| edition >= 2)?.as_str();
+        Some(format!(" in {}", path.rsplit(['/', ' ']).next()?))
+    };
+    let place = crash.vague.then(|| place(output, function).or_else(file)).flatten();
+    message + &place.unwrap_or_default()
+}
+
+/// " in FUNCTION, pass PASS", as far as they are known. One frame is all that inlining leaves
+/// alone from version to version.
+fn place(output: &str, named_function: Option<&str>) -> Option<String> {
+    let function =
+        named_function.and_then(frames::meaningful).or_else(|| frames::functions(output).next());
+    match (function, frames::pass(output)) {
+        (Some(function), Some(pass)) => Some(format!(" in {function}, pass {pass}")),
+        (Some(function), None) => Some(format!(" in {function}")),
+        (None, pass) => pass.map(|pass| format!(" in pass {pass}")),
+    }
+}

@@ -1,0 +1,323 @@
+//! From what a job did to an outcome and a signature. Nothing here touches the machine.
+
+mod crash;
+mod frames;
+mod patterns;
+mod scrub;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::step_log::{Member, Role, StepLog};
+use crate::config::matrix::HelperTool;
+use crate::model::{Captured, Ending, Failure, Outcome, TaskOutput};
+use crate::support::digest;
+use crate::support::text::excerpt;
+use crash::{Death, Rules};
+pub use patterns::notable_lines;
+use patterns::{EDITION, PATTERNS};
+use scrub::scrub;
+
+/// Changes with the rules of judging, so that no verdict by other rules is reused.
+pub static RULES: LazyLock<String> = LazyLock::new(|| {
+    digest::of_bytes(concat!(
+        include_str!("../../../images/patterns.yaml"),
+        include_str!("../step_log.rs"),
+        include_str!("crash.rs"),
+        include_str!("frames.rs"),
+        include_str!("mod.rs"),
+        include_str!("scrub.rs"),
+    ))
+});
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Pass,
+    Failed(Failure),
+    /// Ended by a signal that others send. Only if that happens every time is it this failure.
+    Killed(Failure),
+    /// The commands could not run as written with this toolchain.
+    Unjudged(String),
+    MachineFault(String),
+}
+
+/// What a job's standard output has to be.
+#[derive(Clone, Copy, Default)]
+pub struct Expected<'a> {
+    pub lines: &'a [String],
+    /// The output of another run, and what to call that run.
+    pub like: Option<(&'a Captured, &'a str)>,
+    /// The name of the case's file, which the compiler must not pass over.
+    pub input: &'a str,
+}
+
+/// Statuses of a shell whose command got SIGHUP, SIGINT, SIGQUIT, SIGKILL or SIGTERM.
+const SENT_SIGNALS: [(i32, &str); 5] =
+    [(129, "SIGHUP"), (130, "SIGINT"), (131, "SIGQUIT"), (137, "SIGKILL"), (143, "SIGTERM")];
+const BROKEN_PIPE: i32 = 141;
+
+pub fn judge(raw: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) -> Verdict {
+    let by = |edition| judge_by(raw, expected, Rules { edition, own: crash_patterns });
+    let mut verdict = by(EDITION);
+    if let Verdict::Failed(failure) | Verdict::Killed(failure) = &mut verdict {
+        for edition in 1..EDITION {
+            if let Verdict::Failed(former) | Verdict::Killed(former) = by(edition)
+                && failure.spellings().all(|known| *known != former)
+            {
+                failure.former.0.push(former);
+            }
+        }
+    }
+    verdict
+}
+
+fn judge_by(raw: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
+    let step_log = StepLog::parse(&raw.step_log);
+    let members = match raw.ending {
+        Ending::Status(status) => step_log.failed_members(status),
+        _ => Vec::new(),
+    };
+    let evidence = Evidence { raw, stderr: scrub::own_words(&raw.stderr.text), step_log, members };
+    let wrong_output =
+        wrong_output(&raw.stdout, expected).filter(|_| raw.ending == Ending::Success);
+    let went_wrong = raw.ending != Ending::Success || wrong_output.is_some();
+
+    let outside_cause = || {
+        evidence.no_verdict().or_else(|| evidence.refused_memory()).or_else(|| evidence.killed())
+    };
+    let mut verdict = (went_wrong.then(outside_cause).flatten())
+        .or_else(|| evidence.crash(rules))
+        .or_else(|| evidence.nothing_compiled(expected.input))
+        .or_else(|| evidence.limit(rules))
+        .or_else(|| evidence.failed_command(rules))
+        .or_else(|| wrong_output.map(Verdict::Failed))
+        .unwrap_or(Verdict::Pass);
+    if let Verdict::Failed(Failure { outcome: Outcome::Crash | Outcome::Error, signature, .. }) =
+        &mut verdict
+        && rules.edition >= 2
+    {
+        *signature = scrub::without_user_names(signature);
+    }
+    verdict
+}
+
+/// The symbolizer to run a crash again with, if its backtrace shows that it had none.
+pub fn missing_symbolizer(stderr: &str) -> Option<&'static HelperTool> {
+    let is_llvm = stderr.contains("Stack dump");
+    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| &PATTERNS.symbolizer)
+}
+
+/// The line in which a build's log blames the machine or the network.
+pub fn build_fault(log: &str) -> Option<&str> {
+    machine_fault(log).or_else(|| PATTERNS.build_faults.find(log))
+}
+
+/// Whether a build failed for want of something that is no part of its source code.
+pub fn build_lacks_something(log: &str) -> bool {
+    PATTERNS.build_lacks.find(log).is_some()
+}
+
+/// The line in which some output blames the machine.
+pub fn machine_fault(output: &str) -> Option<&str> {
+    [&PATTERNS.machine, &PATTERNS.killed, &PATTERNS.memory]
+        .into_iter()
+        .find_map(|patterns| patterns.find(output))
+}
+
+fn failed(outcome: Outcome, signature: String) -> Verdict {
+    Verdict::Failed(Failure::new(outcome, signature))
+}
+
+struct Evidence<'a> {
+    raw: &'a TaskOutput,
+    stderr: String,
+    step_log: StepLog<'a>,
+    members: Vec<Member<'a>>,
+}
+
+impl Evidence<'_> {
+    fn no_verdict(&self) -> Option<Verdict> {
+        if let Some(reason) = self.step_log.unjudged {
+            return Some(Verdict::Unjudged(reason.to_owned()));
+        }
+        if self.raw.ending == Ending::TooManyProcesses {
+            let reason = "the cell passed its limit on processes and threads; raise limits.processes in the matrix";
+            return Some(Verdict::Unjudged(reason.to_owned()));
+        }
+        let exempt = scrub::own_words(&self.raw.exempt.text);
+        let find = |patterns: &patterns::Any| {
+            patterns.find(&self.stderr).or_else(|| patterns.find(&exempt)).map(String::from)
+        };
+        let not_run = self
+            .members
+            .iter()
+            .find(|member| member.role != Role::Program && matches!(member.status, 126 | 127));
+        (find(&PATTERNS.machine).map(Verdict::MachineFault))
+            .or_else(|| find(&PATTERNS.unjudged).map(Verdict::Unjudged))
+            .or_else(|| {
+                let program = not_run?.program().unwrap_or("a command");
+                Some(Verdict::Unjudged(format!("{program} was not found or could not be started")))
+            })
+    }
+
+    fn refused_memory(&self) -> Option<Verdict> {
+        let is_refused =
+            self.raw.ending == Ending::OutOfMemory || PATTERNS.memory.find(&self.stderr).is_some();
+        is_refused.then(|| failed(Outcome::OutOfMemory, self.while_running("out of memory")))
+    }
+
+    fn killed(&self) -> Option<Verdict> {
+        let sent = |member: &Member| {
+            SENT_SIGNALS.iter().find(|(status, _)| *status == member.status).map(|(_, name)| *name)
+        };
+        let by_status = self
+            .members
+            .iter()
+            .find_map(|member| Some((sent(member)?, member.role == Role::Program)));
+        let has_exited = matches!(self.raw.ending, Ending::Status(_));
+        let by_report = || {
+            PATTERNS.killed.find(&self.stderr).filter(|_| has_exited).map(|_| ("SIGKILL", false))
+        };
+        let (signal, is_program) = by_status.or_else(by_report)?;
+        if self.raw.machine_was_out_of_memory {
+            let reason = "the machine ran out of memory, and the kernel killed the cell; lower -j or limits.memory";
+            return Some(Verdict::MachineFault(reason.to_owned()));
+        }
+        let outcome = if is_program { Outcome::WrongResult } else { Outcome::Crash };
+        Some(Verdict::Killed(Failure::new(outcome, self.while_running(signal))))
+    }
+
+    fn nothing_compiled(&self, input: &str) -> Option<Verdict> {
+        let names_input = |line: &str| {
+            let mut warnings = PATTERNS.unused_input.each(line);
+            warnings.any(|found| found["file"].rsplit('/').next() == Some(input))
+        };
+        let is_missing = self.raw.ending == Ending::Success && self.raw.lacks_output;
+        (is_missing || self.stderr.lines().any(names_input)).then(|| {
+            Verdict::Unjudged(format!(
+                "the compiler did nothing with {input}; give the file an ending that the compiler knows, or name its language in a RUN line or --cmd"
+            ))
+        })
+    }
+
+    fn crash(&self, rules: Rules) -> Option<Verdict> {
+        let mut compilers = self.members.iter().filter(|member| member.role == Role::Compiler);
+        let death = compilers.find_map(|member| {
+            Some(Death { signal: crash::fault(member.status)?, program: member.program() })
+        });
+        let signature = match death {
+            // After `2>&1`, its last words are on the other stream.
+            Some(_) => {
+                let is_silent = self.stderr.lines().all(|line| line.starts_with("bash: "));
+                let output = if is_silent { &self.raw.stdout.text } else { &self.stderr };
+                crash::signature(output, rules, death)
+            }
+            None => crash::signature(&self.stderr, rules, None),
+        };
+        signature.map(|signature| failed(Outcome::Crash, signature))
+    }
+
+    fn limit(&self, rules: Rules) -> Option<Verdict> {
+        let signature = || match rules.edition {
+            1 => self.while_running("no end"),
+            _ => format!("{} timed out", excerpt(self.step_log.running().unwrap_or("the cell"))),
+        };
+        (self.raw.ending == Ending::TimedOut).then(|| failed(Outcome::Timeout, signature()))
+    }
+
+    /// The leftmost failure of a pipeline is the cause of those after it.
+    fn failed_command(&self, rules: Rules) -> Option<Verdict> {
+        let member = self.members.first()?;
+        if member.status == BROKEN_PIPE && !self.step_log.pipes_were_watched {
+            let reason = "a command lost its pipe inside a subshell or a script; put that pipeline on a RUN line of its own";
+            return Some(Verdict::Unjudged(reason.to_owned()));
+        }
+        let ending = |status| {
+            crash::fault(status).map_or_else(
+                || format!("exited with {status}"),
+                |signal| format!("died of {signal}"),
+            )
+        };
+        let wrong = |signature| failed(Outcome::WrongResult, signature);
+        Some(match &member.role {
+            Role::Compiler => {
+                let silent = || {
+                    format!("{} {}", member.program().unwrap_or("a command"), ending(member.status))
+                };
+                failed(Outcome::Error, scrub::refusal(&self.stderr).unwrap_or_else(silent))
+            }
+            Role::Program => wrong(format!("the program {}", ending(member.status))),
+            Role::Not(program, status) => {
+                wrong(format!("under not, {program} {}", ending(*status)))
+            }
+            Role::Checker(name) if crash::fault(member.status).is_some() => {
+                Verdict::Unjudged(format!("{name} {}", ending(member.status)))
+            }
+            Role::Checker(name) => wrong(self.checker_failure(name, member, rules)),
+        })
+    }
+
+    fn checker_failure(&self, checker: &str, member: &Member, rules: Rules) -> String {
+        let result = match (rules.edition, checker, member.status) {
+            (1, ..) => "objects",
+            (_, "grep" | "egrep" | "fgrep", 1) => "found no match",
+            (_, "diff" | "cmp", 1) => "found a difference",
+            _ => "failed",
+        };
+        // FileCheck says what it missed, and then quotes the check.
+        let mut lines = self.raw.exempt.text.lines().skip_while(|line| !line.contains(": error: "));
+        let missed = lines.next().and_then(|line| line.split_once(": error: "));
+        match (missed.zip(lines.next()), member.command) {
+            (Some(((_, problem), check)), _) if checker.starts_with("FileCheck") => {
+                let check = check.split_once(": ").map_or(check, |(_, pattern)| pattern);
+                scrub(&format!("{problem}: {check}"))
+            }
+            (_, Some(command)) if member.program() == Some(checker) => {
+                format!("`{}` {result}", scrub(command))
+            }
+            _ => format!("`{checker}` {result}"),
+        }
+    }
+
+    fn while_running(&self, what: &str) -> String {
+        match self.step_log.running() {
+            Some(program) => format!("{what} in {}", excerpt(program)),
+            None => what.to_owned(),
+        }
+    }
+}
+
+pub fn wrong_output(stdout: &Captured, expected: Expected) -> Option<Failure> {
+    let wrong = |signature| Some(Failure::new(Outcome::WrongResult, signature));
+    if !expected.lines.is_empty() {
+        // Editors leave spaces at the ends of lines, which the writer may or may not have meant.
+        let trimmed: Vec<_> = expected.lines.iter().map(|line| line.trim_end()).collect();
+        let spellings = [expected.lines.join("\n"), trimmed.join("\n")];
+        if !spellings.iter().any(|text| digest::of_bytes(text) == stdout.digest) {
+            return wrong(first_difference(&stdout.text, &spellings[1]));
+        }
+    }
+    let (reference, name) =
+        expected.like.filter(|(reference, _)| reference.digest != stdout.digest)?;
+    wrong(format!("{} as at {name}", first_difference(&stdout.text, &reference.text)))
+}
+
+fn first_difference(found: &str, wanted: &str) -> String {
+    let shown = |line: Option<&str>| match line {
+        Some(line) => format!("\"{}\"", excerpt(&scrub::without_addresses(line))),
+        None => "nothing".to_owned(),
+    };
+    let (mut found, mut wanted) = (found.split_terminator('\n'), wanted.split_terminator('\n'));
+    loop {
+        match (found.next(), wanted.next()) {
+            (None, None) => return "printed other output".to_owned(),
+            (found, wanted) if found != wanted => {
+                return format!("printed {}, not {}", shown(found), shown(wanted));
+            }
+            _ => {}
+        }
+    }
+}

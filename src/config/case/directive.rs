@@ -1,0 +1,235 @@
+//! Reading the directives out of a case's comments.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+
+use super::{Directives, KnownFailure, Overrides, Run, lit};
+use crate::model::{Condition, Memory, Outcome, Time, check_axis_name, parse_values};
+use crate::support::text::excerpt;
+
+/// All commands of a cell go to bash as one argument, whose size the kernel limits.
+const MAX_COMMAND_KIB: usize = 48;
+
+const BLOCK_COMMENTS: [(&str, &str); 5] =
+    [("/*", "*/"), ("(*", "*)"), ("{-", "-}"), ("#=", "=#"), ("<!--", "-->")];
+
+static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r#"(?x)
+        (?: ^\s* (?: [*!%'"@]+ | (?i:rem)\s )
+          | (?:^|[^\w"'`-]) (?<marker> ;+ | //+!? | \#+=? | --+ | /\*+ | \(\*+ | \{- | <!-- ) )
+        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|END|DEFINE|REDEFINE )
+        (?<rest> (?:[\s:\[.].*)? ) $"#,
+    )
+    .expect("the pattern is valid")
+});
+
+/// `KEYWORD[guard]:value`.
+struct Directive<'a> {
+    line: usize,
+    keyword: &'a str,
+    guard: Option<Condition>,
+    value: &'a str,
+}
+
+impl Directives {
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut directives = Self::default();
+        let mut last_run = 0;
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        let found: Vec<_> =
+            (1..).zip(lines).filter_map(|(line, text)| Some((line, keyword_in(text)?))).collect();
+        let commands = found.iter().filter(|(_, (keyword, _))| *keyword == "RUN");
+        let prefixes: Vec<_> =
+            commands.flat_map(|(_, (_, command))| check_prefixes(command)).collect();
+        for (line, (keyword, rest)) in found {
+            if prefixes.contains(&keyword) && !lit::SHARED_DIRECTIVES.contains(&keyword) {
+                continue;
+            }
+            if keyword == "END" {
+                if rest.trim() == "." {
+                    break;
+                }
+                continue;
+            }
+            if lit::DIRECTIVES.contains(&keyword) {
+                if rest.starts_with(':') && rest.contains("%{") {
+                    directives.of_lit = Some(format!("{keyword}:"));
+                }
+                continue;
+            }
+            if keyword == "RUN" {
+                last_run = line;
+            }
+            Directive::split(line, keyword, rest)
+                .and_then(|found| found.map_or(Ok(()), |directive| directives.add(directive)))
+                .with_context(|| format!("line {line}: {keyword}"))?;
+        }
+        ensure!(
+            directives.unfinished_run().is_none(),
+            "line {last_run}: RUN: it ends in `\\`, but no RUN line follows"
+        );
+        let length: usize = directives.runs.iter().map(|run| run.command.len()).sum();
+        ensure!(
+            length <= MAX_COMMAND_KIB * 1024,
+            "line {last_run}: RUN: the commands pass {MAX_COMMAND_KIB} KiB; move them to a script in Inputs"
+        );
+        Ok(directives)
+    }
+
+    pub(super) fn apply_overrides(&mut self, overrides: &Overrides) {
+        if let Some(toolchain) = &overrides.toolchain {
+            self.toolchains = vec![toolchain.clone()];
+        }
+        if let Some(command) = &overrides.command {
+            self.runs = vec![Run { when: Condition::always(), command: command.clone() }];
+        }
+        self.overrides = overrides.clone();
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    fn add(&mut self, directive: Directive) -> Result<()> {
+        let Directive { line, keyword, guard, value: untrimmed } = directive;
+        let value = untrimmed.trim();
+        ensure!(
+            guard.is_none() || matches!(keyword, "RUN" | "XFAIL"),
+            "only RUN and XFAIL take a condition in brackets"
+        );
+        ensure!(!value.is_empty() || keyword == "STDOUT", "nothing follows the colon");
+        ensure!(
+            !value.contains(char::REPLACEMENT_CHARACTER),
+            "`{}` is not UTF-8; save the file as UTF-8",
+            excerpt(value)
+        );
+        ensure!(!value.contains('\0'), "it holds a NUL byte; take that out");
+        self.count += 1;
+        let conditions = &mut self.conditions;
+        let mut noted = |condition: Condition| {
+            conditions.push((line, condition.clone()));
+            condition
+        };
+        match (keyword, guard.map(&mut noted)) {
+            ("RUN", guard) => self.add_run(guard, value)?,
+            ("REQUIRES", _) => self.requires.push(noted(Condition::all_of(value)?)),
+            ("UNSUPPORTED", _) => self.unsupported.push(noted(any_or_everywhere(value)?)),
+            ("XFAIL", Some(when)) => self.known_failures.push(exact_failure(when, value)?),
+            ("XFAIL", None) => self.known_failures.push(KnownFailure {
+                when: noted(any_or_everywhere(value)?),
+                outcome: None,
+                text: String::new(),
+            }),
+            ("TOOLCHAIN", _) => {
+                let names = value.split([',', ' ', '\t']).filter(|name| !name.is_empty());
+                self.toolchains.extend(names.map(String::from));
+            }
+            ("AXIS", _) => self.add_axis(value)?,
+            ("TIMEOUT", _) => set_once(&mut self.timeout, value.parse::<Time>()?.0)?,
+            ("MEMORY", _) => set_once(&mut self.memory, value.parse::<Memory>()?.0)?,
+            ("STDOUT-AS", _) => set_once(&mut self.stdout_as, value.parse()?)?,
+            _ => {
+                let line = untrimmed.strip_prefix([' ', '\t']).unwrap_or(untrimmed);
+                self.stdout.push(line.to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    fn unfinished_run(&mut self) -> Option<&mut Run> {
+        self.runs.last_mut().filter(|run| run.command.ends_with('\\'))
+    }
+
+    fn add_run(&mut self, guard: Option<Condition>, command: &str) -> Result<()> {
+        let Some(run) = self.unfinished_run() else {
+            self.runs.push(Run {
+                when: guard.unwrap_or_else(Condition::always),
+                command: command.to_owned(),
+            });
+            return Ok(());
+        };
+        ensure!(
+            guard.is_none_or(|guard| guard.text() == run.when.text()),
+            "it continues a RUN line that has another condition; give both the same"
+        );
+        run.command.pop();
+        run.command = format!("{} {command}", run.command.trim_end());
+        Ok(())
+    }
+
+    fn add_axis(&mut self, declaration: &str) -> Result<()> {
+        let Some((name, values)) = declaration.split_once('=') else {
+            bail!("expected `NAME = value, value`, found `{}`", excerpt(declaration));
+        };
+        let name = name.trim();
+        check_axis_name(name)?;
+        let mut values = parse_values(values)?;
+        let mut seen = std::collections::HashSet::new();
+        values.retain(|value| seen.insert(value.clone()));
+        let earlier = self.axes.insert(name.to_owned(), values);
+        ensure!(earlier.is_none(), "`{name}` is declared twice; keep one");
+        Ok(())
+    }
+}
+
+/// The prefixes that a command gives to FileCheck. Lines with one of them are FileCheck's to read.
+fn check_prefixes(command: &str) -> impl Iterator<Item = &str> {
+    static OPTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"-check-prefix(?:es)?[= ]+['"]?([\w,-]+)"#).expect("the pattern is valid")
+    });
+    OPTION.captures_iter(command).flat_map(|found| found.extract::<1>().1[0].split(','))
+}
+
+/// A keyword right after a comment marker, and what follows it inside the comment.
+pub(super) fn keyword_in(line: &str) -> Option<(&str, &str)> {
+    let found = DIRECTIVE.captures(line)?;
+    let marker = found.name("marker").map_or("", |marker| marker.as_str());
+    let rest = found.name("rest")?.as_str();
+    let closed = (BLOCK_COMMENTS.iter())
+        .find(|(open, _)| marker.starts_with(open))
+        .and_then(|(_, close)| rest.trim_end().strip_suffix(close));
+    Some((found.name("keyword")?.as_str(), closed.map_or(rest, str::trim_end)))
+}
+
+impl<'a> Directive<'a> {
+    /// `None` is for prose that merely starts with a keyword.
+    fn split(line: usize, keyword: &'a str, rest: &'a str) -> Result<Option<Self>> {
+        let directive = |guard, value| Ok(Some(Self { line, keyword, guard, value }));
+        if let Some(value) = rest.strip_prefix(':') {
+            return directive(None, value);
+        }
+        if let Some(guarded) = rest.strip_prefix('[') {
+            let Some((guard, value)) = guarded.split_once("]:") else {
+                bail!("expected `]:` after the condition in `{}`", excerpt(rest));
+            };
+            return directive(Some(any_or_everywhere(guard)?), value);
+        }
+        let was_meant =
+            rest.trim_start().starts_with([':', '[']) || (keyword == "RUN" && rest.contains(" %s"));
+        ensure!(!was_meant, "expected `:` or `[` right after it, found `{}`", excerpt(rest));
+        Ok(None)
+    }
+}
+
+fn any_or_everywhere(text: &str) -> Result<Condition> {
+    match text.trim() {
+        "*" => Ok(Condition::always()),
+        _ => Condition::any_of(text),
+    }
+}
+
+fn exact_failure(when: Condition, value: &str) -> Result<KnownFailure> {
+    let (word, text) = value.split_once(char::is_whitespace).unwrap_or((value, ""));
+    let outcome = Outcome::FAILURES.into_iter().find(|outcome| outcome.name() == word);
+    let names = Outcome::FAILURES.map(Outcome::name).join(", ");
+    ensure!(outcome.is_some(), "unknown failure `{}`; use one of {names}", excerpt(word));
+    Ok(KnownFailure { when, outcome, text: text.trim().to_owned() })
+}
+
+fn set_once<T>(slot: &mut Option<T>, value: T) -> Result<()> {
+    ensure!(slot.replace(value).is_none(), "it is given twice; keep one");
+    Ok(())
+}

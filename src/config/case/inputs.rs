@@ -1,0 +1,233 @@
+//! Which files can change what a case does, and their digest.
+//!
+//! Every case depends on the files that it names. One in the cases folder also depends on each file
+//! there that is not a case, since that folder is meant for inputs.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::Case;
+use super::discover::{Contents, files_below, is_input};
+use super::mentions::{Finder, MAX_FILES, Mentioned, names_in};
+use crate::config::matrix::Matrix;
+use crate::support::watch::Watcher;
+use crate::support::{digest, files};
+
+/// Past this, the files cost more to hash than their cells are likely to take, and they always run.
+const MAX_BYTES: u64 = 1 << 30;
+
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+/// The inputs of one case.
+pub struct CaseInputs {
+    /// `None` if it cannot be known.
+    pub digest: Option<String>,
+    pub mentioned: Mentioned,
+    /// Whether the file still had the text from which its directives were read.
+    pub is_as_read: bool,
+}
+
+pub struct Inputs<'a> {
+    matrix: &'a Matrix,
+    own_folders: &'a [PathBuf],
+    finder: Finder,
+    cases: HashMap<PathBuf, Rc<CaseInputs>>,
+    /// The digest of each file that some case names.
+    files: HashMap<PathBuf, Option<String>>,
+    folders: HashMap<PathBuf, Option<Folder>>,
+    watched_for_reads: HashSet<PathBuf>,
+}
+
+/// The cases folder.
+struct Folder {
+    /// The digest of the files that are not cases.
+    support: String,
+    /// The digest of every file.
+    whole: String,
+    /// The cases, by file name.
+    cases: HashMap<String, Vec<CaseFile>>,
+    /// The names in the files that are not cases.
+    names: BTreeSet<String>,
+}
+
+struct CaseFile {
+    digest: String,
+    names: BTreeSet<String>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(matrix: &'a Matrix, own_folders: &'a [PathBuf]) -> Self {
+        let (finder, cases, files, folders, watched_for_reads) = Default::default();
+        Self { matrix, own_folders, finder, cases, files, folders, watched_for_reads }
+    }
+
+    /// Each file is watched from before it is read, so that no later change goes unnoticed.
+    pub fn of(&mut self, case: &Case, watcher: &Watcher) -> Rc<CaseInputs> {
+        if let Some(known) = self.cases.get(&case.path) {
+            return known.clone();
+        }
+        let folder = case.path.parent().unwrap_or(&case.path);
+        if case.is_loose && self.watched_for_reads.insert(folder.to_owned()) {
+            watcher.watch_reads(folder, self.own_folders);
+        }
+        let toolchains = self.matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain));
+        let mut commands: Vec<_> = toolchains.flat_map(|own| case.lines(own, |_| true)).collect();
+        commands.extend(case.directives.axes.values().flatten().map(String::as_str));
+        let commands = commands.join("\n");
+
+        let watch = |file: &Path| {
+            watcher.watch(file.parent().unwrap_or(file));
+            if file.is_symlink() {
+                watcher.watch(file);
+            }
+        };
+        let mentioned = self.finder.follow(&case.path, &commands, self.own_folders, watch);
+        let text = std::fs::read(&case.path).unwrap_or_default();
+        let named = self.digest_of_files(&mentioned);
+        let shared = match case.is_loose {
+            true => Some(String::new()),
+            false => {
+                self.digest_of_folder(case, &String::from_utf8_lossy(&text), &commands, watcher)
+            }
+        };
+        let inputs = CaseInputs {
+            digest: named.zip(shared).map(|both| digest::of(&both)),
+            mentioned,
+            is_as_read: digest::of_bytes(text) == case.digest,
+        };
+        self.cases.entry(case.path.clone()).or_insert(Rc::new(inputs)).clone()
+    }
+
+    /// Whether some case of this run names the file.
+    pub fn is_mentioned(&self, file: &Path) -> bool {
+        self.files.contains_key(file)
+    }
+
+    fn digest_of_files(&mut self, mentioned: &Mentioned) -> Option<String> {
+        if is_too_much(mentioned.keys()) {
+            return None;
+        }
+        let mut digest = |file: &PathBuf| {
+            self.files.entry(file.clone()).or_insert_with(|| digest_of_file(file).ok()).clone()
+        };
+        Some(digest::of(&mentioned.keys().map(&mut digest).collect::<Option<Vec<_>>>()?))
+    }
+
+    fn digest_of_folder(
+        &mut self,
+        case: &Case,
+        text: &str,
+        commands: &str,
+        watcher: &Watcher,
+    ) -> Option<String> {
+        let read = || {
+            watcher.watch_tree(&case.root, self.own_folders);
+            Folder::read(self.matrix, &case.root, self.own_folders).ok().flatten()
+        };
+        let folder = self.folders.entry(case.root.clone()).or_insert_with(read).as_ref()?;
+        if commands.matches("%S").count() > commands.matches("%S/Inputs").count() {
+            return Some(folder.whole.clone());
+        }
+        Some(digest::of(&(&folder.support, folder.cases_named_by(&file_names(text, &case.path)))))
+    }
+}
+
+impl CaseInputs {
+    /// The files that a container may be given.
+    pub fn visible(&self) -> impl Iterator<Item = &PathBuf> {
+        self.mentioned.iter().filter(|(_, is_visible)| **is_visible).map(|(file, _)| file)
+    }
+
+    /// What a container needs besides the folder `root`: files outside it, and those behind links.
+    pub fn outside(&self, root: &Path) -> Vec<PathBuf> {
+        let with_target = |file: &PathBuf| {
+            let targets = if file.is_symlink() { files::link_targets(file) } else { Vec::new() };
+            targets.into_iter().chain([file.clone()])
+        };
+        let is_outside = |path: &PathBuf| !path.starts_with(root) && !files::is_system(path);
+        self.visible().flat_map(with_target).filter(is_outside).collect()
+    }
+}
+
+impl Folder {
+    fn read(matrix: &Matrix, root: &Path, own_folders: &[PathBuf]) -> Result<Option<Self>> {
+        let walk = files_below(root, |entry| {
+            !own_folders.iter().any(|own| own == entry.path())
+                && !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
+        });
+        // What cannot be listed or read here cannot be read by a cell either.
+        let paths: Vec<_> = walk.flatten().take(MAX_FILES + 1).collect();
+        if is_too_much(paths.iter()) {
+            return Ok(None);
+        }
+        let (mut support, mut whole) = (Vec::new(), Vec::new());
+        let (mut cases, mut support_names) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for path in &paths {
+            let Ok(digest) = digest_of_file(path) else { continue };
+            let names = names_in_file(path)?;
+            whole.push(digest.clone());
+            let is_case = !is_input(path.strip_prefix(root)?)
+                && matches!(Contents::read(path, matrix.claims(path)), Ok(Some(_)));
+            if is_case {
+                let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                cases.entry(name).or_default().push(CaseFile { digest, names });
+            } else {
+                support.push(digest);
+                support_names.extend(names);
+            }
+        }
+        let (support, whole) = (digest::of(&support), digest::of(&whole));
+        Ok(Some(Self { support, whole, cases, names: support_names }))
+    }
+
+    /// The digests of the cases that have one of the names, or are named by a file that is reached.
+    fn cases_named_by(&self, names: &BTreeSet<String>) -> BTreeSet<&str> {
+        let mut reached = BTreeSet::new();
+        let mut pending = vec![names, &self.names];
+        while let Some(names) = pending.pop() {
+            for file in names.iter().filter_map(|name| self.cases.get(name)).flatten() {
+                if reached.insert(file.digest.as_str()) {
+                    pending.push(&file.names);
+                }
+            }
+        }
+        reached
+    }
+}
+
+fn is_too_much<'p>(files: impl ExactSizeIterator<Item = &'p PathBuf>) -> bool {
+    files.len() > MAX_FILES
+        || files.flat_map(|path| path.metadata()).map(|file| file.len()).sum::<u64>() > MAX_BYTES
+}
+
+/// Covers the file's path, its contents, and whether it can be executed.
+fn digest_of_file(path: &Path) -> std::io::Result<String> {
+    let is_program = path.metadata()?.mode() & 0o100 != 0;
+    Ok(digest::of(&(path.to_string_lossy(), is_program, digest::of_file(path)?)))
+}
+
+/// The names that a text may have for other cases, without their folders.
+fn file_names(text: &str, file: &Path) -> BTreeSet<String> {
+    let names = names_in(text, &file.extension().unwrap_or_default().to_string_lossy());
+    let has_ending = |name: &&str| {
+        name.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
+    };
+    names
+        .iter()
+        .filter_map(|name| name.rsplit('/').next())
+        .filter(has_ending)
+        .map(String::from)
+        .collect()
+}
+
+fn names_in_file(path: &Path) -> Result<BTreeSet<String>> {
+    const LARGEST_SOURCE: u64 = 16 << 20;
+    if path.metadata()?.len() > LARGEST_SOURCE {
+        return Ok(BTreeSet::new());
+    }
+    Ok(file_names(&String::from_utf8_lossy(&fs_err::read(path)?), path))
+}

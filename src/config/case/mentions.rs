@@ -1,0 +1,175 @@
+//! Finding the files that a case names, and those that they name in turn.
+//!
+//! No list of a compiler's includes is to be had, so any word that is the name of a file counts.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::discover::files_below;
+use crate::support::files;
+
+/// A larger file is taken to be data, which names no other file.
+const LARGEST_SOURCE: u64 = 16 << 20;
+
+pub const MAX_FILES: usize = 100_000;
+
+/// Each file, and whether a container may be given it. One that is known only by its absolute path
+/// is not given, since a stranger's case could name any file of the user's.
+pub type Mentioned = BTreeMap<PathBuf, bool>;
+
+/// Remembers what each folder holds, so that most words are dismissed with no system call.
+#[derive(Default)]
+pub struct Finder {
+    listings: HashMap<PathBuf, HashSet<OsString>>,
+}
+
+impl Finder {
+    /// The case comes with the files that it names. `before_reading` is called for each of them.
+    pub fn follow(
+        &mut self,
+        case: &Path,
+        commands: &str,
+        skipped: &[PathBuf],
+        before_reading: impl Fn(&Path),
+    ) -> Mentioned {
+        let folder = case.parent().unwrap_or(case);
+        let mut search_path = vec![(folder.to_owned(), true)];
+        let mut pending = vec![(case.to_owned(), true)];
+        for Argument { path, is_include_folder, is_relative } in arguments(commands, folder) {
+            if is_include_folder {
+                search_path.push((path, is_relative));
+            } else if is_relative || path.is_file() {
+                let counts = |entry: &walkdir::DirEntry| {
+                    entry.file_name() != ".git" && !skipped.iter().any(|own| own == entry.path())
+                };
+                let below = files_below(&path, counts).flatten().take(MAX_FILES + 1);
+                pending.extend(below.map(|file| (file, is_relative)));
+            }
+        }
+
+        let mut mentioned = Mentioned::new();
+        while let Some((file, is_visible)) = pending.pop() {
+            let Some(file) = with_real_folder(&file) else { continue };
+            let is_known = mentioned.get(&file).is_some_and(|&known| known || !is_visible);
+            if is_known
+                || mentioned.len() > MAX_FILES
+                || skipped.iter().any(|own| file.starts_with(own))
+            {
+                continue;
+            }
+            before_reading(&file);
+            mentioned.insert(file.clone(), is_visible);
+            let beside = (file.parent().unwrap_or(&file).to_owned(), is_visible);
+            for name in names_in_file(&file, file == case) {
+                if name.starts_with('/')
+                    && !files::is_system(name.as_ref())
+                    && Path::new(&name).is_file()
+                {
+                    pending.push((name.clone().into(), false));
+                }
+                // A script may join such a name to its own folder.
+                let name = Path::new(name.trim_start_matches('/'));
+                for (base, is_visible) in search_path.iter().chain([&beside]) {
+                    pending.extend(self.file_in(base, name).map(|found| (found, *is_visible)));
+                }
+            }
+        }
+        mentioned
+    }
+
+    fn file_in(&mut self, folder: &Path, name: &Path) -> Option<PathBuf> {
+        if let Component::Normal(first) = name.components().next()? {
+            if !self.listings.contains_key(folder) {
+                let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+                self.listings
+                    .insert(folder.to_owned(), entries.map(|entry| entry.file_name()).collect());
+            }
+            self.listings[folder].get(first)?;
+        }
+        Some(folder.join(name)).filter(|path| path.is_file())
+    }
+}
+
+/// Resolves the links and dots of a file's folder. The file itself may stay a link.
+pub fn with_real_folder(file: &Path) -> Option<PathBuf> {
+    Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
+}
+
+/// A file or folder that a command names.
+struct Argument {
+    path: PathBuf,
+    /// It follows an option such as `-I`, so only the files that are named are read from it.
+    is_include_folder: bool,
+    /// It starts with `%S`.
+    is_relative: bool,
+}
+
+fn arguments(commands: &str, folder: &Path) -> Vec<Argument> {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| {
+        let option = r"(?<option>-(?:I|J|iquote|isystem|idirafter)[ =]?)?";
+        let path = r#"['"]?(?:(?<here>%S)['"]?|\B/|\b/)(?<rest>[^\s'"|;&()<>,:]*)"#;
+        Regex::new(&format!("{option}{path}")).expect("the pattern is valid")
+    });
+    let argument = |found: regex::Captures| {
+        // Where a part is a glob or a variable, any file in the folder before it may be meant.
+        let parts = found["rest"]
+            .split('/')
+            .take_while(|part| !part.contains(['*', '?', '[', '{', '$', '%']));
+        let is_relative = found.name("here").is_some();
+        let mut path = if is_relative { folder.to_owned() } else { PathBuf::from("/") };
+        path.extend(parts);
+        let is_include_folder = found.name("option").is_some() && path.is_dir();
+        (is_relative || !files::is_system(&path)).then_some(Argument {
+            path,
+            is_include_folder,
+            is_relative,
+        })
+    };
+    PATH.captures_iter(commands).filter_map(argument).collect()
+}
+
+fn names_in_file(file: &Path, is_case: bool) -> BTreeSet<String> {
+    let is_source = is_case || file.metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
+    let bytes = is_source.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+    if !is_case && bytes.contains(&0) {
+        return BTreeSet::new();
+    }
+    names_in(
+        &String::from_utf8_lossy(&bytes),
+        &file.extension().unwrap_or_default().to_string_lossy(),
+    )
+}
+
+/// Whatever in a text could be the name of a file: a word with a dot or a slash, a quoted string,
+/// or a module that is imported, which has the `ending` of the text's own file.
+pub fn names_in(text: &str, ending: &str) -> BTreeSet<String> {
+    const IMPORTS: [&str; 8] =
+        ["import", "mod", "use", "using", "from", "require", "#include", "include"];
+    let is_separator = |c: char| !(c.is_alphanumeric() || "._-+/".contains(c));
+    let mut names = BTreeSet::new();
+    for line in text.lines() {
+        let words = || line.split(is_separator).filter(|word| (1..256).contains(&word.len()));
+        names.extend(words().filter(|word| word.contains(['.', '/'])).map(String::from));
+        for quote in ['"', '\''] {
+            let quoted = line.split(quote).skip(1).step_by(2);
+            names.extend(quoted.filter(|text| (1..256).contains(&text.len())).map(String::from));
+        }
+        if line
+            .split([' ', '\t', '<'])
+            .filter(|word| !word.is_empty())
+            .take(3)
+            .any(|word| IMPORTS.contains(&word))
+        {
+            for module in words().map(|word| word.replace('.', "/")) {
+                let files = ["", "/mod", "/package", "/__init__"];
+                names.extend(files.map(|file| format!("{module}{file}.{ending}")));
+                names.insert(module);
+            }
+        }
+    }
+    names
+}

@@ -1,0 +1,170 @@
+//! A case: one source file whose comments say how to run it and what to expect.
+
+mod directive;
+mod discover;
+mod inputs;
+mod lit;
+mod mentions;
+mod substitute;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::matrix::Toolchain;
+use crate::model::{Condition, Facts, Failure, Level, Limits, Outcome};
+use crate::support::host::CPU;
+pub use discover::{find, name_of, readable, toolchains_named_in};
+pub use inputs::{CaseInputs, Inputs};
+pub use mentions::{names_in, with_real_folder};
+pub use substitute::{CaseText, Commands, REPLACEMENT_FILE, RUN_HELPER, after_each_pipe};
+pub use text::{Line, Text, join};
+
+#[derive(Debug, Default)]
+pub struct Case {
+    /// Its path under the cases folder.
+    pub name: String,
+    pub path: PathBuf,
+    /// The folder that its cells can read.
+    pub root: PathBuf,
+    /// Whether it lies outside any cases folder, among files that may have nothing to do with it.
+    pub is_loose: bool,
+    /// The SHA-256 of the text that its directives were read from.
+    pub digest: String,
+    pub has_byte_order_mark: bool,
+    pub directives: Directives,
+}
+
+#[derive(Debug, Default)]
+pub struct Directives {
+    pub toolchains: Vec<String>,
+    pub stdout: Vec<String>,
+    pub stdout_as: Option<Level>,
+    pub axes: BTreeMap<String, Vec<String>>,
+    runs: Vec<Run>,
+    requires: Vec<Condition>,
+    unsupported: Vec<Condition>,
+    known_failures: Vec<KnownFailure>,
+    timeout: Option<Duration>,
+    memory: Option<u64>,
+    /// Every condition above with its line, for warnings about unknown words.
+    pub conditions: Vec<(usize, Condition)>,
+    count: usize,
+    /// A directive or a file that only lit knows.
+    of_lit: Option<String>,
+    overrides: Overrides,
+}
+
+/// What the command line says in place of a case's own TOOLCHAIN and RUN lines.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub toolchain: Option<String>,
+    pub command: Option<String>,
+}
+
+#[derive(Debug)]
+struct Run {
+    when: Condition,
+    command: String,
+}
+
+#[derive(Debug)]
+struct KnownFailure {
+    when: Condition,
+    /// `None` admits every failure.
+    outcome: Option<Outcome>,
+    text: String,
+}
+
+impl Case {
+    pub fn is_for(&self, toolchain: &Toolchain) -> bool {
+        match &self.directives.toolchains[..] {
+            [] => toolchain.claims(&self.name),
+            named => named.contains(&toolchain.name),
+        }
+    }
+
+    pub fn has_commands(&self, toolchain: &Toolchain) -> bool {
+        !self.directives.runs.is_empty() || toolchain.compile.is_some()
+    }
+
+    /// A compiler may pass over a file whose ending it does not know. So if the toolchain's
+    /// `compile` is to write `%t` from such a file, only that output shows that it did its work.
+    pub fn needs_output(&self, toolchain: &Toolchain) -> bool {
+        let writes = toolchain.compile.as_ref().is_some_and(|command| command.contains("%t"));
+        writes && self.directives.runs.is_empty() && !toolchain.claims(&self.name)
+    }
+
+    pub fn has_level(&self, toolchain: &Toolchain) -> bool {
+        self.lines(toolchain, |_| true).into_iter().any(substitute::uses_level)
+    }
+
+    /// The RUN lines whose condition holds, or the toolchain's `compile` if the case has none.
+    pub fn lines<'a>(
+        &'a self,
+        toolchain: &'a Toolchain,
+        holds: impl Fn(&Condition) -> bool,
+    ) -> Vec<&'a str> {
+        match &self.directives.runs[..] {
+            [] => toolchain.compile.as_deref().into_iter().collect(),
+            runs => (runs.iter().filter(|run| holds(&run.when)))
+                .map(|run| run.command.as_str())
+                .collect(),
+        }
+    }
+
+    /// Why the case does not apply to a cell, if it does not.
+    pub fn reason_to_skip(&self, facts: &Facts) -> Option<String> {
+        let Directives { requires, unsupported, runs, .. } = &self.directives;
+        if let Some(unmet) = requires.iter().find(|condition| !condition.holds(facts)) {
+            return Some(format!("REQUIRES: {}", unmet.text()));
+        }
+        if let Some(met) = unsupported.iter().find(|condition| condition.holds(facts)) {
+            return Some(format!("UNSUPPORTED: {}", met.text()));
+        }
+        (!runs.is_empty() && !runs.iter().any(|run| run.when.holds(facts)))
+            .then(|| "no RUN line applies".to_owned())
+    }
+
+    /// The features of the CPU that its conditions ask about, as this machine has them.
+    pub fn cpu_features(&self) -> BTreeMap<String, bool> {
+        let words = self.directives.conditions.iter().flat_map(|(_, condition)| condition.words());
+        words.filter(|word| CPU.knows(word)).map(|word| (word.to_owned(), CPU.has(word))).collect()
+    }
+
+    pub fn commands(&self, toolchain: &Toolchain, facts: &Facts, case_text: CaseText) -> Commands {
+        let lines = self.lines(toolchain, |condition| condition.holds(facts));
+        Commands::new(&lines, self, facts, case_text)
+    }
+
+    pub fn expected_stdout(&self, facts: &Facts) -> Vec<String> {
+        let lines = self.directives.stdout.iter();
+        lines.map(|line| substitute::in_text(line, facts)).collect()
+    }
+
+    pub fn limits(&self, usual: Limits) -> Limits {
+        Limits {
+            timeout: self.directives.timeout.unwrap_or(usual.timeout),
+            memory: self.directives.memory.unwrap_or(usual.memory),
+            ..usual
+        }
+    }
+
+    /// Whether the XFAIL lines foresee this failure or, for `None`, a pass.
+    pub fn expects(&self, facts: &Facts, failure: Option<&Failure>) -> bool {
+        let mut known =
+            (self.directives.known_failures.iter()).filter(|known| known.when.holds(facts));
+        match failure {
+            None => known.next().is_none(),
+            Some(failure) => known.any(|known| {
+                failure.spellings().any(|spelling| {
+                    known.outcome.is_none_or(|outcome| outcome == spelling.outcome)
+                        && spelling.signature.contains(&known.text)
+                })
+            }),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! A case's own text, line by line, for making other cases of it.
+
+use anyhow::Result;
+
+use super::Case;
+use super::directive::keyword_in;
+use crate::config::matrix::{Toolchain, catalog};
+
+#[derive(Clone)]
+pub struct Text {
+    pub lines: Vec<Line>,
+    comment: String,
+}
+
+#[derive(Clone)]
+pub struct Line {
+    /// With its line end.
+    pub bytes: Vec<u8>,
+    /// In the file that was read. `None` for a line that was added.
+    pub number: Option<usize>,
+    keyword: Option<String>,
+}
+
+impl Line {
+    pub fn is_directive(&self) -> bool {
+        self.keyword.is_some()
+    }
+
+    /// What starts the line, if it is a directive in a comment that ends with the line.
+    fn comment_marker(&self) -> Option<String> {
+        let text = String::from_utf8_lossy(&self.bytes);
+        let marker = text.split_once(self.keyword.as_ref()?)?.0.trim();
+        [";", "//", "#", "--", "!", "%"].contains(&marker).then(|| marker.to_owned())
+    }
+}
+
+impl Text {
+    /// What the command line has said of the case becomes directives, so that the text stands alone.
+    pub fn read(case: &Case, toolchain: &Toolchain) -> Result<Self> {
+        let bytes = fs_err::read(&case.path)?;
+        let lines = Self::split(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+        let ending = case.path.extension().unwrap_or_default().to_string_lossy();
+        let comment = (lines.iter().find_map(Line::comment_marker))
+            .or_else(|| toolchain.comment.clone().filter(|_| toolchain.claims(&case.name)))
+            .or_else(|| catalog::comment_marker(&ending))
+            .or_else(|| toolchain.comment.clone());
+        let mut text = Self { lines, comment: comment.unwrap_or_else(|| "#".to_owned()) };
+        if let Some(command) = &case.directives.overrides.command {
+            text.replace_directives(&["RUN"], &[format!("RUN: {command}")]);
+        }
+        if let Some(toolchain) = &case.directives.overrides.toolchain {
+            text.replace_directives(&["TOOLCHAIN"], &[]);
+            text.lines.insert(0, text.directive(&format!("TOOLCHAIN: {toolchain}")));
+        }
+        Ok(text)
+    }
+
+    pub fn split(bytes: &[u8]) -> Vec<Line> {
+        let line = |(number, bytes): (usize, &[u8])| Line {
+            bytes: bytes.to_owned(),
+            number: Some(number),
+            keyword: keyword_in(String::from_utf8_lossy(bytes).trim_end())
+                .map(|found| found.0.to_owned()),
+        };
+        (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')).map(line).collect()
+    }
+
+    /// The new ones follow the directives that the text starts with.
+    pub fn replace_directives(&mut self, keywords: &[&str], new: &[String]) {
+        self.lines
+            .retain(|line| line.keyword.as_deref().is_none_or(|own| !keywords.contains(&own)));
+        let is_leading = |line: &&Line| line.keyword.as_ref().is_some_and(|own| own != "END");
+        let at = self.lines.iter().take_while(is_leading).count();
+        let new: Vec<_> = new.iter().map(|words| self.directive(words)).collect();
+        self.lines.splice(at..at, new);
+    }
+
+    fn directive(&self, words: &str) -> Line {
+        Line {
+            bytes: format!("{} {words}\n", self.comment).into_bytes(),
+            number: None,
+            keyword: words.split([':', '[']).next().map(String::from),
+        }
+    }
+
+    pub fn whole(&self) -> Vec<u8> {
+        join(&self.lines)
+    }
+}
+
+pub fn join<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for line in lines {
+        if bytes.last().is_some_and(|&last| last != b'\n') {
+            bytes.push(b'\n');
+        }
+        bytes.extend(&line.bytes);
+    }
+    bytes
+}

@@ -1,0 +1,224 @@
+//! The matrix as it is written. Comments on fields become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use anyhow::{Error, Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::yaml::{List, Parsed};
+use crate::model::{Arch, Condition, Level, Memory, Time};
+use crate::support::text::excerpt;
+
+/// The compilers and axes that firstbad runs every case on.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a matrix, with a `toolchains` key")]
+#[schemars(title = "firstbad matrix")]
+pub struct MatrixFile {
+    /// Compilers by name. A name in the catalog needs only its versions.
+    pub toolchains: BTreeMap<String, ToolchainFile>,
+    /// Optimisation levels. Default: O2.
+    pub opt: Option<List<Level>>,
+    /// Architectures that the compilers run on. Default: this machine's.
+    pub arch: Option<List<Arch>>,
+    /// Whether the compilers are built with assertions. Default: off.
+    pub assertions: Option<List<Switch>>,
+    /// Cells for which one of these conditions holds are left out.
+    pub exclude: Option<Vec<Parsed<Condition>>>,
+    /// Named conditions for --profile. `default` applies when nothing else narrows the run.
+    pub profiles: Option<BTreeMap<String, Parsed<Condition>>>,
+    /// The folder of cases. Default: cases.
+    pub cases: Option<String>,
+    pub limits: Option<LimitsFile>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "limits, such as {timeout: 60s}")]
+pub struct LimitsFile {
+    /// Time for one cell, stretched under emulation. Default: 60s.
+    pub timeout: Option<Parsed<Time>>,
+    /// Memory for one cell. Default: 4GiB.
+    pub memory: Option<Parsed<Memory>>,
+    /// Processes and threads in one cell. Default: 1024.
+    pub processes: Option<NonZeroU32>,
+    /// Time for one build of a compiler. Default: 24h.
+    pub build_timeout: Option<Parsed<Time>>,
+    /// Memory for one build of a compiler. Default: the machine's.
+    pub build_memory: Option<Parsed<Memory>>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a toolchain, with a `versions` key")]
+pub struct ToolchainFile {
+    /// Releases such as 14 or 14.0.6, or master.
+    pub versions: Option<List<Label>>,
+    /// Cases with these endings need no TOOLCHAIN line.
+    pub extensions: Option<Vec<String>>,
+    /// What starts a comment in such files, for the directives that firstbad writes.
+    pub comment: Option<String>,
+    /// A command that must succeed before any result counts.
+    pub smoke: Option<String>,
+    /// Commands that build and run an ordinary program. They are part of the smoke test of the
+    /// sources that are listed beside them and have no `build`.
+    pub install_test: Option<String>,
+    /// The command for a case that has no RUN line.
+    pub compile: Option<String>,
+    /// Prints the compiler's version. It gives a commit its place among the releases.
+    pub version_command: Option<String>,
+    /// A file of the repository that holds its version, for {series} in a per-commit URL.
+    pub version_file: Option<String>,
+    /// Prints the commit of a `master` that is downloaded, so that --bisect-new can start from it.
+    pub commit_command: Option<String>,
+    /// Exits 0 if the compiler has assertions, 1 if it has none, and otherwise if it cannot say.
+    pub assertions_command: Option<String>,
+    /// Where the compiler comes from. The first that fits a cell is used, then the catalog's.
+    pub sources: Option<Vec<SourceFile>>,
+    /// Axes of this toolchain alone.
+    pub axes: Option<BTreeMap<String, List<Label>>>,
+    /// Environment variables of its cells. {prefix} is the toolchain's folder.
+    pub env: Option<BTreeMap<String, Label>>,
+    /// Words that conditions may test.
+    pub features: Option<Vec<String>>,
+    /// Regular expressions for lines of standard error that report a crash of this compiler.
+    pub crash_patterns: Option<Vec<Parsed<regex::Regex>>>,
+    /// Programs to take from Debian when a case needs one and the toolchain lacks it.
+    pub borrow: Option<Vec<HelperTool>>,
+    /// Reducers that know its language. The first that fits and can be had is used.
+    pub reducers: Option<Vec<Reducer>>,
+    /// How each of its programs takes an option of LLVM's, for `firstbad blame`.
+    pub llvm_options: Option<BTreeMap<String, OptionRoute>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reducer {
+    /// A command that reduces $FILE with the test $TEST, and may use $JOBS.
+    pub run: String,
+    pub when: Option<Parsed<Condition>>,
+    /// Where it comes from. Default: the toolchain itself, if that has the program.
+    pub debian: Option<DebianFile>,
+}
+
+impl Reducer {
+    pub fn program(&self) -> &str {
+        self.run.split_whitespace().next().unwrap_or_default()
+    }
+}
+
+/// With neither key, the program takes LLVM's options as they are.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OptionRoute {
+    /// What goes before each, such as -mllvm.
+    pub flag: Option<String>,
+    /// An environment variable that holds them.
+    pub variable: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct HelperTool {
+    pub suite: String,
+    pub package: String,
+    /// The program's path in the package.
+    pub program: String,
+}
+
+/// Exactly one of conda, debian, url, image, dockerfile, git and path.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a source, such as `path: builds/{version}`")]
+pub struct SourceFile {
+    /// Package specs on conda-forge, such as llvm-tools=={version}.
+    pub conda: Option<List<String>>,
+    pub debian: Option<DebianFile>,
+    /// A tar archive.
+    pub url: Option<String>,
+    /// A container image that has bash, and the compiler on its PATH.
+    pub image: Option<String>,
+    /// A Dockerfile for such an image. Its folder is the build context.
+    pub dockerfile: Option<String>,
+    /// A repository, by path or URL.
+    pub git: Option<String>,
+    /// A folder whose bin/ goes on PATH.
+    pub path: Option<String>,
+    /// The archive's checksum.
+    pub sha256: Option<Parsed<Checksum>>,
+    /// The URL of a file, as sha256sum writes it, that has the archive's checksum.
+    pub sha256_url: Option<String>,
+    /// The git revision of a release. Default: {version}.
+    pub rev: Option<String>,
+    /// Shell commands that install the compiler in $PREFIX.
+    pub build: Option<String>,
+    /// The source serves only cells for which this holds.
+    pub when: Option<Parsed<Condition>>,
+    /// The exact versions on offer. {version} becomes the newest that the matrix's version names.
+    pub releases: Option<List<Label>>,
+    /// Architectures on offer. Default: this machine's.
+    pub arch: Option<List<Arch>>,
+    /// Assertion modes on offer. Default: off.
+    pub assertions: Option<List<Switch>>,
+    /// Folders of the toolchain that go on PATH. Default: bin.
+    pub bin: Option<List<String>>,
+    /// Shell scripts that go on PATH ahead of its programs, by name. $PREFIX is its folder.
+    pub wrappers: Option<BTreeMap<String, String>>,
+    /// Debian packages that the container needs to build or run this compiler.
+    pub system_packages: Option<Vec<String>>,
+    /// Features of the toolchain that this source lacks.
+    pub lacks: Option<Vec<String>>,
+    /// What fetching or building takes, for `firstbad plan` to show.
+    pub cost: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "{suite: …, packages: […]}")]
+pub struct DebianFile {
+    /// A release of Debian, such as bookworm.
+    pub suite: String,
+    pub packages: List<String>,
+}
+
+/// A scalar exactly as it was typed: 1.10 stays 1.10.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Label(pub String);
+
+impl FromStr for Label {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        ensure!(!text.trim().is_empty(), "a value is empty");
+        Ok(Self(text.to_owned()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch(pub bool);
+
+impl FromStr for Switch {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_ascii_lowercase().as_str() {
+            "on" | "true" => Ok(Self(true)),
+            "off" | "false" => Ok(Self(false)),
+            _ => bail!("unknown assertion mode `{}`; use off or on", excerpt(text)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Checksum(pub String);
+
+impl FromStr for Checksum {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        ensure!(
+            text.len() == 64 && text.chars().all(|c| c.is_ascii_hexdigit()),
+            "`{}` is not a SHA-256; give the 64 digits that sha256sum prints",
+            excerpt(text)
+        );
+        Ok(Self(text.to_ascii_lowercase()))
+    }
+}

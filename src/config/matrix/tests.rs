@@ -1,0 +1,103 @@
+use super::*;
+use crate::model::Facts;
+
+fn parse(text: &str) -> Matrix {
+    Matrix::parse(text, Path::new("/project")).unwrap()
+}
+
+/// The exact release that serves a cell.
+fn offer(name: &str, version: &str, arch: Arch, assertions: bool) -> Option<String> {
+    let matrix = parse(&format!("toolchains: {{{name}: {{versions: [{version}]}}}}"));
+    let toolchain = &matrix.toolchains[0];
+    let (label, axes) = (&toolchain.versions[0], &Default::default());
+    let facts = Facts {
+        toolchain: name,
+        label,
+        version: label,
+        opt: None,
+        arch,
+        assertions,
+        axes,
+        features: &[],
+    };
+    let mut sources = toolchain.sources.iter().filter(|source| source.per_commit().is_none());
+    sources.find_map(|source| source.offer(&facts)).map(String::from)
+}
+
+#[test]
+fn every_catalog_entry_is_valid_and_complete() {
+    for name in catalog::names() {
+        let matrix = parse(&format!("toolchains: {{{name}: {{versions: [1]}}}}"));
+        matrix.check_words(&matrix.vocabulary()).unwrap();
+        let toolchain = &matrix.toolchains[0];
+        assert!(
+            toolchain.program.is_some()
+                && toolchain.compile.is_some()
+                && !toolchain.extensions.is_empty(),
+            "{name}"
+        );
+        for source in &toolchain.sources {
+            assert!(
+                source.lacks.iter().all(|feature| toolchain.features.contains(feature)),
+                "{name}"
+            );
+            if let Origin::Url(archive) = &source.origin {
+                assert!(
+                    archive.sha256.is_some()
+                        || archive.sha256_url.is_some()
+                        || archive.url.0.contains("nightlies"),
+                    "{archive:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_catalog_has_every_llvm_by_its_short_and_its_full_version() {
+    for major in 5..=22 {
+        let release = offer("llvm", &major.to_string(), Arch::X86_64, false).unwrap();
+        assert!(release.starts_with(&format!("{major}.")));
+        assert_eq!(offer("llvm", &release, Arch::X86_64, false), Some(release));
+    }
+}
+
+#[test]
+fn one_point_ten_is_not_one_point_one() {
+    assert_eq!(offer("julia", "1.10", Arch::X86_64, false).unwrap(), "1.10.4");
+    assert_eq!(offer("julia", "1.1", Arch::X86_64, false).unwrap(), "1.1.1");
+}
+
+#[test]
+fn a_release_build_is_never_offered_as_an_assertion_build() {
+    assert_eq!(offer("llvm", "10", Arch::X86_64, true), None);
+    assert_eq!(offer("julia", "1.6", Arch::X86_64, true), None);
+    assert_eq!(offer("julia", "0.7", Arch::Aarch64, false), None);
+}
+
+#[test]
+fn axes_have_defaults_and_other_spellings() {
+    let bare = parse("toolchains: {llvm: {versions: [master, 10, 9]}}");
+    assert_eq!(
+        (bare.levels, bare.arches, bare.assertions),
+        (vec![Level::O2], vec![Arch::HOST], vec![false])
+    );
+    assert_eq!(bare.toolchains[0].versions, ["9", "10", "master"]);
+    let spelt = parse(
+        "toolchains: {llvm: {versions: [9]}}\nopt: [3, -Os, O3]\narch: [arm64, amd64]\nassertions: true\nlimits: {timeout: 90}",
+    );
+    assert_eq!((spelt.levels, spelt.assertions), (vec![Level::Os, Level::O3], vec![true]));
+    assert_eq!(
+        (spelt.arches, spelt.limits.timeout.as_secs()),
+        (vec![Arch::Aarch64, Arch::X86_64], 90)
+    );
+}
+
+#[test]
+fn a_template_leaves_the_shells_braces_alone() {
+    let values = [("version", "1.2"), ("commit", "abcdef")]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let filled =
+        Template("{version} ${version} {commit:3} {a,b} {other}".to_owned()).fill(&values.into());
+    assert_eq!(filled, "1.2 ${version} abc {a,b} {other}");
+}

@@ -1,0 +1,130 @@
+//! A toolchain of the matrix: what the user wrote, over what the catalog knows.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use super::catalog;
+use super::file::{HelperTool, OptionRoute, Reducer, ToolchainFile};
+use super::source::{Source, Template, labels};
+use crate::model::{check_axis_name, version};
+use crate::support::text::excerpt;
+
+#[derive(Debug)]
+pub struct Toolchain {
+    pub name: String,
+    /// Oldest first.
+    pub versions: Vec<String>,
+    pub extensions: Vec<String>,
+    pub comment: Option<String>,
+    pub smoke: Option<String>,
+    /// A program that has to be the toolchain's own, and not one that the system has too.
+    pub program: Option<String>,
+    pub compile: Option<String>,
+    pub version_command: Option<String>,
+    pub version_file: Option<String>,
+    pub commit_command: Option<String>,
+    pub assertions_command: Option<String>,
+    pub sources: Vec<Source>,
+    pub axes: BTreeMap<String, Vec<String>>,
+    pub env: BTreeMap<String, Template>,
+    pub features: Vec<String>,
+    pub crash_patterns: Vec<Regex>,
+    pub helper_tools: Vec<HelperTool>,
+    pub reducers: Vec<Reducer>,
+    pub llvm_options: BTreeMap<String, OptionRoute>,
+}
+
+impl Toolchain {
+    pub(super) fn new(name: &str, own: ToolchainFile, base: &Path) -> Result<Self> {
+        ensure!(
+            name.starts_with(char::is_alphabetic)
+                && name.chars().all(|c| c.is_alphanumeric() || "_-+.".contains(c)),
+            "`{}` cannot name a toolchain; use a letter, then letters, digits or `_-+.`",
+            excerpt(name)
+        );
+        let known = catalog::entry(name)?.unwrap_or_default();
+        let mut versions = labels(own.versions.context("`versions` is missing")?);
+        versions.sort_by_key(|label| version::sort_key(label));
+
+        let axes: BTreeMap<_, _> =
+            joined(known.axes, own.axes).map(|(axis, values)| (axis, labels(values))).collect();
+        let axis_names: Vec<_> = axes.keys().map(String::as_str).collect();
+        axis_names.iter().try_for_each(|axis| check_axis_name(axis))?;
+
+        let listed = [(own.sources, &own.install_test), (known.sources, &known.install_test)];
+        let sources = (listed.into_iter())
+            .flat_map(|(files, test)| files.into_iter().flatten().map(move |file| (file, test)))
+            .enumerate()
+            .map(|(index, (file, install_test))| {
+                Source::new(file, install_test, base, &axis_names)
+                    .with_context(|| format!("sources[{index}]"))
+            })
+            .collect::<Result<Vec<_>>>()?;
+        ensure!(
+            !sources.is_empty(),
+            "`{name}` is not in the catalog ({}), so it needs `sources`",
+            catalog::names().collect::<Vec<_>>().join(", ")
+        );
+        ensure!(
+            sources.iter().any(Source::is_git)
+                || sources.iter().all(|source| source.per_commit().is_none()),
+            "a `url` with {{commit}} needs a `git` source beside it, to find the commits in"
+        );
+
+        let usual_program = first_word(&known.smoke);
+        let smoke = own.smoke.or(known.smoke);
+        let program = first_word(&smoke)
+            .filter(|program| program == name || Some(program) == usual_program.as_ref());
+        Ok(Self {
+            name: name.to_owned(),
+            versions,
+            extensions: (own.extensions.or(known.extensions).iter().flatten())
+                .map(|ending| ending.trim_start_matches(['*', '.']).to_owned())
+                .collect(),
+            comment: own.comment.or(known.comment),
+            smoke,
+            program,
+            compile: own.compile.or(known.compile),
+            version_command: own.version_command.or(known.version_command),
+            commit_command: own.commit_command.or(known.commit_command),
+            version_file: own.version_file.or(known.version_file),
+            assertions_command: own.assertions_command.or(known.assertions_command),
+            sources,
+            axes,
+            env: joined(known.env, own.env)
+                .map(|(variable, value)| (variable, Template(value.0)))
+                .collect(),
+            features: joined(own.features, known.features).collect(),
+            crash_patterns: joined(own.crash_patterns, known.crash_patterns)
+                .map(|pattern| pattern.0)
+                .collect(),
+            helper_tools: joined(own.borrow, known.borrow).collect(),
+            reducers: own.reducers.or(known.reducers).unwrap_or_default(),
+            llvm_options: own.llvm_options.unwrap_or_default(),
+        })
+    }
+
+    /// Every version that the matrix or a source lists.
+    pub fn releases(&self) -> impl Iterator<Item = &str> {
+        let offered = self.sources.iter().flat_map(|source| source.releases.iter().flatten());
+        self.versions.iter().chain(offered).map(String::as_str)
+    }
+
+    /// Whether a file has one of this toolchain's endings.
+    pub fn claims(&self, file_name: &str) -> bool {
+        (self.extensions.iter())
+            .filter_map(|ending| file_name.strip_suffix(ending.as_str()))
+            .any(|stem| stem.ends_with('.'))
+    }
+}
+
+fn joined<C: IntoIterator>(first: Option<C>, second: Option<C>) -> impl Iterator<Item = C::Item> {
+    first.into_iter().chain(second).flatten()
+}
+
+fn first_word(command: &Option<String>) -> Option<String> {
+    Some(command.as_ref()?.split_whitespace().next()?.to_owned())
+}

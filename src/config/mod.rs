@@ -1,0 +1,5 @@
+//! Reads the matrix, the catalog and the cases into validated values, and plans the cells.
+
+pub mod case;
+pub mod matrix;
+pub mod plan;

@@ -1,0 +1,198 @@
+//! Images: looked up, pulled, built from a Dockerfile, or made of Debian's packages.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use bollard::body_try_stream;
+use bollard::errors::Error::DockerResponseServerError;
+use bollard::models::ContainerCreateBody;
+use bollard::query_parameters::{
+    BuildImageOptions, CreateImageOptions, DownloadFromContainerOptions, ImportImageOptions,
+    ListImagesOptions, RemoveImageOptions,
+};
+use futures_util::TryStreamExt;
+use serde_json::json;
+use tokio_util::io::ReaderStream;
+
+use super::{Engine, LABEL};
+use crate::fetch::Fetcher;
+use crate::fetch::cache::Cache;
+use crate::fetch::debian::Packages;
+use crate::model::{Arch, ToolchainResult};
+use crate::support::concurrency::blocking;
+use crate::support::digest;
+
+pub struct Image {
+    pub id: String,
+    /// Its architecture, by Docker's name.
+    pub port: String,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Engine {
+    pub async fn image(&self, name: &str) -> Result<Option<Image>> {
+        let found = match self.call("inspect the image", name).inspect_image(name).await {
+            Err(DockerResponseServerError { status_code: 404, .. }) => return Ok(None),
+            found => found.with_context(|| format!("cannot look up the image {name}"))?,
+        };
+        let env = found.config.and_then(|config| config.env).unwrap_or_default();
+        Ok(Some(Image {
+            id: found.id.unwrap_or_default(),
+            port: found.architecture.unwrap_or_default(),
+            env: (env.iter().filter_map(|entry| entry.split_once('=')))
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect(),
+        }))
+    }
+
+    async fn made_image(&self, name: &str) -> Result<Image> {
+        self.image(name).await?.with_context(|| format!("the image {name} has gone"))
+    }
+
+    pub async fn pull(&self, name: &str, arch: Arch) -> Result<Image> {
+        // With no tag, the engine would pull every one.
+        let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
+        let options = CreateImageOptions {
+            from_image: Some(name.to_owned()),
+            tag: (!has_tag).then(|| "latest".to_owned()),
+            platform: format!("linux/{}", arch.port()),
+            ..Default::default()
+        };
+        self.call("pull", name)
+            .create_image(Some(options), None, None)
+            .try_for_each(async |_| Ok(()))
+            .await?;
+        self.made_image(name).await
+    }
+
+    /// Builds from a tar of the context, and writes what the engine says to `log`.
+    pub async fn build(
+        &self,
+        mut options: BuildImageOptions,
+        context: &Path,
+        log: &mut impl Write,
+    ) -> Result<Image> {
+        let tag = options.t.clone().unwrap_or_default();
+        options.labels = Some(HashMap::from([(LABEL.to_owned(), "image".to_owned())]));
+        options.forcerm = true;
+        let body = body_try_stream(chunks_of(context).await?);
+        let mut steps = self.call("build", &tag).build_image(options, None, Some(body));
+        while let Some(step) = steps.try_next().await? {
+            log.write_all(step.stream.unwrap_or_default().as_bytes())?;
+        }
+        self.made_image(&tag).await
+    }
+
+    pub async fn find_debian_image(
+        &self,
+        fetcher: &Fetcher,
+        packages: &Packages,
+    ) -> Result<Option<Image>> {
+        self.image(&debian_tag(fetcher, packages)).await
+    }
+
+    /// Makes an image of Debian's packages, unless the engine has it.
+    pub async fn debian_image(
+        &self,
+        fetcher: &Fetcher,
+        packages: &Packages,
+    ) -> ToolchainResult<Image> {
+        let tag = debian_tag(fetcher, packages);
+        if let Some(image) = self.image(&tag).await? {
+            return Ok(image);
+        }
+        let root = fetcher.debian(packages).await?.path;
+        let _activity = fetcher.progress.begin(format_args!("make the image {tag}"));
+        let scratch = fetcher.cache.scratch()?;
+        let (archive, arch) = (scratch.path().join("image.tar"), packages.arch);
+        let (name, file) = (tag.clone(), archive.clone());
+        blocking(move || write_archive(&root, arch, &name, &file)).await?;
+        let options = ImportImageOptions { quiet: true, ..Default::default() };
+        let body = body_try_stream(chunks_of(&archive).await?);
+        let load = self.call("load", &tag).import_image(options, body, None);
+        load.try_for_each(async |_| Ok(())).await.context("the engine did not load the image")?;
+        Ok(self.made_image(&tag).await?)
+    }
+
+    /// A text file from an image, which is pulled if need be.
+    pub async fn read_file(&self, cache: &Cache, image: &str, path: &str) -> Result<String> {
+        if self.image(image).await?.is_none() {
+            self.pull(image, Arch::HOST).await?;
+        }
+        let config = ContainerCreateBody {
+            image: Some(image.to_owned()),
+            cmd: Some(vec!["true".to_owned()]),
+            labels: Some(super::prune::labels(cache)),
+            ..Default::default()
+        };
+        let container =
+            self.call("create a container of", image).create_container(None, config).await?.id;
+        let options = DownloadFromContainerOptions { path: path.to_owned() };
+        let chunks: Result<Vec<_>, _> = self
+            .call("download", path)
+            .download_from_container(&container, Some(options))
+            .try_collect()
+            .await;
+        self.remove(&container).await;
+        let bytes = chunks?.concat();
+        let mut archive = tar::Archive::new(&bytes[..]);
+        let file = archive.entries()?.next().context("the engine sent no file")??;
+        Ok(std::io::read_to_string(file)?)
+    }
+
+    /// The images that firstbad made, with their sizes.
+    pub async fn own_images(&self) -> Result<Vec<(String, u64)>> {
+        let images = self.call("list", "images").list_images(None::<ListImagesOptions>).await?;
+        let tags = images.into_iter().flat_map(|image| {
+            let size = image.size.unsigned_abs();
+            image.repo_tags.into_iter().map(move |tag| (tag, size))
+        });
+        Ok(tags.filter(|(tag, _)| tag.split(':').next() == Some(LABEL)).collect())
+    }
+
+    pub async fn remove_image(&self, tag: &str) -> Result<()> {
+        self.call("remove", tag).remove_image(tag, None::<RemoveImageOptions>, None).await?;
+        Ok(())
+    }
+}
+
+fn debian_tag(fetcher: &Fetcher, packages: &Packages) -> String {
+    format!("{LABEL}:{}", fetcher.debian_entry(packages).name)
+}
+
+pub(super) async fn chunks_of(file: &Path) -> Result<ReaderStream<tokio::fs::File>> {
+    Ok(ReaderStream::with_capacity(tokio::fs::File::open(file).await?, 1 << 18))
+}
+
+/// Writes what `docker load` reads. Old engines would label a plain import with their own
+/// architecture, so the image brings its own configuration.
+fn write_archive(root: &Path, arch: Arch, tag: &str, file: &Path) -> Result<()> {
+    let layer_file = file.with_extension("layer");
+    let mut layer = tar::Builder::new(std::io::BufWriter::new(fs_err::File::create(&layer_file)?));
+    layer.follow_symlinks(false);
+    layer.sparse(false);
+    layer.mode(tar::HeaderMode::Deterministic);
+    layer.append_dir_all(".", root)?;
+    layer.into_inner()?.flush()?;
+
+    let config = json!({
+        "architecture": arch.port(),
+        "os": "linux",
+        "config": {"Labels": {LABEL: "image"}},
+        "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{}", digest::of_file(&layer_file)?)]},
+    });
+    let manifest = json!([{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]);
+    let mut archive = tar::Builder::new(fs_err::File::create(file)?);
+    archive.sparse(false);
+    archive.append_path_with_name(&layer_file, "layer.tar")?;
+    for (name, document) in [("config.json", config), ("manifest.json", manifest)] {
+        let text = document.to_string();
+        let mut header = tar::Header::new_gnu();
+        header.set_mode(0o644);
+        header.set_size(text.len() as u64);
+        archive.append_data(&mut header, name, text.as_bytes())?;
+    }
+    Ok(archive.finish()?)
+}

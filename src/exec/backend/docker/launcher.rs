@@ -1,0 +1,63 @@
+//! Running this binary in any image, of any architecture: it brings its own loader and libraries.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::exec::backend::Sandbox;
+
+const HOME: &str = "/.firstbad";
+
+pub struct Launcher {
+    /// Files of the host, and where the container is to see them.
+    files: Vec<(PathBuf, PathBuf)>,
+    pub command: Vec<String>,
+}
+
+impl Launcher {
+    pub fn new() -> Result<Self> {
+        let program = std::env::current_exe()?;
+        let mut launcher = Self {
+            files: vec![(program.clone(), Path::new(HOME).join("firstbad"))],
+            command: vec![format!("{HOME}/firstbad")],
+        };
+        if cfg!(target_feature = "crt-static") {
+            return Ok(launcher);
+        }
+        // This makes the loader list the libraries, as for `ldd`, and run nothing.
+        let listing = Command::new(&program)
+            .env("LD_TRACE_LOADED_OBJECTS", "1")
+            .env_remove("LD_PRELOAD")
+            .output()?;
+        let mut loader = None;
+        for line in String::from_utf8_lossy(&listing.stdout).lines() {
+            let Some(library) =
+                line.split_whitespace().find(|word| word.starts_with('/')).map(Path::new)
+            else {
+                continue;
+            };
+            let name = library.file_name().unwrap_or_default().to_string_lossy();
+            let inside = format!("{HOME}/{name}");
+            launcher.files.push((library.to_owned(), inside.clone().into()));
+            if name.starts_with("ld-") {
+                loader = Some(inside);
+            }
+        }
+        let loader =
+            loader.context("cannot find the loader of firstbad itself; use --backend local")?;
+        launcher.command.splice(..0, [loader, "--library-path".to_owned(), HOME.to_owned()]);
+        Ok(launcher)
+    }
+
+    /// With the emulator, if the worker is to register one.
+    pub fn files_for(&self, sandbox: &Sandbox) -> Vec<(PathBuf, PathBuf)> {
+        let emulator =
+            sandbox.private_emulator().map(|program| (program.clone(), Self::emulator_path()));
+        self.files.iter().cloned().chain(emulator).collect()
+    }
+
+    pub fn emulator_path() -> PathBuf {
+        Path::new(HOME).join("qemu")
+    }
+}

@@ -1,0 +1,188 @@
+//! For an engine that does not share this machine's files: what a container has to see is uploaded.
+//!
+//! Each upload becomes a layer of an image, since a layer is read-only and is there whole or not at
+//! all. Toolchains stay for later runs, under the digest of their contents. Cases go with the run.
+
+use std::cell::RefCell;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bollard::body_try_stream;
+use bollard::models::{ContainerConfig, ContainerCreateBody};
+use bollard::query_parameters::{
+    CommitContainerOptions, DownloadFromContainerOptions, UploadToContainerOptions,
+};
+use futures_util::TryStreamExt;
+use walkdir::WalkDir;
+
+use super::image::chunks_of;
+use super::launcher::Launcher;
+use super::{Docker, LABEL};
+use crate::exec::backend::{Sandbox, outermost};
+use crate::fetch::cache::Cache;
+use crate::support::concurrency::{OnceMap, blocking};
+use crate::support::digest::Links;
+use crate::support::files;
+
+/// Paths of this machine, and where a container is to see them.
+type Placed = Vec<(PathBuf, PathBuf)>;
+
+#[derive(Default)]
+pub struct Layers {
+    /// By the image below, and what goes on top.
+    made: OnceMap<(String, Placed), String>,
+    /// The images that end with this run.
+    passing: RefCell<Vec<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Lifetime {
+    Kept,
+    ThisRun,
+}
+
+fn in_place(paths: &[PathBuf]) -> Placed {
+    paths.iter().map(|path| (path.clone(), path.clone())).collect()
+}
+
+impl Docker {
+    /// The image, with all that the sandbox reads on top of it.
+    pub(super) async fn with_uploads(
+        &self,
+        image: &str,
+        sandbox: &Sandbox,
+        launcher: &Launcher,
+    ) -> Result<String> {
+        let mut image = self.layer(image, launcher.files_for(sandbox), Lifetime::Kept).await?;
+        for folder in outermost(&sandbox.toolchain) {
+            image = self.layer(&image, in_place(&[folder]), Lifetime::Kept).await?;
+        }
+        self.layer(&image, in_place(&outermost(&sandbox.inputs)), Lifetime::ThisRun).await
+    }
+
+    async fn layer(&self, below: &str, placed: Placed, lifetime: Lifetime) -> Result<String> {
+        if placed.is_empty() {
+            return Ok(below.to_owned());
+        }
+        let make = Box::pin(self.find_or_commit(below, &placed, lifetime));
+        let made = self.layers.made.try_get((below.to_owned(), placed.clone()), make).await;
+        made.with_context(|| format!("cannot upload {}", placed[0].0.display()))
+    }
+
+    async fn find_or_commit(
+        &self,
+        below: &str,
+        placed: &Placed,
+        lifetime: Lifetime,
+    ) -> Result<String> {
+        let mut contents = Vec::new();
+        for (source, _) in placed.iter().filter(|_| lifetime == Lifetime::Kept) {
+            contents.push(self.cache.digest(&source.canonicalize()?, Links::Keep, &[]).await?);
+        }
+        let targets: Vec<_> = placed.iter().map(|(_, target)| target).collect();
+        let run = (lifetime == Lifetime::ThisRun).then(|| self.cache.owner());
+        let name = Cache::name("upload", &(below, targets, contents, run));
+        let tag = format!("{LABEL}:{name}");
+        if let Some(image) = self.engine.image(&tag).await? {
+            return Ok(image.id);
+        }
+        let config = ContainerCreateBody {
+            image: Some(below.to_owned()),
+            cmd: Some(vec!["true".to_owned()]),
+            labels: Some(self.labels()),
+            ..Default::default()
+        };
+        let (container, _lease) = self.lease(config, None).await?;
+        self.upload(&container, placed.clone()).await?;
+        if lifetime == Lifetime::ThisRun {
+            self.layers.passing.borrow_mut().push(tag);
+        }
+        let options = CommitContainerOptions {
+            container: Some(container),
+            repo: Some(LABEL.to_owned()),
+            tag: Some(name),
+            ..Default::default()
+        };
+        // An image with no owner is not taken for what a dead run has left.
+        let mut labels = self.labels();
+        labels.values_mut().filter(|_| lifetime == Lifetime::Kept).for_each(String::clear);
+        labels.insert(LABEL.to_owned(), "image".to_owned());
+        let config = ContainerConfig { labels: Some(labels), ..Default::default() };
+        Ok(self.engine.call("commit", "an upload").commit_container(options, config).await?.id)
+    }
+
+    /// Gives a build's container the folders that it works in.
+    pub(super) async fn upload_build_folders(
+        &self,
+        container: &str,
+        sandbox: &Sandbox,
+    ) -> Result<()> {
+        self.upload(container, in_place(&sandbox.writable))
+            .await
+            .context("cannot upload the source code")
+    }
+
+    async fn upload(&self, container: &str, placed: Placed) -> Result<()> {
+        let scratch = self.cache.scratch()?;
+        let archive = scratch.path().join("upload.tar");
+        let (file, cache) = (archive.clone(), self.cache.root().to_owned());
+        blocking(move || write_archive(&placed, &cache, &file)).await?;
+        let options = UploadToContainerOptions { path: "/".to_owned(), ..Default::default() };
+        let body = body_try_stream(chunks_of(&archive).await?);
+        let api = self.engine.call("upload to", container);
+        Ok(api.upload_to_container(container, Some(options), body).await?)
+    }
+
+    /// Replaces a path of this machine with what the container has there.
+    pub(super) async fn download(&self, container: &str, path: &Path) -> Result<()> {
+        let scratch = self.cache.scratch()?;
+        let (archive, unpacked) =
+            (scratch.path().join("download.tar"), scratch.path().join("files"));
+        let options = DownloadFromContainerOptions { path: path.to_string_lossy().into_owned() };
+        let api = self.engine.call("download", &options.path);
+        let mut chunks = api.download_from_container(container, Some(options));
+        let mut file = fs_err::File::create(&archive)?;
+        while let Some(chunk) = chunks.try_next().await? {
+            file.write_all(&chunk)?;
+        }
+        let arrived = unpacked.join(path.file_name().unwrap_or_default());
+        blocking(move || Ok(tar::Archive::new(fs_err::File::open(archive)?).unpack(unpacked)?))
+            .await?;
+        files::remove(path)?;
+        Ok(fs_err::rename(arrived, path)?)
+    }
+
+    pub(super) async fn remove_temporary_layers(&self) {
+        for tag in self.layers.passing.take() {
+            let _ = self.engine.remove_image(&tag).await;
+        }
+    }
+}
+
+/// Everything in it belongs to root, which is who a worker runs as there.
+fn write_archive(placed: &Placed, cache: &Path, file: &Path) -> Result<()> {
+    let mut archive = tar::Builder::new(BufWriter::new(fs_err::File::create(file)?));
+    for (source, target) in placed {
+        let source = source.canonicalize()?;
+        for entry in WalkDir::new(&source).into_iter().filter_entry(|entry| entry.path() != cache) {
+            let entry = entry?;
+            let inside = entry.path().strip_prefix(&source)?;
+            let name: PathBuf = target.strip_prefix("/")?.iter().chain(inside).collect();
+            let mut header = tar::Header::new_gnu();
+            header.set_metadata(&entry.metadata()?);
+            header.set_uid(0);
+            header.set_gid(0);
+            if entry.file_type().is_symlink() {
+                archive.append_link(&mut header, name, fs_err::read_link(entry.path())?)?;
+            } else if entry.file_type().is_dir() {
+                archive.append_data(&mut header, name, io::empty())?;
+            } else if entry.file_type().is_file() {
+                // A file that grows meanwhile must not run past its header.
+                let contents = io::Read::take(fs_err::File::open(entry.path())?, header.size()?);
+                archive.append_data(&mut header, name, contents)?;
+            }
+        }
+    }
+    Ok(archive.into_inner()?.flush()?)
+}

@@ -1,0 +1,331 @@
+//! Where jobs run: in Docker's containers, or confined on this machine.
+
+mod docker;
+mod emulator;
+mod local;
+mod pool;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::anyhow;
+
+use super::worker::protocol::Task;
+use crate::fetch::Fetcher;
+use crate::fetch::cache::{Cache, Installed};
+use crate::fetch::debian::Packages;
+use crate::model::{Arch, TaskOutput, ToolchainError, ToolchainResult};
+use crate::support::concurrency::OnceMap;
+use crate::support::{digest, host};
+use docker::Docker;
+pub use docker::{Engine, Image, Remote};
+pub use emulator::Emulator;
+pub use local::{Confinement, Local};
+use pool::{Pool, Worker};
+
+const BASE_SUITE: &str = "bookworm";
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Choice {
+    /// Docker where an engine answers, else local
+    Auto,
+    Docker,
+    Local,
+}
+
+pub struct Backend {
+    kind: Kind,
+    pool: Pool,
+    systems: OnceMap<Packages, ToolchainResult<Rc<System>>>,
+    emulator: tokio::sync::OnceCell<ToolchainResult<Emulator>>,
+    /// Which backend this is and why, for people.
+    pub description: String,
+}
+
+enum Kind {
+    Docker(Box<Docker>),
+    Local(Local),
+    /// Docker was asked for, and no engine answers.
+    Absent(String),
+}
+
+/// The operating system around a compiler.
+#[derive(PartialEq)]
+pub struct System {
+    root: Root,
+    pub arch: Arch,
+    emulator: Option<Emulator>,
+    /// PATH, and whatever else an image sets.
+    pub env: BTreeMap<String, String>,
+    /// Changes whenever results in it could.
+    pub identity: String,
+}
+
+#[derive(PartialEq)]
+enum Root {
+    Host,
+    Folder(PathBuf),
+    Image(String),
+}
+
+/// What a worker can see and do. Tasks with equal sandboxes share workers.
+#[derive(Clone, PartialEq)]
+pub struct Sandbox {
+    pub system: Rc<System>,
+    /// To be read, and the same from run to run.
+    pub toolchain: Vec<PathBuf>,
+    /// To be read as well.
+    pub inputs: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// What of that has to be on this machine after the task.
+    pub products: Vec<PathBuf>,
+    /// A build is the user's own recipe. It has the network and, on the local backend, no walls.
+    pub is_build: bool,
+    pub memory: u64,
+    pub processes: u32,
+}
+
+impl Backend {
+    pub async fn open(choice: Choice, cache: &Cache, parallel: usize) -> Self {
+        let local = async |why: &str| {
+            let local = Local::open(cache).await;
+            let description = format!("local ({why}{})", local.confinement);
+            (Kind::Local(local), description)
+        };
+        let (kind, description) = match choice {
+            Choice::Local => local("").await,
+            Choice::Auto | Choice::Docker => match Engine::find().await {
+                Ok(engine) => {
+                    let place =
+                        engine.remote.as_ref().map(|_| format!(" at {}, by upload", engine.host));
+                    let description =
+                        format!("docker (engine {}{})", engine.version, place.unwrap_or_default());
+                    (Kind::Docker(Box::new(Docker::new(engine, cache))), description)
+                }
+                Err(_) if choice == Choice::Auto => local("no Docker engine answers; ").await,
+                Err(error) => {
+                    let reason = format!("{error:#}; start the engine, or use --backend local");
+                    (Kind::Absent(reason), "docker (no engine answers)".to_owned())
+                }
+            },
+        };
+        Self {
+            kind,
+            pool: Pool::new(parallel),
+            systems: OnceMap::default(),
+            emulator: tokio::sync::OnceCell::new(),
+            description,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.is_local() { "local" } else { "docker" }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.kind, Kind::Local(_))
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        self.engine().ok()?.remote.as_ref()
+    }
+
+    pub fn engine(&self) -> anyhow::Result<&Engine> {
+        match &self.kind {
+            Kind::Docker(docker) => Ok(&docker.engine),
+            Kind::Local(_) => Err(anyhow!("an image needs a Docker engine; use --backend docker")),
+            Kind::Absent(reason) => Err(anyhow!("{reason}")),
+        }
+    }
+
+    /// Returns the usual system with some more packages. On the local backend, that is this machine.
+    pub async fn base_system(
+        &self,
+        fetcher: &Fetcher,
+        arch: Arch,
+        names: &[String],
+    ) -> ToolchainResult<Rc<System>> {
+        match self.base_packages(arch, names) {
+            Some(packages) => self.debian_system(fetcher, &packages).await,
+            None => {
+                self.system(fetcher, Root::Host, arch, BTreeMap::new(), &host::system_identity())
+                    .await
+            }
+        }
+    }
+
+    /// The packages that [`Self::base_system`] is made of, unless it is this machine.
+    pub fn base_packages(&self, arch: Arch, names: &[String]) -> Option<Packages> {
+        (!self.is_local() || arch != Arch::HOST).then(|| Packages::system(BASE_SUITE, arch, names))
+    }
+
+    /// Describes the download that [`Self::debian_system`] would start, if it needs one.
+    pub async fn pending_system(
+        &self,
+        fetcher: &Fetcher,
+        packages: &Packages,
+    ) -> ToolchainResult<Option<String>> {
+        let is_there = match &self.kind {
+            Kind::Local(local) => {
+                local.check_can_change_root()?;
+                fetcher.pending_debian(packages).await?.is_none()
+            }
+            _ => self.engine()?.find_debian_image(fetcher, packages).await?.is_some(),
+        };
+        match is_there {
+            true => self.pending_emulator(fetcher, packages.arch).await,
+            false => Ok(Some(format!("download {packages}"))),
+        }
+    }
+
+    /// Describes the download of the emulator that an architecture needs, if it needs one.
+    pub async fn pending_emulator(
+        &self,
+        fetcher: &Fetcher,
+        arch: Arch,
+    ) -> ToolchainResult<Option<String>> {
+        if arch == Arch::HOST || Emulator::find_for(self.remote().is_some())?.is_some() {
+            return Ok(None);
+        }
+        fetcher.pending_debian(&Emulator::packages()).await
+    }
+
+    pub async fn debian_system(
+        &self,
+        fetcher: &Fetcher,
+        packages: &Packages,
+    ) -> ToolchainResult<Rc<System>> {
+        let arch = packages.arch;
+        let make = async {
+            // Without an emulator, the download would be for nothing.
+            self.emulator(fetcher, arch).await?;
+            let Kind::Local(local) = &self.kind else {
+                let image = self.engine()?.debian_image(fetcher, packages).await?;
+                return self.image_system(fetcher, image, arch).await;
+            };
+            local.check_can_change_root()?;
+            let Installed { path, digest } = fetcher.debian(packages).await?;
+            self.system(fetcher, Root::Folder(path), arch, BTreeMap::new(), &digest).await
+        };
+        self.systems.get(packages.clone(), Box::pin(make)).await
+    }
+
+    pub async fn image_system(
+        &self,
+        fetcher: &Fetcher,
+        image: Image,
+        arch: Arch,
+    ) -> ToolchainResult<Rc<System>> {
+        if image.port != arch.port() {
+            let found = image.port;
+            return Err(ToolchainError::Fault(format!(
+                "wrong architecture: the image is for {found}, not {arch}; correct the source's `arch`"
+            )));
+        }
+        self.system(fetcher, Root::Image(image.id.clone()), arch, image.env, &image.id).await
+    }
+
+    async fn system(
+        &self,
+        fetcher: &Fetcher,
+        root: Root,
+        arch: Arch,
+        mut env: BTreeMap<String, String>,
+        contents: &str,
+    ) -> ToolchainResult<Rc<System>> {
+        let emulator = self.emulator(fetcher, arch).await?;
+        env.entry("PATH".to_owned()).or_insert_with(|| SYSTEM_PATH.to_owned());
+        let emulation = emulator.as_ref().map(|emulator| &emulator.digest);
+        let machine = self.remote().map_or(&host::CPU.identity, |remote| &remote.id);
+        let identity = digest::of(&(self.name(), contents, emulation, machine));
+        Ok(Rc::new(System { root, arch, emulator, env, identity }))
+    }
+
+    async fn emulator(&self, fetcher: &Fetcher, arch: Arch) -> ToolchainResult<Option<Emulator>> {
+        if arch == Arch::HOST {
+            return Ok(None);
+        }
+        let provide = || Box::pin(Emulator::provide(fetcher, self.remote().is_some()));
+        self.emulator.get_or_init(provide).await.clone().map(Some)
+    }
+
+    /// An `Err` is a fault of the machinery, never of the task.
+    pub async fn run(&self, sandbox: &Sandbox, task: &Task) -> anyhow::Result<TaskOutput> {
+        let mut worker = self.worker(sandbox).await?;
+        // Whatever has ended this worker may have ended the idle ones too.
+        let reply = worker.run(task).await.inspect_err(|_| self.pool.clear())?;
+        if let (Kind::Docker(docker), true) = (&self.kind, sandbox.is_build) {
+            Box::pin(docker.collect(&worker, sandbox)).await?;
+        }
+        if !reply.must_exit {
+            self.pool.give_back(sandbox, worker);
+        }
+        reply.result.map_err(anyhow::Error::msg)
+    }
+
+    /// Gets a worker ready for a task that has to wait. Any fault is left for that task to meet.
+    pub async fn warm_up(&self, sandbox: &Sandbox) {
+        if let Ok(worker) = self.worker(sandbox).await {
+            self.pool.give_back(sandbox, worker);
+        }
+    }
+
+    async fn worker(&self, sandbox: &Sandbox) -> anyhow::Result<Worker> {
+        if let Some(idle) = self.pool.take(sandbox) {
+            return Ok(idle);
+        }
+        match &self.kind {
+            Kind::Docker(docker) => Box::pin(docker.start(sandbox)).await,
+            Kind::Local(local) => Box::pin(local.start(sandbox)).await,
+            Kind::Absent(reason) => Err(anyhow!("{reason}")),
+        }
+    }
+
+    /// Gives this terminal to a bash that starts with the task's script. Returns its status.
+    pub async fn shell(&self, sandbox: &Sandbox, task: Task) -> anyhow::Result<u8> {
+        match &self.kind {
+            Kind::Docker(docker) => docker.shell(sandbox, task).await,
+            Kind::Local(local) => local.shell(sandbox, task).await,
+            Kind::Absent(reason) => Err(anyhow!("{reason}")),
+        }
+    }
+
+    /// Removes the containers of dead runs.
+    pub async fn sweep(&self) -> anyhow::Result<()> {
+        match &self.kind {
+            Kind::Docker(docker) => docker.sweep().await,
+            Kind::Local(_) | Kind::Absent(_) => Ok(()),
+        }
+    }
+
+    /// Returns when no worker or container is left.
+    pub async fn close(&self) {
+        self.pool.clear();
+        match &self.kind {
+            Kind::Docker(docker) => docker.close().await,
+            Kind::Local(local) => local.close().await,
+            Kind::Absent(_) => {}
+        }
+    }
+}
+
+impl Sandbox {
+    fn private_emulator(&self) -> Option<&PathBuf> {
+        let emulator = self.system.emulator.as_ref()?;
+        (!emulator.is_registered).then_some(&emulator.program)
+    }
+
+    fn read_only(&self) -> Vec<PathBuf> {
+        outermost(&[&self.toolchain[..], &self.inputs].concat())
+    }
+}
+
+/// Without those that lie in another.
+fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let mut paths = paths.to_owned();
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
+}

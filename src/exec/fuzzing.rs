@@ -1,0 +1,115 @@
+//! What has to hold of the parsers for any input. `scripts/fuzz.sh` looks for input that breaks it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use super::harness;
+use crate::analysis::verdict::{self, Expected, Verdict};
+use crate::config::case::{Case, CaseText, Directives};
+use crate::config::matrix::Matrix;
+use crate::model::{Arch, Axes, Captured, Condition, Ending, Facts, Level, TaskOutput};
+
+fn with_facts<T>(ask: impl FnOnce(&Facts) -> T) -> T {
+    let axes = [("llvm", "9.0.1"), ("T", "it's {a, b}")];
+    let axes = BTreeMap::from(axes.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    ask(&Facts {
+        toolchain: "llvm",
+        label: "14",
+        version: "14.0.6",
+        opt: Some(Level::O2),
+        arch: Arch::X86_64,
+        assertions: false,
+        axes: &Axes::from(axes),
+        features: &[],
+    })
+}
+
+/// A condition that is read means the same when it is printed, and the opposite under `!`.
+fn condition(text: &str) {
+    let Ok(condition) = text.parse::<Condition>() else { return };
+    let holds = |condition: &Condition| with_facts(|facts| condition.holds(facts));
+    let printed: Condition = condition.text().parse().expect("its own text is a condition");
+    assert_eq!(holds(&printed), holds(&condition));
+    // This may be one level too deep.
+    if let Ok(negated) = format!("!({text})").parse() {
+        assert_ne!(holds(&negated), holds(&condition));
+    }
+}
+
+/// A case is refused with the line at fault, or gives a script.
+fn directives(text: &str) {
+    thread_local! {
+        static MATRIX: Matrix = Matrix::parse("toolchains: {llvm: {versions: [14]}}", Path::new("/"))
+            .expect("the matrix is valid");
+    }
+    let directives = match Directives::parse(text) {
+        Ok(directives) => directives,
+        Err(error) => return assert!(error.to_string().starts_with("line "), "{error:#}"),
+    };
+    let (name, path, root) = ("a b.ll".to_owned(), "/cases/a b.ll".into(), "/cases".into());
+    let case = Case { name, path, root, directives, ..Case::default() };
+    with_facts(|facts| {
+        let commands = MATRIX.with(|own| case.commands(&own.toolchains[0], facts, CaseText::Own));
+        assert!(
+            !harness::script(&commands, &case.path, harness::Pipes::Watched).contains('\0'),
+            "bash cannot be given it"
+        );
+        let _ = (
+            case.reason_to_skip(facts),
+            case.expected_stdout(facts),
+            case.unsupported_lit_feature(),
+        );
+        case.expects(facts, None);
+    });
+}
+
+/// A command that fails never passes, and its signature is one short line.
+fn signature(text: &str) {
+    static PATTERNS: LazyLock<[regex::Regex; 1]> =
+        LazyLock::new(|| [regex::Regex::new("^ACC-F").expect("the pattern is valid")]);
+    for status in [0, 1, 139] {
+        let raw = TaskOutput {
+            ending: if status == 0 { Ending::Success } else { Ending::Status(status) },
+            stderr: Captured { text: text.to_owned(), digest: String::new() },
+            step_log: "step cc a.c\n".to_owned(),
+            ..TaskOutput::default()
+        };
+        match verdict::judge(&raw, Expected::default(), &*PATTERNS) {
+            Verdict::Pass => assert_eq!(status, 0),
+            Verdict::Failed(failure) | Verdict::Killed(failure) => {
+                let signature = failure.signature;
+                assert!(!signature.trim().is_empty() && signature.len() < 4096, "{signature:?}");
+                assert!(!signature.contains(char::is_control), "{signature:?}");
+            }
+            Verdict::Unjudged(_) | Verdict::MachineFault(_) => {}
+        }
+    }
+}
+
+/// libFuzzer's entry. `FUZZ_TARGET` names the parser.
+#[cfg(fuzzing)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32 {
+    static TARGET: LazyLock<fn(&str)> =
+        LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
+            Ok("condition") => condition,
+            Ok("directives") => directives,
+            Ok("signature") => signature,
+            _ => panic!("set FUZZ_TARGET to condition, directives or signature"),
+        });
+    // SAFETY: libFuzzer passes `size` bytes that it keeps for the call, and never a null pointer.
+    TARGET(&String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(data, size) }));
+    0
+}
+
+#[test]
+fn the_shipped_cases_and_each_finding_hold() {
+    let case = include_str!("../../cases/lsr-pointer.ll");
+    let findings = ["int x; // RUN: c\0\x12"];
+    for text in [case, "!(llvm && version < 11)", "LLVM ERROR: a"].into_iter().chain(findings) {
+        condition(text);
+        directives(text);
+        signature(text);
+    }
+}

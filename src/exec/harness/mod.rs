@@ -1,0 +1,87 @@
+//! The bash around a cell's commands, which notes who failed: the compiler, a checker, or the
+//! compiled program.
+
+mod direct_exec;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use crate::analysis::step_log::CHECKERS;
+use crate::config::case::{Commands, RUN_HELPER, after_each_pipe};
+use crate::support::text::shell_word;
+pub use direct_exec::DirectExec;
+
+/// Descriptors that the scripts know by number.
+pub const STEP_LOG_FD: i32 = 200;
+pub const EXEMPT_FD: i32 = 201;
+pub const STDERR_FD: i32 = 202;
+
+pub const HELPER_NAMES: [&str; 3] = ["not", "count", RUN_HELPER];
+pub const HELPER: &str =
+    concat!("#!/usr/bin/env bash\n", include_str!("common.bash"), include_str!("helpers.bash"));
+
+const PRELUDE: &str = concat!(include_str!("common.bash"), include_str!("prelude.bash"));
+
+/// Whether a script finds out which readers stop early. That costs a process for each pipe.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pipes {
+    Direct,
+    Watched,
+}
+
+/// The whole script of a cell, which must be able to read `case`.
+pub fn script(commands: &Commands, case: &Path, pipes: Pipes) -> String {
+    let mut script = PRELUDE.to_owned();
+    for checker in CHECKERS {
+        let _ = writeln!(script, r#"{checker}() {{ __firstbad_checker {checker} "$@"; }}"#);
+    }
+    let case = shell_word(&case.to_string_lossy()).into_owned();
+    let _ = writeln!(script, "[[ -r {case} ]] || __firstbad_give_up 'the cell cannot read '{case}");
+    script += &commands.preamble();
+    script += "trap 'printf \"step %.200s\\n\" \"$BASH_COMMAND\" >&200' DEBUG\n";
+    for line in &commands.lines {
+        // After `a | b && c`, nothing tells whether `c` ran, so a closed pipe cannot be forgiven.
+        let chained = if line.contains("&&") { "yes" } else { "no" };
+        let (command, relays) = match pipes {
+            Pipes::Direct => (line.clone(), "''"),
+            Pipes::Watched => (after_each_pipe(line, " __firstbad_relay |"), "yes"),
+        };
+        let command = format!("{command}\n__firstbad_end \"$?\" \"${{PIPESTATUS[@]}}\"");
+        let (command, line) = (shell_word(&command), shell_word(line));
+        let _ = writeln!(
+            script,
+            "__firstbad_begin {chained} {relays}\neval {command}\n__firstbad_confirm {line}"
+        );
+    }
+    script
+}
+
+/// The commands for a plain shell, with a definition of each helper that they use.
+pub fn standalone(commands: &Commands) -> String {
+    const DEFINITIONS: [(&str, &str); 2] = [
+        (
+            "not",
+            r#"not() { if [ "$1" = --crash ]; then shift; "$@"; [ $? -gt 128 ]; else ! "$@"; fi; }"#,
+        ),
+        ("count", r#"count() { [ "$(wc -l)" -eq "$1" ]; }"#),
+    ];
+    let lines = || commands.lines.iter().map(|line| line.trim());
+    let is_used = |name| {
+        lines().flat_map(|line| line.split([' ', '|', ';', '&', '('])).any(|word| word == name)
+    };
+    let definitions = DEFINITIONS.into_iter().filter(|(name, _)| is_used(*name));
+    definitions.map(|(_, definition)| definition).chain(lines()).collect::<Vec<_>>().join("\n")
+}
+
+/// What an interactive shell reads first: the commands as a function `run`, and in its history.
+pub fn shell_startup(commands: &Commands) -> String {
+    let mut startup = format!("set -o pipefail\n{}run() {{\n", commands.preamble());
+    for line in &commands.lines {
+        let _ = writeln!(startup, "eval {} || return", shell_word(line));
+    }
+    startup += "}\nif [[ $- == *i* ]]; then\nPS1='firstbad \\W\\$ '\n";
+    for line in &commands.lines {
+        let _ = writeln!(startup, "history -s -- {}", shell_word(line));
+    }
+    startup + "fi\nunset BASH_ENV\n"
+}

@@ -1,0 +1,59 @@
+//! The kernel's table of emulators: reading the host's, and filling a private one.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::confine::{mount_new, set_read_only};
+use crate::model::Arch;
+
+const TABLE: &str = "proc/sys/fs/binfmt_misc";
+
+pub const REMEDY: &str = "no emulator is registered, and a private one needs user namespaces and \
+    Linux 6.7; run scripts/register-qemu.sh as root, or install Debian's qemu-user-static";
+
+/// The first 20 bytes of a 64-bit, little-endian executable for the foreign architecture.
+fn magic() -> String {
+    format!("7f454c460201010000000000000000000200{:02x}00", Arch::FOREIGN.elf_machine())
+}
+
+/// Any OS ABI, and position-independent executables too.
+const MASK: &str = "ffffffffffffff00fffffffffffffffffeffffff";
+
+/// The emulator that the host has registered with the `F` flag, which reaches into containers.
+pub fn registered() -> Option<String> {
+    let table = Path::new("/").join(TABLE);
+    let is_enabled = |text: &String| text.starts_with("enabled");
+    fs::read_to_string(table.join("status")).ok().filter(is_enabled)?;
+    let entries = fs::read_dir(table).ok()?.flatten();
+    (entries.filter_map(|entry| fs::read_to_string(entry.path()).ok()).filter(is_enabled)).find_map(
+        |entry| {
+            let field = |name| entry.lines().find_map(|line| line.strip_prefix(name));
+            let fits = field("magic ")? == magic() && field("flags: ")?.contains('F');
+            field("interpreter ").filter(|_| fits).map(String::from)
+        },
+    )
+}
+
+/// Whether the kernel keeps a table for each user namespace.
+pub fn can_be_private() -> bool {
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    crate::model::version::numbers(&release) >= vec![6, 7] && Path::new("/").join(TABLE).is_dir()
+}
+
+/// Must be called in a user namespace of the worker's own. On a kernel that keeps one table for
+/// all, the mount is refused there, so the host's table is never changed.
+pub(super) fn register(root: &Path, emulator: &Path) -> Result<()> {
+    let table = root.join(TABLE);
+    let escaped = |hex: &str| -> String {
+        (0..hex.len()).step_by(2).map(|at| format!("\\x{}", &hex[at..at + 2])).collect()
+    };
+    mount_new("binfmt_misc", &table, "").context(REMEDY)?;
+    // The first character separates the fields, and no path holds a unit separator.
+    let fields =
+        ["", "qemu", "M", "", &escaped(&magic()), &escaped(MASK), &emulator.to_string_lossy(), "F"];
+    fs::write(table.join("register"), fields.join("\x1f"))
+        .with_context(|| format!("cannot register the emulator {}", emulator.display()))?;
+    set_read_only(&table, true)
+}

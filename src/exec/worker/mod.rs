@@ -1,0 +1,128 @@
+//! The resident worker: this same binary, confined, running one task after another.
+//!
+//! Both backends use it, which is why their outcomes and limits are the same. Between tasks it
+//! ends every process and empties scratch, so that no cell sees another.
+
+pub mod binfmt;
+mod capture;
+mod clock;
+mod confine;
+mod inherited;
+mod kills;
+mod launch;
+mod processes;
+pub mod protocol;
+mod supervise;
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{dup2_stdin, dup2_stdout};
+use serde::Serialize;
+
+use crate::model::Ending;
+use crate::support::files;
+use crate::support::host::CPU;
+use kills::MemoryKills;
+use protocol::{Isolation, Reply, Setup, Task};
+
+/// The first argument that makes this binary a worker.
+pub const ARGUMENT: &str = "--worker";
+
+pub fn main(setup: &str) -> ExitCode {
+    start(setup).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "{error:#}");
+        ExitCode::from(3)
+    })
+}
+
+fn start(setup: &str) -> Result<ExitCode> {
+    let setup: Setup = serde_json::from_str(setup)?;
+    inherited::reset(&setup.isolation)?;
+    let ready = confine::confine(&setup)?;
+    if let Some(task) = &setup.shell {
+        return shell(task, &setup.scratch);
+    }
+    let direct_socket = UnixStream::connect(setup.scratch.join(protocol::DIRECT_SOCKET));
+    say(&ready)?;
+    if let Ok(socket) = direct_socket {
+        dup2_stdin(&socket)?;
+        dup2_stdout(&socket)?;
+    }
+    let mut kills = MemoryKills::read(matches!(setup.isolation, Isolation::Container));
+    for line in io::stdin().lock().lines() {
+        say(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn say(message: &impl Serialize) -> Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(io::stdout().write_all(&line)?)
+}
+
+fn serve(task: &Task, setup: &Setup, kills: &mut MemoryKills) -> Reply {
+    // A container's /dev is writable where the kernel has no Landlock.
+    let devices = || std::fs::metadata("/dev").and_then(|folder| folder.modified()).ok();
+    let (kills_before, devices_before) = (kills.fresh(), devices());
+    let result = prepare(task, &setup.scratch)
+        .and_then(|()| supervise::run(task, &setup.scratch))
+        .map(|mut output| {
+            *kills = kills.again();
+            if kills.hit_own_limit_since(&kills_before) {
+                output.ending = Ending::OutOfMemory;
+            }
+            output.machine_was_out_of_memory = kills.any_since(&kills_before);
+            output.lacks_output = task.needs_output && !has_output(&setup.scratch);
+            if let Some((name, bytes)) = &task.collect {
+                output.collected = files::tail(&setup.scratch.join(name), *bytes);
+            }
+            output
+        });
+    let mut cleaned = files::empty(&setup.scratch);
+    if setup.isolation.has_own_mounts() {
+        cleaned = cleaned.and(files::empty(Path::new(confine::SHARED_MEMORY)));
+    }
+    Reply {
+        must_exit: result.is_err() || cleaned.is_err() || devices() != devices_before,
+        result: result.map_err(|error| format!("{error:#}")),
+    }
+}
+
+fn has_output(scratch: &Path) -> bool {
+    let mut entries = std::fs::read_dir(scratch).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(b"case.tmp"))
+}
+
+fn prepare(task: &Task, scratch: &Path) -> Result<()> {
+    for (feature, &is_assumed) in &task.cpu {
+        ensure!(
+            CPU.has(feature) == is_assumed,
+            "the case asks about `{feature}`, in which the engine's CPU differs from this one; run firstbad on the engine's machine"
+        );
+    }
+    for (name, contents) in &task.files {
+        let path = scratch.join(name);
+        fs_err::create_dir_all(path.parent().unwrap_or(scratch))?;
+        files::write_script(&path, hex::decode(contents)?)?;
+    }
+    Ok(())
+}
+
+fn shell(task: &Task, scratch: &Path) -> Result<ExitCode> {
+    let startup = scratch.join(".bashrc");
+    fs_err::write(&startup, &task.script)?;
+    let mut bash = launch::bash(task, scratch)?;
+    if io::stdin().is_terminal() {
+        bash.arg("--rcfile").arg(&startup).arg("-i");
+    } else {
+        bash.arg("--norc").env("BASH_ENV", "$SCRATCH/.bashrc");
+    }
+    let status = bash.status().context("cannot start bash in the cell's environment")?;
+    processes::sweep();
+    Ok(ExitCode::from(status.code().and_then(|code| code.try_into().ok()).unwrap_or(1_u8)))
+}

@@ -1,0 +1,120 @@
+//! The commits between two ends.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+
+use anyhow::{Result, bail, ensure};
+
+use super::Repository;
+use crate::search::bisect::Link;
+
+impl Repository {
+    /// The commits that either end has and their merge bases lack, parents first. Where that set
+    /// is cut off from older history, the commit beyond the cut is listed too, with no parents.
+    pub async fn between(&self, good: &str, bad: &str) -> Result<Vec<Link>> {
+        let listing = self
+            .git(&[
+                &"rev-list",
+                &"--topo-order",
+                &"--reverse",
+                &"--parents",
+                &"--boundary",
+                &format!("{good}...{bad}"),
+                &"--",
+            ])
+            .await?;
+        let (mut edges, mut inner) = (Vec::new(), Vec::new());
+        for line in listing.lines() {
+            let mut hashes = line.split(' ').map(String::from);
+            let commit = hashes.next().unwrap_or_default();
+            match commit.strip_prefix('-') {
+                Some(edge) => edges.push((edge.to_owned(), Vec::new())),
+                None => inner.push((commit, hashes.collect::<Vec<_>>())),
+            }
+        }
+        let has_root = inner.iter().any(|(_, parents)| parents.is_empty());
+        self.check_is_whole(edges.is_empty(), has_root).await?;
+        edges.append(&mut inner);
+        Ok(edges)
+    }
+
+    /// The two ends' lines of first parents, from where they meet.
+    pub async fn first_parents_between(&self, good: &str, bad: &str) -> Result<Vec<Link>> {
+        let line = async |end| {
+            self.git(&[&"rev-list", &"--first-parent", &"--reverse", &end, &"--"]).await
+        };
+        let (good_line, bad_line) = (line(good).await?, line(bad).await?);
+        let shared = good_line.lines().zip(bad_line.lines()).take_while(|(a, b)| a == b).count();
+        self.check_is_whole(shared == 0, shared == 0).await?;
+        let mut links = Vec::new();
+        for line in [&good_line, &bad_line] {
+            let commits: Vec<_> = line.lines().skip(shared - 1).map(String::from).collect();
+            if links.is_empty() {
+                links.push((commits[0].clone(), Vec::new()));
+            }
+            links.extend(commits.windows(2).map(|pair| (pair[1].clone(), vec![pair[0].clone()])));
+        }
+        Ok(links)
+    }
+
+    async fn check_is_whole(&self, is_unrelated: bool, has_root: bool) -> Result<()> {
+        if has_root && self.git(&[&"rev-parse", &"--is-shallow-repository"]).await? == "true" {
+            bail!(
+                "{} is a shallow clone that lacks part of the range; run `git fetch --unshallow` there",
+                self.location
+            );
+        }
+        ensure!(
+            !is_unrelated,
+            "--good and --bad have unrelated histories; choose two with a common ancestor"
+        );
+        Ok(())
+    }
+
+    /// The commits between the ends that change one of the paths.
+    pub async fn touching(
+        &self,
+        good: &str,
+        bad: &str,
+        paths: &[String],
+    ) -> Result<HashSet<String>> {
+        let range = format!("{good}...{bad}");
+        let mut arguments: Vec<&(dyn AsRef<OsStr> + Sync)> =
+            vec![&"rev-list", &"--full-history", &range, &"--"];
+        arguments.extend(paths.iter().map(|path| path as &(dyn AsRef<OsStr> + Sync)));
+        Ok(self.git(&arguments).await?.lines().map(String::from).collect())
+    }
+
+    /// A commit's fields, as `git log --format` spells them.
+    pub async fn describe(&self, commit: &str, format: &str) -> Result<String> {
+        self.git(&[
+            &"log",
+            &"-1",
+            &"--no-show-signature",
+            &format!("--format={format}"),
+            &commit,
+            &"--",
+        ])
+        .await
+    }
+
+    pub async fn read_file(&self, commit: &str, path: &str) -> Result<String> {
+        self.git(&[&"cat-file", &"blob", &format!("{commit}:{path}")]).await
+    }
+
+    /// What a commit changes against its first parent.
+    pub async fn changed_files(&self, commit: &str) -> Result<Vec<String>> {
+        let listing = self
+            .git(&[
+                &"diff-tree",
+                &"-r",
+                &"-z",
+                &"--name-only",
+                &format!("{commit}^"),
+                &commit,
+                &"--",
+            ])
+            .await?;
+        Ok(listing.split_terminator('\0').map(String::from).collect())
+    }
+}

@@ -1,0 +1,236 @@
+//! The `git` program. The user's repository is only ever read.
+
+mod checkout;
+mod history;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use tokio::process::Command;
+
+use super::Fetcher;
+use super::cache::{Area, Cache};
+use crate::model::version::MASTER;
+use crate::support::files;
+
+#[derive(Clone)]
+pub struct Repository {
+    /// As the matrix gives it, with a path made absolute.
+    pub location: String,
+    /// The user's own folder, or a mirror in the cache.
+    folder: PathBuf,
+    is_remote: bool,
+    /// Of a user's partial clone: a folder in the cache for the objects that git fetches on demand.
+    fetched_objects: Option<PathBuf>,
+}
+
+/// Settings that replace the user's own, which would change a checkout or what git prints. Others,
+/// such as credentials and proxies, still apply.
+const SETTINGS: [&str; 22] = [
+    "core.hooksPath=/dev/null",
+    "core.attributesFile=/dev/null",
+    "core.autocrlf=false",
+    "core.eol=lf",
+    "core.symlinks=true",
+    "core.sparseCheckout=false",
+    "core.fsmonitor=false",
+    "color.ui=never",
+    "clone.defaultRemoteName=origin",
+    "clone.rejectShallow=false",
+    "fetch.recurseSubmodules=no",
+    "gc.auto=0",
+    "i18n.logOutputEncoding=UTF-8",
+    "init.templateDir=",
+    "log.follow=false",
+    "log.showSignature=false",
+    "maintenance.auto=false",
+    "merge.verifySignatures=false",
+    "safe.bareRepository=all",
+    "submodule.recurse=false",
+    "submodule.active=.",
+    "apply.ignoreWhitespace=change",
+];
+
+type Arguments<'a> = [&'a (dyn AsRef<OsStr> + Sync)];
+
+/// Runs git in `folder` and returns what it printed.
+async fn git(folder: &Path, arguments: &Arguments<'_>) -> Result<String> {
+    output(command(folder, arguments)).await
+}
+
+fn command(folder: &Path, arguments: &Arguments) -> Command {
+    let shown = |argument: &&(dyn AsRef<OsStr> + Sync)| {
+        Fetcher::shown(&argument.as_ref().to_string_lossy())
+    };
+    tracing::debug!(
+        "git -C {} {}",
+        folder.display(),
+        Vec::from_iter(arguments.iter().map(shown)).join(" ")
+    );
+    let mut command = Command::new("git");
+    command.arg("-C").arg(folder).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    command.args(arguments.iter().map(|argument| argument.as_ref()));
+    // Inside a hook or `git bisect run`, these would point every command at the user's repository.
+    for variable in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_COMMON_DIR",
+        "GIT_NAMESPACE",
+    ] {
+        command.env_remove(variable);
+    }
+    command.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+    command
+}
+
+async fn output(mut command: Command) -> Result<String> {
+    let output = command.kill_on_drop(true).output().await.context("cannot run git; install it")?;
+    if !output.status.success() {
+        bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+}
+
+fn is_remote(location: &str) -> bool {
+    // Both `scheme://host/path` and `host:path` have a colon before any slash.
+    location.split('/').next().is_some_and(|first| first.contains(':'))
+}
+
+fn mirror_name(location: &str) -> String {
+    Cache::name(location.rsplit('/').next().unwrap_or_default(), &location)
+}
+
+impl Repository {
+    /// Opens a repository, given by path or URL. A remote one needs [`Self::clone_if_missing`] next.
+    pub async fn open(cache: &Cache, base: &Path, location: &str) -> Result<Self> {
+        if !is_remote(location) {
+            return Self::on_this_machine(cache, files::resolve(base, location)?).await;
+        }
+        let folder = cache.area(Area::Repositories).join(mirror_name(location));
+        Ok(Self { location: location.to_owned(), folder, is_remote: true, fetched_objects: None })
+    }
+
+    pub fn needs_cloning(&self) -> bool {
+        !self.folder.exists()
+    }
+
+    pub async fn clone_if_missing(&self, fetcher: &Fetcher) -> Result<()> {
+        let location = &self.location;
+        let _lock = fetcher.cache.lock(&mirror_name(location)).await?;
+        if self.needs_cloning() {
+            let _activity =
+                fetcher.progress.begin(format_args!("clone {}", Fetcher::shown(location)));
+            let scratch = fetcher.cache.scratch()?;
+            git(scratch.path(), &[&"clone", &"--quiet", &"--bare", &"--", location, &"mirror"])
+                .await?;
+            fs_err::rename(scratch.path().join("mirror"), &self.folder)?;
+        }
+        Ok(())
+    }
+
+    async fn on_this_machine(cache: &Cache, folder: PathBuf) -> Result<Self> {
+        let location = folder.to_string_lossy().into_owned();
+        git(&folder, &[&"rev-parse", &"--git-dir"]).await.with_context(|| location.clone())?;
+        let mut repository = Self { location, folder, is_remote: false, fetched_objects: None };
+        if repository.promisor().await.is_some() {
+            let name = Cache::name("objects", &repository.location);
+            let fetched = cache.area(Area::Repositories).join(name);
+            checkout::borrow_objects(&fetched, &repository.objects().await?)?;
+            repository.fetched_objects = Some(fetched);
+        }
+        Ok(repository)
+    }
+
+    /// Of a partial clone: the URL from which it gets the objects that it lacks.
+    async fn promisor(&self) -> Option<String> {
+        let pattern = r"^(remote\..*\.promisor|extensions\.partialclone)$";
+        let settings = self.git(&[&"config", &"--get-regexp", &pattern]).await.ok()?;
+        let remote = settings.lines().find_map(|line| {
+            let flagged =
+                line.strip_prefix("remote.").and_then(|rest| rest.strip_suffix(".promisor true"));
+            flagged.or_else(|| line.strip_prefix("extensions.partialclone "))
+        })?;
+        self.git(&[&"config", &"--get", &format!("remote.{remote}.url")]).await.ok()
+    }
+
+    /// Fetches what is new upstream.
+    pub async fn update(&self, fetcher: &Fetcher) -> Result<()> {
+        if self.is_remote {
+            let _lock = fetcher.cache.lock(&Cache::name("fetch", &self.location)).await?;
+            let _activity =
+                fetcher.progress.begin(format_args!("fetch {}", Fetcher::shown(&self.location)));
+            self.git(&[
+                &"fetch",
+                &"--quiet",
+                &"--prune",
+                &"origin",
+                &"+refs/heads/*:refs/heads/*",
+                &"+refs/tags/*:refs/tags/*",
+            ])
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn git(&self, arguments: &Arguments<'_>) -> Result<String> {
+        let mut command = command(&self.folder, arguments);
+        command.envs(self.fetched_objects.iter().map(|folder| ("GIT_OBJECT_DIRECTORY", folder)));
+        output(command).await
+    }
+
+    /// The full hash of a revision. `master` is the tip of the default branch, whatever its name.
+    pub async fn resolve(&self, revision: &str) -> Option<String> {
+        let revision = match revision.strip_prefix(MASTER) {
+            Some(steps) if steps.is_empty() || steps.starts_with(['~', '^']) => {
+                self.default_branch().await + steps
+            }
+            _ => revision.to_owned(),
+        };
+        self.commit(&revision).await
+    }
+
+    async fn commit(&self, revision: &str) -> Option<String> {
+        let object = self
+            .git(&[&"rev-parse", &"--verify", &"--quiet", &"--end-of-options", &revision])
+            .await
+            .ok()?;
+        let is_hash = object.chars().all(|c| c.is_ascii_hexdigit());
+        is_hash.then_some(
+            self.git(&[&"rev-parse", &"--verify", &format!("{object}^{{commit}}")]).await.ok()?,
+        )
+    }
+
+    /// A working repository's HEAD is wherever its owner is at work, so it is the last resort.
+    async fn default_branch(&self) -> String {
+        let target = async |name| self.git(&[&"symbolic-ref", &"--quiet", &name]).await.ok();
+        let upstream = target("refs/remotes/origin/HEAD").await;
+        let usual = ["main", MASTER, "trunk"].map(|name| format!("refs/heads/{name}"));
+        let current =
+            target("HEAD").await.filter(|branch| self.is_remote || usual.contains(branch));
+        let tracking = upstream.as_ref().map(|name| name.replacen("remotes/origin", "heads", 1));
+        for branch in [tracking, upstream, current].into_iter().flatten().chain(usual) {
+            if self.commit(&branch).await.is_some() {
+                return branch;
+            }
+        }
+        "HEAD".to_owned()
+    }
+
+    /// Whether a revision names the same commit for good, so that nothing needs fetching.
+    pub async fn has_fixed(&self, revision: &str) -> bool {
+        let is_own_hash =
+            self.commit(revision).await.is_some_and(|commit| commit.starts_with(revision));
+        is_own_hash || self.commit(&format!("refs/tags/{revision}")).await.is_some()
+    }
+
+    pub fn unknown_revision(&self, revision: &str) -> anyhow::Error {
+        let location = Fetcher::shown(&self.location);
+        anyhow::anyhow!(
+            "there is no revision `{revision}` in {location}; check the name, or fetch it (in a shallow clone, with `git fetch --unshallow`)"
+        )
+    }
+}

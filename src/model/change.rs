@@ -1,0 +1,44 @@
+//! What changed between a baseline and a later run.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CellVerdict, Position};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Comparison {
+    /// The baseline. `None` on a first night.
+    pub run: Option<String>,
+    pub changes: Vec<Change>,
+    /// The last verdicts of the cells that this run lacks, in case they come back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<(Position, CellVerdict)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Change {
+    #[serde(flatten)]
+    pub position: Position,
+    #[serde(rename = "change")]
+    pub kind: ChangeKind,
+    pub before: Option<CellVerdict>,
+    pub after: Option<CellVerdict>,
+    /// Whether it makes the exit status 1.
+    pub fails: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase")]
+pub enum ChangeKind {
+    #[strum(to_string = "newly failing")]
+    NewlyFailing,
+    #[strum(to_string = "failing differently")]
+    FailingDifferently,
+    Fixed,
+    Flaky,
+    New,
+    Gone,
+    Broken,
+}

@@ -1,0 +1,183 @@
+//! The one language of `when`, `exclude`, `profiles`, `--only` and the case directives.
+
+mod parse;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+use std::cmp::Ordering;
+use std::str::FromStr;
+
+use anyhow::{Error, Result};
+
+use super::version::{self, MASTER};
+use super::{Arch, Axes, Level};
+use crate::support::host::CPU;
+pub use parse::values as parse_values;
+pub use vocabulary::Vocabulary;
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    text: String,
+    expression: Expression,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Expression {
+    Constant(bool),
+    Not(Box<Expression>),
+    All(Vec<Expression>),
+    Any(Vec<Expression>),
+    Word(String),
+    Level(Operator, Level),
+    Compare { axis: String, operator: Operator, value: String, quoted: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+/// What a condition can ask about a cell.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub toolchain: &'a str,
+    /// The version as the matrix or the command line spells it.
+    pub label: &'a str,
+    /// The exact release behind that label, where it is known.
+    pub version: &'a str,
+    pub opt: Option<Level>,
+    pub arch: Arch,
+    pub assertions: bool,
+    pub axes: &'a Axes,
+    pub features: &'a [String],
+}
+
+impl Condition {
+    pub fn always() -> Self {
+        Self { text: "true".to_owned(), expression: Expression::Constant(true) }
+    }
+
+    /// Reads conditions separated by commas, of which all must hold.
+    pub fn all_of(text: &str) -> Result<Self> {
+        Ok(Self::new(text, Expression::All(parse::list(text)?)))
+    }
+
+    /// Reads conditions separated by commas, of which one must hold.
+    pub fn any_of(text: &str) -> Result<Self> {
+        Ok(Self::new(text, Expression::Any(parse::list(text)?)))
+    }
+
+    fn new(text: &str, expression: Expression) -> Self {
+        Self { text: text.trim().to_owned(), expression }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn holds(&self, facts: &Facts) -> bool {
+        self.expression.holds(facts)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.leaves().filter_map(|leaf| match leaf {
+            Expression::Word(word) => Some(word.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Its words and comparisons, from left to right.
+    fn leaves(&self) -> impl Iterator<Item = &Expression> {
+        let mut pending = vec![&self.expression];
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Expression::Not(inner) => pending.push(inner),
+                    Expression::All(terms) | Expression::Any(terms) => {
+                        pending.extend(terms.iter().rev())
+                    }
+                    leaf => return Some(leaf),
+                }
+            }
+        })
+    }
+}
+
+impl FromStr for Condition {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self::new(text, parse::single(text)?))
+    }
+}
+
+impl Expression {
+    fn holds(&self, facts: &Facts) -> bool {
+        match self {
+            Self::Constant(value) => *value,
+            Self::Not(inner) => !inner.holds(facts),
+            Self::All(terms) => terms.iter().all(|term| term.holds(facts)),
+            Self::Any(terms) => terms.iter().any(|term| term.holds(facts)),
+            Self::Word(word) => facts.has(word),
+            Self::Level(operator, bound) => {
+                facts.opt.is_some_and(|level| operator.accepts(Some(level.cmp(bound))))
+            }
+            Self::Compare { axis, operator, value, quoted } => {
+                let is_literal = *quoted && operator.is_equality();
+                let own = match axis.as_str() {
+                    "version" if is_literal || facts.label == value => facts.label,
+                    "version" => facts.version,
+                    _ => match facts.axes.get(axis) {
+                        Some(own) => own,
+                        None => return false,
+                    },
+                };
+                if is_literal {
+                    operator.accepts(Some(own.cmp(value)))
+                } else {
+                    operator.accepts(version::compare(own, value))
+                }
+            }
+        }
+    }
+}
+
+impl Operator {
+    fn is_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual)
+    }
+
+    /// `None` is for values that differ and have no order.
+    fn accepts(self, ordering: Option<Ordering>) -> bool {
+        ordering.map_or(self == Self::NotEqual, |ordering| match self {
+            Self::Equal => ordering.is_eq(),
+            Self::NotEqual => ordering.is_ne(),
+            Self::Less => ordering.is_lt(),
+            Self::AtMost => ordering.is_le(),
+            Self::Greater => ordering.is_gt(),
+            Self::AtLeast => ordering.is_ge(),
+        })
+    }
+}
+
+impl Facts<'_> {
+    fn has(&self, word: &str) -> bool {
+        match word {
+            "asserts" => self.assertions,
+            MASTER => self.version == MASTER,
+            _ => {
+                word == self.toolchain
+                    || word == self.arch.name()
+                    || word == self.arch.port()
+                    || self.features.iter().any(|feature| feature == word)
+                    || (self.arch == Arch::HOST && CPU.has(word))
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! ```text
+//! list  = any ("," any)*
+//! any   = all ("||" all)*
+//! all   = term ("&&" term)*
+//! term  = "!" term | "(" any ")" | word | word operator value
+//! value = word | string
+//! ```
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::{Expression, Operator};
+use crate::model::Level;
+use crate::support::text::excerpt;
+
+const MAX_DEPTH: usize = 64;
+
+const OPERATORS: [(&str, Operator); 6] = [
+    ("==", Operator::Equal),
+    ("!=", Operator::NotEqual),
+    ("<=", Operator::AtMost),
+    (">=", Operator::AtLeast),
+    ("<", Operator::Less),
+    (">", Operator::Greater),
+];
+
+pub(super) fn single(text: &str) -> Result<Expression> {
+    let mut parser = Parser { rest: text };
+    let expression = parser.any(0)?;
+    parser.finish("`&&`, `||` or a comparison such as `==`")?;
+    Ok(expression)
+}
+
+pub(super) fn list(text: &str) -> Result<Vec<Expression>> {
+    let mut parser = Parser { rest: text };
+    let expressions = parser.separated(",", |parser| parser.any(0))?;
+    parser.finish("`&&`, `||`, a comma or a comparison such as `==`")?;
+    Ok(expressions)
+}
+
+/// Reads the values of an axis: `Bool, "Array{UInt8, 3}"`.
+pub fn values(text: &str) -> Result<Vec<String>> {
+    let mut parser = Parser { rest: text };
+    let values = parser.separated(",", |parser| {
+        if let Some(string) = parser.string()? {
+            return Ok(string);
+        }
+        let value = parser.take_while(|c| c != ',').trim();
+        ensure!(!value.is_empty(), "a value is missing");
+        ensure!(
+            value.matches(['{', '(', '[', '<']).count()
+                <= value.matches(['}', ')', ']', '>']).count(),
+            "`{}` is cut at a comma; put the whole value in double quotes",
+            excerpt(value)
+        );
+        Ok(value.to_owned())
+    })?;
+    parser.finish("a comma")?;
+    Ok(values)
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+}
+
+impl<'a> Parser<'a> {
+    fn any(&mut self, depth: usize) -> Result<Expression> {
+        let all = |parser: &mut Self| parser.separated("&&", |parser| parser.term(depth));
+        self.separated("||", |parser| all(parser).map(Expression::All)).map(Expression::Any)
+    }
+
+    fn term(&mut self, depth: usize) -> Result<Expression> {
+        ensure!(
+            depth <= MAX_DEPTH,
+            "the condition is nested more than {MAX_DEPTH} deep at `{}`; flatten it",
+            excerpt(self.rest)
+        );
+        if self.eat("!") {
+            return Ok(Expression::Not(Box::new(self.term(depth + 1)?)));
+        }
+        if self.eat("(") {
+            let inner = self.any(depth + 1)?;
+            ensure!(self.eat(")"), self.expected("`)`"));
+            return Ok(inner);
+        }
+        let word = self.word("a word, `!` or `(`")?;
+        match OPERATORS.iter().find(|(symbol, _)| self.eat(symbol)) {
+            Some((_, operator)) => self.comparison(word, *operator),
+            None => Ok(lone_word(word)),
+        }
+    }
+
+    fn comparison(&mut self, axis: &str, operator: Operator) -> Result<Expression> {
+        let (value, quoted) = match self.string()? {
+            Some(string) => (string, true),
+            None => (self.word("a value")?.to_owned(), false),
+        };
+        Ok(match axis {
+            "opt" => Expression::Level(operator, value.parse()?),
+            _ => Expression::Compare { axis: axis.to_owned(), operator, value, quoted },
+        })
+    }
+
+    fn separated<T>(
+        &mut self,
+        separator: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(separator) {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn word(&mut self, wanted: &str) -> Result<&'a str> {
+        let word = self.take_while(|c| c.is_alphanumeric() || "_-+.".contains(c));
+        ensure!(!word.is_empty(), self.expected(wanted));
+        Ok(word)
+    }
+
+    fn string(&mut self) -> Result<Option<String>> {
+        if !self.eat("\"") {
+            return Ok(None);
+        }
+        let mut string = String::new();
+        let mut chars = self.rest.chars();
+        while let Some(c) = chars.next() {
+            match c {
+                '"' => {
+                    self.rest = chars.as_str();
+                    return Ok(Some(string));
+                }
+                '\\' if chars.as_str().starts_with(['"', '\\']) => string.extend(chars.next()),
+                _ => string.push(c),
+            }
+        }
+        bail!("`\"{}` lacks its closing quote", excerpt(self.rest))
+    }
+
+    fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
+        let rest = self.rest.trim_start();
+        let taken;
+        (taken, self.rest) = rest.split_at(rest.find(|c| !belongs(c)).unwrap_or(rest.len()));
+        taken
+    }
+
+    fn eat(&mut self, symbol: &str) -> bool {
+        let rest = self.rest.trim_start().strip_prefix(symbol);
+        self.rest = rest.unwrap_or(self.rest);
+        rest.is_some()
+    }
+
+    fn finish(&self, wanted: &str) -> Result<()> {
+        ensure!(self.rest.trim().is_empty(), self.expected(wanted));
+        Ok(())
+    }
+
+    fn expected(&self, wanted: &str) -> anyhow::Error {
+        match self.rest.trim() {
+            "" => anyhow!("expected {wanted}, but the condition ends there"),
+            rest => anyhow!("expected {wanted}, found `{}`", excerpt(rest)),
+        }
+    }
+}
+
+fn lone_word(word: &str) -> Expression {
+    match (word, word.parse::<Level>()) {
+        ("true", _) => Expression::Constant(true),
+        ("false", _) => Expression::Constant(false),
+        (_, Ok(level)) if word.contains('O') => Expression::Level(Operator::Equal, level),
+        _ => Expression::Word(word.to_owned()),
+    }
+}

@@ -1,0 +1,18 @@
+//! The values that all other layers share. Nothing here does any I/O.
+
+mod axis;
+mod change;
+mod condition;
+mod culprit;
+mod error;
+mod limits;
+mod outcome;
+mod output;
+mod record;
+mod shard;
+pub mod version;
+
+pub use {
+    axis::*, change::*, condition::*, culprit::*, error::*, limits::*, outcome::*, output::*,
+    record::*, shard::*,
+};

@@ -1,0 +1,35 @@
+//! The result of `blame`, for a terminal and as JSON.
+
+use serde_json::{Value, json};
+
+use crate::model::FORMAT;
+use crate::search::pass_log::Pass;
+use crate::support::text::one_line;
+use crate::workflow::blame::{Blame, BlameResult};
+
+impl BlameResult {
+    pub fn to_text(&self) -> String {
+        let lines = match &self.blame {
+            Blame::Found { program, pass: Pass { name, index, unit }, ir } => {
+                let ir = match ir {
+                    Some(file) => format!("The IR from just before it is in {file}"),
+                    None => format!("{program} did not print the IR from before it."),
+                };
+                vec![name.clone(), format!("It is pass {index} of {program}, on {unit}."), ir]
+            }
+            Blame::NoPass { reason } => vec![format!("No pass is to blame: {reason}.")],
+        };
+        lines.iter().map(|line| one_line(line) + "\n").collect()
+    }
+
+    /// The keys of the pass are there even when no pass is named.
+    pub fn to_json(&self) -> Value {
+        let mut json = json!(self.blame);
+        for key in ["pass", "index", "unit"] {
+            json[key] = json[key].take();
+        }
+        (json["format"], json["cell"], json["failure"]) =
+            (json!(FORMAT), json!(self.cell), json!(self.failure));
+        json
+    }
+}

@@ -1,0 +1,216 @@
+//! Which lines a failure needs. Lines are known by their index, and an oracle runs each choice.
+
+mod blocks;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use futures_util::future::try_join_all;
+
+use super::{Match, SearchError};
+
+/// Below this, blocks are left to the pass over single lines.
+const MAX_DEPTH: usize = 12;
+
+pub trait Oracle {
+    /// How many choices it can judge at a time.
+    fn width(&self) -> usize;
+
+    /// `is_decisive` asks for more runs, because an answer will rest on a pass.
+    async fn test(&self, kept: &[usize], is_decisive: bool) -> Result<Match, SearchError>;
+}
+
+pub struct Search<'a, O> {
+    pub lines: &'a [&'a [u8]],
+    pub oracle: &'a O,
+}
+
+/// Sets of lines that are each enough for the failure, and share no line.
+#[derive(Debug, Default, PartialEq)]
+pub struct Culprits {
+    pub sets: Vec<Vec<usize>>,
+    /// What the case does without all of them, unless it passes. Then there may be more.
+    pub otherwise: Option<String>,
+}
+
+impl<O: Oracle> Search<'_, O> {
+    /// Drops whole outermost blocks, which is quick and takes most of a large file.
+    pub async fn trim(&self, kept: Vec<usize>) -> Result<Vec<usize>, SearchError> {
+        let (blocks, _) = self.units(&kept, 0);
+        self.drop_units(kept, blocks).await
+    }
+
+    /// Goes on until no block, no pair of brackets and no single line can go.
+    pub async fn minimise(&self, mut kept: Vec<usize>) -> Result<Vec<usize>, SearchError> {
+        loop {
+            let before = kept.len();
+            for depth in 0..MAX_DEPTH {
+                let (blocks, _) = self.units(&kept, depth);
+                kept = self.drop_units(kept, blocks).await?;
+                let (_, shells) = self.units(&kept, depth);
+                kept = self.drop_units(kept, shells).await?;
+            }
+            let singles = kept.iter().map(|&line| vec![line]).collect();
+            kept = self.drop_units(kept, singles).await?;
+            if kept.len() == before {
+                return Ok(kept);
+            }
+        }
+    }
+
+    /// A line without which the case fails otherwise only holds it together, and is no culprit.
+    pub async fn culprits(&self, mut rest: Vec<usize>) -> Result<Culprits, SearchError> {
+        let mut found = Culprits::default();
+        loop {
+            let needed = self.minimise(rest.clone()).await?;
+            let (mut guilty, mut scaffolding) = (Vec::new(), Vec::new());
+            let mut kept = needed.clone();
+            for line in needed {
+                let others = without(&kept, &[vec![line]]);
+                match self.oracle.test(&others, true).await? {
+                    Match::Pass => guilty.push(line),
+                    Match::Other(_) => scaffolding.push(line),
+                    // It stayed by a lucky pass.
+                    Match::Same => kept = others,
+                }
+            }
+            let set = if guilty.is_empty() { scaffolding } else { guilty };
+            if set.is_empty() {
+                return Ok(found);
+            }
+            rest = without(&rest, std::slice::from_ref(&set));
+            found.sets.push(set);
+            found.sets.sort();
+            match self.oracle.test(&rest, true).await? {
+                Match::Same => {}
+                Match::Pass => return Ok(found),
+                Match::Other(failure) => {
+                    return Ok(Culprits { otherwise: Some(failure), ..found });
+                }
+            }
+        }
+    }
+
+    /// The blocks at one depth, and the first and last line of each that has an interior.
+    fn units(&self, kept: &[usize], depth: usize) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
+        let lines: Vec<_> = kept.iter().map(|&line| self.lines[line]).collect();
+        let mut level = blocks::within(&lines, 0..lines.len());
+        for _ in 0..depth {
+            let inner =
+                |block: &Range<usize>| blocks::within(&lines, blocks::interior(&lines, block));
+            level = level.iter().flat_map(inner).collect();
+        }
+        let shell = |block: &Range<usize>| {
+            let is_closed = blocks::interior(&lines, block).end < block.end;
+            is_closed.then(|| vec![kept[block.start], kept[block.end - 1]])
+        };
+        (
+            level.iter().map(|block| kept[block.clone()].to_vec()).collect(),
+            level.iter().filter_map(shell).collect(),
+        )
+    }
+
+    /// Tries to drop halves, then quarters, and so on. A needed unit costs about two probes at each
+    /// size, so the probes grow with the logarithm of the length. The end goes first, since uses
+    /// follow what they use.
+    async fn drop_units(
+        &self,
+        mut kept: Vec<usize>,
+        mut units: Vec<Vec<usize>>,
+    ) -> Result<Vec<usize>, SearchError> {
+        let mut size = usize::MAX;
+        while size > 1 && !units.is_empty() {
+            size = size.min(units.len()).div_ceil(2);
+            let mut end = units.len();
+            while end > 0 {
+                let ends = (1..=end).rev().step_by(size).take(self.oracle.width());
+                let chunks: Vec<_> = ends.map(|end| end.saturating_sub(size)..end).collect();
+                let choices: Vec<_> =
+                    chunks.iter().map(|chunk| without(&kept, &units[chunk.clone()])).collect();
+                let matches =
+                    try_join_all(choices.iter().map(|choice| self.oracle.test(choice, false)))
+                        .await?;
+                for ((chunk, choice), matched) in chunks.into_iter().zip(choices).zip(matches) {
+                    end = chunk.start;
+                    if matched == Match::Same {
+                        units.drain(chunk);
+                        kept = choice;
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(kept)
+    }
+}
+
+fn without(kept: &[usize], units: &[Vec<usize>]) -> Vec<usize> {
+    let dropped: HashSet<_> = units.iter().flatten().collect();
+    kept.iter().copied().filter(|line| !dropped.contains(line)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    struct Rule<F>(usize, F);
+
+    impl<F: Fn(&[usize]) -> Match> Oracle for Rule<F> {
+        fn width(&self) -> usize {
+            self.0
+        }
+
+        async fn test(&self, kept: &[usize], _: bool) -> Result<Match, SearchError> {
+            Ok(self.1(kept))
+        }
+    }
+
+    fn at_once<T>(search: impl Future<Output = Result<T, SearchError>>) -> T {
+        search.now_or_never().unwrap().ok().unwrap()
+    }
+
+    #[test]
+    fn every_independent_set_is_found_and_no_line_that_only_holds_the_case_together() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..200 {
+            let mut order: Vec<_> = (0..random.usize(12..200)).collect();
+            random.shuffle(&mut order);
+            let (guard, size) = (order[0], random.usize(1..4));
+            let mut sets: Vec<_> =
+                order[1..].chunks(size).take(random.usize(1..4)).map(Vec::from).collect();
+            sets.iter_mut().for_each(|set| set.sort_unstable());
+            sets.sort();
+            let oracle = Rule(random.usize(1..5), |kept: &[usize]| match kept.contains(&guard) {
+                false => Match::Other("another crash".to_owned()),
+                true if sets.iter().any(|set| set.iter().all(|line| kept.contains(line))) => {
+                    Match::Same
+                }
+                true => Match::Pass,
+            });
+            let search = Search { lines: &vec![&b"line"[..]; order.len()], oracle: &oracle };
+            let found = at_once(search.culprits((0..order.len()).collect()));
+            assert_eq!((&found.sets, found.otherwise), (&sets, None));
+        }
+    }
+
+    #[test]
+    fn blocks_go_whole_and_a_needless_one_is_unwrapped() {
+        let lines = ["f {", " a", "}", "g {", " if {", "  bug", " }", "}"].map(str::as_bytes);
+        let oracle = Rule(1, |kept: &[usize]| {
+            let is_balanced = [(0, 2), (3, 7), (4, 6)]
+                .iter()
+                .all(|(open, close)| kept.contains(open) == kept.contains(close));
+            if is_balanced && kept.contains(&3) && kept.contains(&5) {
+                Match::Same
+            } else {
+                Match::Pass
+            }
+        });
+        assert_eq!(
+            at_once(Search { lines: &lines, oracle: &oracle }.minimise((0..8).collect())),
+            [3, 5, 7]
+        );
+    }
+}

@@ -1,0 +1,9 @@
+//! Helpers that know nothing about compilers.
+
+pub mod concurrency;
+pub mod digest;
+pub mod files;
+pub mod host;
+pub mod progress;
+pub mod text;
+pub mod watch;

@@ -1,0 +1,131 @@
+//! What is going on, on standard error: bars on a terminal, plain lines elsewhere.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::concurrency::blocking;
+use super::text::{inert, one_line, printable, shorten};
+
+#[derive(Clone)]
+pub struct Progress {
+    bars: MultiProgress,
+}
+
+/// Something under way. Its bar goes when it is dropped.
+pub struct Activity {
+    bar: ProgressBar,
+}
+
+/// Counts cells.
+pub struct Tally<'a> {
+    progress: &'a Progress,
+    activity: Activity,
+    last_line: Instant,
+}
+
+impl Progress {
+    pub fn new() -> Self {
+        // All of them draw on one terminal. Bars are hidden if standard error is not a terminal.
+        static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+        Self { bars: BARS.clone() }
+    }
+
+    /// A line that stays. Nobody may be reading, and that is no error.
+    pub fn say(&self, message: impl Display) {
+        let message = inert(&printable(&message.to_string()));
+        let _ = self.bars.suspend(|| writeln!(io::stderr(), "{message}"));
+    }
+
+    /// Asks a question at the terminal. Anything but a yes is a no.
+    pub async fn confirm(&self, question: &str) -> bool {
+        static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let _turn = ONE_AT_A_TIME.lock().await;
+        let _ = self.bars.clear();
+        self.bars.set_draw_target(ProgressDrawTarget::hidden());
+        let _ = write!(io::stderr(), "{} [y/N] ", one_line(question));
+        let answer = blocking(|| Ok(io::stdin().lines().next().transpose()?)).await;
+        self.bars.set_draw_target(ProgressDrawTarget::stderr());
+        let answer = answer.ok().flatten().unwrap_or_default();
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+
+    pub fn begin(&self, what: impl Display) -> Activity {
+        if self.bars.is_hidden() {
+            self.say(&what);
+        }
+        self.bar(what, "{spinner} {prefix} {elapsed} {wide_msg}")
+    }
+
+    pub fn tally(&self, total: usize) -> Tally<'_> {
+        let activity = self.bar("cells", "{prefix} [{bar:30}] {pos}/{len} {elapsed}");
+        activity.bar.set_length(total as u64);
+        Tally { progress: self, activity, last_line: Instant::now() }
+    }
+
+    fn bar(&self, what: impl Display, template: &str) -> Activity {
+        let prefix = shorten(&one_line(&what.to_string()), 70).into_owned();
+        let bar =
+            self.bars.add(ProgressBar::no_length().with_style(style(template)).with_prefix(prefix));
+        if !self.bars.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Activity { bar }
+    }
+}
+
+/// Lets the lines of `--verbose` be printed above the bars, and made harmless like any others.
+impl Write for Progress {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.say(String::from_utf8_lossy(line).trim_end());
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
+}
+
+impl Activity {
+    pub fn expect_bytes(&self, total: u64) {
+        self.bar.set_style(style("{prefix} [{bar:20}] {bytes}/{total_bytes} {elapsed}"));
+        self.bar.set_length(total);
+    }
+
+    /// The bar alone, for another thread to advance.
+    pub fn counter(&self) -> ProgressBar {
+        self.bar.clone()
+    }
+
+    pub fn show(&self, detail: &str) {
+        self.bar.set_message(one_line(detail));
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+impl Tally<'_> {
+    pub fn count_one(&mut self) {
+        let bar = &self.activity.bar;
+        bar.inc(1);
+        if self.progress.bars.is_hidden() && self.last_line.elapsed() >= Duration::from_secs(10) {
+            self.last_line = Instant::now();
+            self.progress.say(format_args!(
+                "{} of {} cells done",
+                bar.position(),
+                bar.length().unwrap_or(0)
+            ));
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Keeping other people's text harmless in a terminal or a shell.
+
+use std::borrow::Cow;
+
+/// Spells out control characters, so that text cannot steer a terminal. Lines and tabs stay.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() && c != '\n' && c != '\t' {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// Like [`printable`], for text that has to stay on its line.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace('\n', r"\n").replace('\t', " ")
+}
+
+/// Keeps a CI log from taking text for a command of its own. GitHub's start a line with `::`, and
+/// the older kind has `##[` anywhere. Each is replaced by a spelling that suits the format.
+pub fn without_log_commands(text: &str, colons: &str, hashes: &str) -> String {
+    let line = |line: &str| match line.trim_start().starts_with("::") {
+        true => line.replacen("::", colons, 1),
+        false => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", hashes)
+}
+
+/// [`without_log_commands`], for plain text and Markdown.
+pub fn inert(text: &str) -> String {
+    without_log_commands(text, r"\::", r"#\#[")
+}
+
+/// The same JSON value, spelled so that it is harmless in a terminal, a CI log or a page's script.
+pub fn inert_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c.is_control() || c == '<' || (c == '[' && safe.ends_with("##")) {
+            safe += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// The start and the end of a long text, in about `room` bytes.
+pub fn without_middle(text: &str, room: usize) -> String {
+    if text.len() <= room {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(room / 2);
+    let tail = text.ceil_char_boundary(text.len() - room / 2);
+    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
+pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
+    console::truncate_str(text, width, "…")
+}
+
+/// Enough of some input to recognise it in an error message.
+pub fn excerpt(text: &str) -> String {
+    shorten(&one_line(text), 60).into_owned()
+}
+
+/// Whether a shell reads this as itself wherever it stands.
+pub fn is_shell_safe(text: &str) -> bool {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-+./:@".contains(c);
+    !text.is_empty() && text.chars().all(is_safe)
+}
+
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    shlex::Quoter::new().allow_nul(true).quote(text).expect("only a NUL byte is ever refused")
+}
+
+/// Spells a relative path so that no program takes it for an option.
+pub fn not_an_option(path: &str) -> String {
+    format!("{}{path}", if path.starts_with('-') { "./" } else { "" })
+}
+
+/// "1 cell", "2 cells".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_cannot_reach_the_terminal() {
+        assert_eq!(printable("a\x1b[2J\r\nb\u{9b}"), "a\\u{1b}[2J\\r\nb\\u{9b}");
+        assert_eq!(one_line("a\nb"), r"a\nb");
+    }
+
+    #[test]
+    fn no_command_reaches_a_ci_log() {
+        assert_eq!(inert("a::b\n  ::error::x ###[y]"), "a::b\n  \\::error::x ##\\#[y]");
+        let value = serde_json::json!(["##[a]", "</script>\u{9b}\u{7f}"]);
+        let json = inert_json(&value.to_string());
+        assert!(json.is_ascii() && !json.contains("##[") && !json.contains('<'), "{json}");
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap(), value);
+    }
+
+    #[test]
+    fn shell_words_are_quoted_only_when_they_need_it() {
+        assert_eq!(shell_word("dir/a-1.ll"), "dir/a-1.ll");
+        assert_eq!(shell_word(""), "''");
+        assert_eq!(shell_word("it's $(x)"), r#""it's "'$(x)'"#);
+    }
+}

@@ -1,0 +1,83 @@
+//! Programs such as FileCheck, taken from Debian for toolchains that lack them.
+
+use std::path::PathBuf;
+
+use super::Compiler;
+use crate::config::matrix::{HelperTool, Toolchain};
+use crate::fetch::Fetcher;
+use crate::fetch::debian::Packages;
+use crate::model::{Arch, ToolchainResult};
+use crate::support::concurrency::OnceMap;
+use crate::support::text::shell_word;
+use crate::support::{digest, files};
+
+pub struct HelperTools<'a> {
+    fetcher: &'a Fetcher,
+    installed: OnceMap<String, ToolchainResult<InstalledTool>>,
+}
+
+#[derive(Clone)]
+pub struct InstalledTool {
+    pub program: PathBuf,
+    /// The folder whose `bin` has the program.
+    pub(super) prefix: PathBuf,
+    /// The folder of the packages that it needs.
+    pub(super) root: PathBuf,
+}
+
+impl<'a> HelperTools<'a> {
+    pub fn new(fetcher: &'a Fetcher) -> Self {
+        Self { fetcher, installed: OnceMap::default() }
+    }
+
+    /// The tools that some commands name and the compiler lacks.
+    pub fn needed<'t>(
+        toolchain: &'t Toolchain,
+        compiler: &Compiler,
+        commands: &[&str],
+    ) -> Vec<&'t HelperTool> {
+        let is_needed =
+            |name| commands.iter().any(|line| line.contains(name)) && !compiler.has_program(name);
+        toolchain.helper_tools.iter().filter(|tool| is_needed(name_of(tool))).collect()
+    }
+
+    pub fn is_downloaded(&self, tool: &HelperTool) -> bool {
+        self.fetcher
+            .debian_entry(&Packages::programs(&tool.suite, &tool.package))
+            .manifest()
+            .is_some()
+    }
+
+    pub async fn get(&self, tool: &HelperTool) -> ToolchainResult<InstalledTool> {
+        self.installed.get(digest::of(tool), Box::pin(self.install(tool))).await
+    }
+
+    /// The program is native and brings its own loader, so it runs in any system.
+    async fn install(&self, tool: &HelperTool) -> ToolchainResult<InstalledTool> {
+        let root = self.fetcher.debian(&Packages::programs(&tool.suite, &tool.package)).await?;
+        let inside = |path: &str| shell_word(&root.path.join(path).to_string_lossy()).into_owned();
+        let libraries = format!("lib/{}-linux-gnu", Arch::HOST);
+        let loader = match Arch::HOST {
+            Arch::X86_64 => "ld-linux-x86-64.so.2",
+            Arch::Aarch64 => "ld-linux-aarch64.so.1",
+        };
+        let script = format!(
+            "#!/bin/sh\nexec {} --library-path {}:{} {} \"$@\"\n",
+            inside(&format!("{libraries}/{loader}")),
+            inside(&libraries),
+            inside(&format!("usr/{libraries}")),
+            inside(tool.program.trim_start_matches('/')),
+        );
+        let entry = self.fetcher.cache.entry(name_of(tool), &(&script, &root.digest));
+        let program = entry.path.join("bin").join(name_of(tool));
+        let write = async {
+            fs_err::create_dir(entry.path.join("bin"))?;
+            Ok(files::write_script(&program, &script)?)
+        };
+        Ok(InstalledTool { prefix: entry.get_or_make(write).await?.path, program, root: root.path })
+    }
+}
+
+fn name_of(tool: &HelperTool) -> &str {
+    tool.program.rsplit('/').next().unwrap_or_default()
+}

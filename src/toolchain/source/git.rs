@@ -1,0 +1,177 @@
+//! The `git` source: a compiler built from a commit, with a patch on top if one is being tried.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use async_trait::async_trait;
+
+use super::{Installation, Installer, Request};
+use crate::config::matrix::Origin;
+use crate::config::plan::Target;
+use crate::fetch::Fetcher;
+use crate::fetch::git::Repository;
+use crate::model::{ToolchainError, ToolchainResult, version};
+use crate::support::concurrency::OnceMap;
+use crate::support::digest;
+use crate::toolchain::build::{Build, Tree};
+use crate::toolchain::{Provenance, Provider};
+
+pub struct Patch {
+    pub name: String,
+    pub contents: Vec<u8>,
+    pub digest: String,
+}
+
+impl Patch {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let contents = fs_err::read(path).context("cannot read the patch")?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { name, digest: digest::of_bytes(&contents), contents })
+    }
+}
+
+/// Makes sure that each repository is cloned, and updated, at most once in a run.
+#[derive(Default)]
+pub struct Repositories {
+    cloned: OnceMap<String, ToolchainResult<()>>,
+    updated: OnceMap<String, ToolchainResult<()>>,
+}
+
+/// A target's git source, with its repository.
+pub struct GitSource<'a> {
+    request: Request<'a>,
+    pub repository: Repository,
+}
+
+pub struct Git;
+
+#[async_trait(?Send)]
+impl Installer for Git {
+    async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
+        let git = GitSource::locate(request.provider, request.target).await?;
+        if git.repository.needs_cloning() {
+            return Ok(Some(format!("clone {}", Fetcher::shown(&git.repository.location))));
+        }
+        let commit = git.commit().await?;
+        match git.published_builds(&commit).await.first() {
+            Some(published) => published.installer().pending(published).await,
+            None => git.build(&commit).pending().await,
+        }
+    }
+
+    async fn refresh(&self, request: &Request) -> ToolchainResult<()> {
+        let git = GitSource::open(request.provider, request.target).await?;
+        git.resolve(&git.revision()).await.map(drop)
+    }
+
+    async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
+        let git = GitSource::locate(request.provider, request.target).await?;
+        let (commit, patch) = (git.commit().await?, request.provider.patch);
+        let with_patch = patch.map(|patch| format!(" with {}", patch.name)).unwrap_or_default();
+        let location = Fetcher::shown(&git.repository.location);
+        let mut provenance = Provenance::new(format!("{location} at {commit}{with_patch}"));
+        provenance.commit = Some(commit.clone());
+        for published in git.published_builds(&commit).await {
+            let prefix = match published.installer().install(&published).await {
+                Err(ToolchainError::Unusable(_)) => continue,
+                downloaded => downloaded?.prefix,
+            };
+            provenance.is_published_build = true;
+            return Ok(Installation { system: request.system().await?, prefix, provenance });
+        }
+        let tree = Tree::Commit { repository: &git.repository, commit: &commit, patch };
+        request.in_folder(git.build(&commit).get_or_run(tree).await?, provenance).await
+    }
+}
+
+impl<'a> GitSource<'a> {
+    /// Finds the repository, and clones nothing.
+    pub async fn locate(
+        provider: &'a Provider<'a>,
+        target: &'a Target<'a>,
+    ) -> anyhow::Result<Self> {
+        let request = Request::new(provider, target)?;
+        let Origin::Git { repository, .. } = &request.source.origin else {
+            bail!("{target} has no git source");
+        };
+        let (cache, location) = (&provider.fetcher.cache, request.fill(repository));
+        Ok(Self {
+            repository: Repository::open(cache, &request.source.base, &location).await?,
+            request,
+        })
+    }
+
+    /// Finds the repository, and clones it if it is remote and not in the cache yet.
+    pub async fn open(provider: &'a Provider<'a>, target: &'a Target<'a>) -> ToolchainResult<Self> {
+        let git = Self::locate(provider, target).await?;
+        if git.repository.needs_cloning() {
+            provider.builder.confirm(&git.request).await?;
+            let clone = async { Ok(git.repository.clone_if_missing(provider.fetcher).await?) };
+            provider.repositories.cloned.get(git.repository.location.clone(), clone).await?;
+        }
+        Ok(git)
+    }
+
+    /// Returns the commit that a revision names now, after fetching if the revision may have moved.
+    pub async fn resolve(&self, revision: &str) -> ToolchainResult<Option<String>> {
+        let (Provider { fetcher, repositories, .. }, repository) =
+            (self.request.provider, &self.repository);
+        if !repository.has_fixed(revision).await {
+            let update = async { Ok(repository.update(fetcher).await?) };
+            repositories.updated.get(repository.location.clone(), update).await?;
+        }
+        Ok(repository.resolve(revision).await)
+    }
+
+    fn revision(&self) -> String {
+        let target = self.request.target;
+        if target.is_revision { target.label.clone() } else { target.revision_of(&target.version) }
+    }
+
+    async fn commit(&self) -> anyhow::Result<String> {
+        let revision = self.revision();
+        let commit = self.repository.resolve(&revision).await;
+        commit.ok_or_else(|| self.repository.unknown_revision(&revision))
+    }
+
+    fn build(&self, commit: &str) -> Build<'_> {
+        Build::of_commit(&self.request, commit)
+    }
+
+    /// Returns a test of whether a commit is built already. It lists the cache only once.
+    pub fn built_commits(&self) -> impl Fn(&str) -> bool {
+        let entries = self.request.provider.fetcher.cache.entries().unwrap_or_default();
+        let hashes = entries.iter().filter_map(|entry| entry.name.rsplit('-').nth(1));
+        let hashes: HashSet<_> = hashes.map(String::from).collect();
+        move |commit| hashes.contains(digest::short(commit)) && self.build(commit).is_done()
+    }
+
+    /// Why the last build of a commit failed, if it did.
+    pub fn earlier_failure(&self, commit: &str) -> Option<String> {
+        self.build(commit).entry().failure()
+    }
+
+    /// The sources from which the commit could be downloaded, to save building it.
+    async fn published_builds(&self, commit: &str) -> Vec<Request<'a>> {
+        let Request { provider, target, .. } = self.request;
+        if provider.patch.is_some() || target.must_be_built || self.build(commit).is_done() {
+            return Vec::new();
+        }
+        let mut at_commit = target.clone();
+        if let Some(file) = &target.toolchain.version_file
+            && let Ok(text) = self.repository.read_file(commit, file).await
+            && let Some(version) = version::find_in(&text)
+        {
+            at_commit.version = version.to_owned();
+        }
+        let mut values = at_commit.placeholders();
+        values.insert("commit".to_owned(), commit.to_owned());
+        (target.toolchain.sources.iter())
+            .filter(|source| {
+                source.per_commit().is_some() && source.offer(&target.facts()).is_some()
+            })
+            .map(|source| Request { provider, target, source, values: values.clone() })
+            .collect()
+    }
+}

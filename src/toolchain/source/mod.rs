@@ -1,0 +1,115 @@
+//! The kinds of source that a compiler can come from. Each has a file with its [`Installer`].
+
+mod conda;
+mod debian;
+pub mod git;
+mod image;
+mod path;
+pub mod url;
+
+use std::rc::Rc;
+
+use anyhow::Context;
+use async_trait::async_trait;
+
+use super::{Provenance, Provider, build};
+use crate::config::matrix::{Origin, Placeholders, Source, Template};
+use crate::config::plan::Target;
+use crate::exec::backend::System;
+use crate::fetch::cache::Installed;
+use crate::model::{ToolchainResult, version};
+
+#[async_trait(?Send)]
+pub trait Installer {
+    /// Describes the download or build that [`Self::install`] would start, if it needs one.
+    async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>>;
+
+    /// Brings a version that moves, such as `master`, up to date.
+    async fn refresh(&self, _: &Request) -> ToolchainResult<()> {
+        Ok(())
+    }
+
+    async fn install(&self, request: &Request) -> ToolchainResult<Installation>;
+}
+
+/// A target together with the source that serves it.
+pub struct Request<'a> {
+    pub provider: &'a Provider<'a>,
+    pub target: &'a Target<'a>,
+    pub source: &'a Source,
+    pub values: Placeholders,
+}
+
+pub struct Installation {
+    pub system: Rc<System>,
+    /// The compiler's own folder, or `None` if it is part of the system.
+    pub prefix: Option<Installed>,
+    pub provenance: Provenance,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(provider: &'a Provider<'a>, target: &'a Target<'a>) -> anyhow::Result<Self> {
+        let source = target.source.with_context(|| format!("no source offers {target}"))?;
+        Ok(Self { provider, target, source, values: target.placeholders() })
+    }
+
+    pub fn installer(&self) -> Box<dyn Installer + 'a> {
+        match &self.source.origin {
+            Origin::Conda(specs) => Box::new(conda::Conda(specs)),
+            Origin::Debian { suite, packages } => Box::new(debian::Debian { suite, packages }),
+            Origin::Dockerfile(file) => Box::new(image::Dockerfile(file)),
+            Origin::Git { .. } => Box::new(git::Git),
+            Origin::Image(name) => Box::new(image::Registry(name)),
+            Origin::Path(folder) => Box::new(path::Folder(folder)),
+            Origin::Url(archive) => Box::new(url::Url(archive)),
+        }
+    }
+
+    pub fn fill(&self, template: &Template) -> String {
+        template.fill(&self.values)
+    }
+
+    pub fn fill_all(&self, templates: &[Template]) -> Vec<String> {
+        templates.iter().map(|template| self.fill(template)).collect()
+    }
+
+    /// The readable part of the name of the compiler's folder in the cache.
+    fn title(&self) -> String {
+        format!("{}-{}", self.target.toolchain.name, self.target.version)
+    }
+
+    fn is_moving(&self) -> bool {
+        self.target.version == version::MASTER
+    }
+
+    /// A compiler that was built in a container also runs among the tools that built it.
+    fn system_packages(&self) -> Vec<String> {
+        let mut packages = self.source.system_packages.clone();
+        if self.source.build.is_some() && !self.provider.backend.is_local() {
+            packages.extend(build::TOOLS.map(String::from));
+        }
+        packages
+    }
+
+    /// The system in which a compiler with a folder of its own runs.
+    pub async fn system(&self) -> ToolchainResult<Rc<System>> {
+        let Provider { backend, fetcher, .. } = self.provider;
+        backend.base_system(fetcher, self.target.arch, &self.system_packages()).await
+    }
+
+    pub async fn pending_system(&self) -> ToolchainResult<Option<String>> {
+        let Provider { backend, fetcher, .. } = self.provider;
+        match backend.base_packages(self.target.arch, &self.system_packages()) {
+            Some(packages) => backend.pending_system(fetcher, &packages).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn in_folder(
+        &self,
+        prefix: Installed,
+        provenance: Provenance,
+    ) -> ToolchainResult<Installation> {
+        Ok(Installation { system: self.system().await?, prefix: Some(prefix), provenance })
+    }
+}

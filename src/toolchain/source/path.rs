@@ -1,0 +1,47 @@
+//! The `path` source: a compiler, or its source code, in a folder of the user's.
+
+use async_trait::async_trait;
+
+use super::{Installation, Installer, Request};
+use crate::config::matrix::Template;
+use crate::fetch::cache::Installed;
+use crate::model::ToolchainResult;
+use crate::support::digest::Links;
+use crate::support::files;
+use crate::toolchain::build::{Build, Tree};
+use crate::toolchain::{Provenance, Provider};
+
+pub struct Folder<'a>(pub &'a Template);
+
+impl Folder<'_> {
+    /// Finds the folder, and hashes what it holds.
+    async fn read(&self, request: &Request<'_>) -> anyhow::Result<Installed> {
+        let Provider { fetcher, watcher, own_folders, .. } = request.provider;
+        let path = files::resolve(&request.source.base, &request.fill(self.0))?;
+        if request.source.build.is_none() {
+            watcher.watch_tree(&path, own_folders);
+        }
+        let digest = fetcher.cache.digest(&path, Links::Follow, own_folders).await?;
+        Ok(Installed { path, digest })
+    }
+}
+
+#[async_trait(?Send)]
+impl Installer for Folder<'_> {
+    async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
+        match Build::of(request, &self.read(request).await?.digest) {
+            Some(build) => build.pending().await,
+            None => request.pending_system().await,
+        }
+    }
+
+    async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
+        let folder = self.read(request).await?;
+        let provenance = Provenance::new(folder.path.display().to_string());
+        let prefix = match Build::of(request, &folder.digest) {
+            Some(build) => build.get_or_run(Tree::Folder(&folder)).await?,
+            None => folder,
+        };
+        request.in_folder(prefix, provenance).await
+    }
+}

@@ -1,0 +1,112 @@
+//! Judges the compiler on PATH, as `git bisect run` needs.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::cell_selection::{Choice, Choices};
+use super::project::{Project, ProjectRequest};
+use super::sampler::Sampler;
+use super::session::Session;
+use super::{CommandResult, OrUsage};
+use crate::config::case;
+use crate::config::matrix::{Matrix, catalog};
+use crate::config::plan::Group;
+use crate::model::version::MASTER;
+use crate::model::{Arch, Failure, Position, ToolchainError};
+use crate::search::StopRule;
+use crate::toolchain::Compiler;
+
+#[derive(strum::Display)]
+pub enum Judgement {
+    #[strum(to_string = "good: pass")]
+    Good,
+    #[strum(to_string = "bad: {0}")]
+    Bad(Failure),
+    #[strum(to_string = "skip: {0}")]
+    Skip(String),
+}
+
+/// Runs the case up to `limit` times. Only a failure with `signature` in its signature is bad.
+pub async fn check(
+    session: &Session,
+    project: &Project,
+    signature: &str,
+    limit: usize,
+) -> CommandResult<Judgement> {
+    let Choice { target, cell, .. } = choose(project.plan(&session.progress).or_usage()?)?;
+    let runner = session.runner(project).await?;
+    let judge = async {
+        let compiler =
+            runner.identify(&target, Compiler::on_path(&runner.provider, &target).await?).await?;
+        if let Some(reason) = cell.case.reason_to_skip(&compiler.target.facts_of(&cell)) {
+            return Ok(Judgement::Skip(format!("the case does not apply ({reason})")));
+        }
+        let job = runner.job(&compiler, &cell).await?;
+        let settles = |run: Option<&Failure>| run.is_some_and(|own| own.mentions(signature));
+        let rule = StopRule::AtFirst { settles: &settles, limit };
+        let sample = runner.sample(&job, Sampler::new(rule)).await.complete()?;
+        Ok(
+            match (sample.failures().find(|own| own.mentions(signature)), sample.failures().next())
+            {
+                (Some(failure), _) => Judgement::Bad(failure.clone()),
+                (None, Some(other)) => Judgement::Skip(format!("another failure, {other}")),
+                (None, None) => Judgement::Good,
+            },
+        )
+    };
+    match Box::pin(judge).await {
+        Err(ToolchainError::Unusable(reason)) => Ok(Judgement::Skip(reason)),
+        judged => Ok(judged?),
+    }
+}
+
+/// Takes the commands, levels and limits from the matrix, if there is one, but none of its compilers.
+pub fn load_project(request: &ProjectRequest, case: &Path) -> Result<Project> {
+    let paths = &request.paths;
+    let mut matrix =
+        if paths.has_matrix() { Matrix::load(&paths.matrix)? } else { matrix_for(case)? };
+    matrix.arches = vec![Arch::HOST];
+    for toolchain in &mut matrix.toolchains {
+        toolchain.versions.push(MASTER.to_owned());
+        toolchain.assertions_command = None;
+    }
+    let mut project = Project::with_matrix(matrix, request);
+    project.find_cases(request)?;
+    project.select(request)?;
+    Ok(project)
+}
+
+/// Versions and assertion modes are no choice here, since there is one compiler.
+fn choose(groups: Vec<Group>) -> CommandResult<Choice> {
+    let mut all: Vec<Choice> = Vec::new();
+    for Group { target, cells } in groups {
+        let target = target.at_commit(MASTER);
+        for cell in cells {
+            let position = target.position_of(&cell);
+            let with_mode = |assertions| Position { assertions, ..position.clone() };
+            if all.iter().all(|known| known.position != with_mode(known.position.assertions)) {
+                all.push(Choice { target: target.clone(), cell, position });
+            }
+        }
+    }
+    Choices { all, recorded: Vec::new() }.one()
+}
+
+/// With no matrix, one that has the toolchains that the case names or that its ending implies.
+fn matrix_for(case: &Path) -> Result<Matrix> {
+    let ending = case.extension().unwrap_or_default().to_string_lossy();
+    let mut names = case::toolchains_named_in(case).with_context(|| case.display().to_string())?;
+    if names.is_empty() {
+        names.push(catalog::owner_of_ending(&ending).unwrap_or("compiler").to_owned());
+    }
+    let toolchain =
+        json!({"versions": [MASTER], "extensions": [ending], "sources": [{"path": "."}]});
+    let toolchains: serde_json::Map<_, _> =
+        names.into_iter().map(|name| (name, toolchain.clone())).collect();
+    let mut matrix =
+        Matrix::parse(&json!({"toolchains": toolchains}).to_string(), &std::env::current_dir()?)?;
+    matrix.has_cases_folder = false;
+    Ok(matrix)
+}

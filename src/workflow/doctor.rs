@@ -1,0 +1,118 @@
+//! Checks what this machine has and lacks.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use bytesize::ByteSize;
+use serde::Serialize;
+
+use super::project::{Paths, Project, ProjectRequest};
+use crate::exec::backend::{Choice, Confinement, Emulator, Engine, Local};
+use crate::exec::worker::binfmt;
+use crate::fetch::cache::Cache;
+use crate::fetch::{Fetcher, debian};
+use crate::model::Arch;
+use crate::support::files;
+use crate::support::text::counted;
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    /// Whether a run cannot do without it.
+    pub required: bool,
+    pub detail: String,
+}
+
+pub async fn examine(paths: &Paths, backend: Choice) -> Vec<Check> {
+    // The lease keeps other runs from removing the scratch folders of these checks.
+    let cache =
+        Cache::open(paths.cache.as_deref()).and_then(|mut cache| Ok((cache.lease()?, cache)));
+    let mut checks = Vec::new();
+    let mut check = |name, required, found: Result<String>| {
+        let (ok, detail) = (found.is_ok(), found.unwrap_or_else(|error| format!("{error:#}")));
+        checks.push(Check { name, ok, required, detail });
+    };
+    check("docker", backend == Choice::Docker, engine().await);
+    if let Ok((_, cache)) = &cache {
+        let local = Local::open(cache).await;
+        check("local", false, confinement(&local));
+        check(Arch::FOREIGN.name(), false, emulation(&local));
+        local.close().await;
+    }
+    check("debian", false, mirror());
+    check("git", false, git());
+    check("cache", true, cache.and_then(|(_lease, cache)| room(&cache)));
+    check("matrix", paths.matrix.exists(), project(paths));
+    checks
+}
+
+async fn engine() -> Result<String> {
+    match Engine::find().await {
+        Ok(engine) => Ok(format!("engine {} at {}", engine.version, engine.host)),
+        Err(error) => bail!(
+            "{error:#}; start one or set DOCKER_HOST. Until then cells run on the local backend"
+        ),
+    }
+}
+
+fn confinement(local: &Local) -> Result<String> {
+    let confinement = local.confinement;
+    ensure!(
+        confinement == Confinement::Namespaces,
+        "{confinement}; allow user namespaces, or use Docker"
+    );
+    Ok(confinement.to_string())
+}
+
+fn emulation(local: &Local) -> Result<String> {
+    let emulator = Emulator::find()?;
+    let program = emulator.as_ref().map(|emulator| emulator.program.display().to_string());
+    let program = program.unwrap_or_else(|| "Debian's QEMU, fetched on first use".to_owned());
+    if emulator.is_some_and(|emulator| emulator.is_registered) {
+        return Ok(format!("{program}, registered on this machine"));
+    }
+    ensure!(
+        local.confinement == Confinement::Namespaces && binfmt::can_be_private(),
+        binfmt::REMEDY
+    );
+    Ok(format!("{program}, registered privately for each worker"))
+}
+
+fn mirror() -> Result<String> {
+    let mirror =
+        debian::configured_mirror().map(|mirror| format!("mirror {}", Fetcher::shown(&mirror)));
+    let setting = debian::MIRROR_SETTING;
+    mirror.ok_or_else(|| {
+        anyhow!(
+            "apt names no Debian mirror; set {setting}, or Docker will read one from Debian's image"
+        )
+    })
+}
+
+fn git() -> Result<String> {
+    let output = std::process::Command::new("git").arg("--version").output();
+    let output = output.map_err(|_| {
+        anyhow!("git is not on PATH; install it to build compilers from a repository")
+    })?;
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+fn room(cache: &Cache) -> Result<String> {
+    cache.scratch()?;
+    let free = ByteSize(files::free_space(cache.root())?);
+    let found = format!("{}, with {free} free", cache.root().display());
+    ensure!(
+        free >= ByteSize::gib(1),
+        "{found}; make room with `firstbad cache prune`, or use --cache"
+    );
+    Ok(found)
+}
+
+fn project(paths: &Paths) -> Result<String> {
+    let project = Project::load(&ProjectRequest { paths: paths.clone(), ..Default::default() })?;
+    ensure!(project.unreadable.is_empty(), project.unreadable.join("; "));
+    let (toolchains, cases) = (
+        counted(project.matrix.toolchains.len(), "toolchain"),
+        counted(project.cases.len(), "case"),
+    );
+    Ok(format!("{}, with {toolchains} and {cases}", paths.matrix.display()))
+}

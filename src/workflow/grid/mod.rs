@@ -1,0 +1,104 @@
+//! Runs the selected cells, and records them as a run.
+
+pub mod preview;
+pub mod save;
+mod schedule;
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use tokio::time::Instant;
+
+use super::project::Project;
+use super::runner::Runner;
+use super::runs::NewRun;
+use super::session::Session;
+use super::{CommandError, CommandResult, OrUsage, until};
+use crate::analysis::Baseline;
+use crate::config::plan::{Group, Target};
+use crate::model::{Header, Part, Run, timestamp};
+use crate::store::Store;
+use crate::toolchain::GitSource;
+use schedule::Scheduler;
+
+#[derive(Clone, Copy)]
+pub struct GridRequest {
+    pub shard: Option<Part>,
+    /// How many times each cell is run.
+    pub repeat: usize,
+    /// Whether recorded results are ignored.
+    pub rerun: bool,
+}
+
+/// Runs the grid, and judges each cell by its case's XFAIL lines.
+pub async fn run(
+    session: &Session,
+    project: &Project,
+    request: GridRequest,
+) -> CommandResult<NewRun> {
+    let grid = Grid::open(session, project, request).await?;
+    let (run, _) = grid.run(&grid.groups, None, None).await?;
+    Ok(NewRun::new(run, grid.store)?)
+}
+
+/// The planned cells, with everything that is needed to run and record them.
+pub(super) struct Grid<'a> {
+    pub runner: Runner<'a>,
+    pub store: Store,
+    pub groups: Vec<Group<'a>>,
+    pub request: GridRequest,
+    header: Header,
+}
+
+impl<'a> Grid<'a> {
+    pub async fn open(
+        session: &'a Session,
+        project: &'a Project,
+        request: GridRequest,
+    ) -> CommandResult<Self> {
+        let (groups, shard) = project.share(request.shard, &session.progress).or_usage()?;
+        let runner = session.runner(project).await?;
+        for group in &groups {
+            check_revision(&runner, &group.target).await?;
+        }
+        let toolchains = project.matrix.toolchains.iter();
+        let header = Header {
+            started: timestamp(SystemTime::now()),
+            backend: runner.provider.backend.name().to_owned(),
+            versions: toolchains.map(|own| (own.name.clone(), own.versions.clone())).collect(),
+            scope: project.scope.clone(),
+            unreadable: project.unreadable.clone(),
+            shard,
+            ..Header::default()
+        };
+        let store = Store::open(&project.paths.results()).or_usage()?;
+        Ok(Self { runner, store, groups, request, header })
+    }
+
+    /// Records a new run, which the caller has to mark as finished. The flag is `false` if the
+    /// deadline came first, and the run has only the cells that had ended by then.
+    pub async fn run(
+        &self,
+        groups: &[Group<'a>],
+        baseline: Option<&Baseline>,
+        deadline: Option<Instant>,
+    ) -> Result<(Run, bool)> {
+        let (Self { runner, store, request, .. }, id) = (self, self.store.begin_run(&self.header)?);
+        let scheduler = Scheduler { runner, store, run: &id, request: *request, baseline };
+        let is_whole = until(deadline, scheduler.run(groups)).await.transpose()?.is_some();
+        let gone = "the run has gone from the store; do not change it during a run";
+        Ok((store.run(&id)?.context(gone)?, is_whole))
+    }
+}
+
+/// Refuses a revision that does not exist, before anything is built. Any other error is left for
+/// the cells to meet.
+pub(super) async fn check_revision(runner: &Runner<'_>, target: &Target<'_>) -> CommandResult<()> {
+    if target.is_revision
+        && let Ok(git) = GitSource::open(&runner.provider, target).await
+        && let Ok(None) = git.resolve(&target.label).await
+    {
+        return Err(CommandError::Usage(git.repository.unknown_revision(&target.label)));
+    }
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! Says what a run would download, build, run and reuse, without doing any of it.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+
+use super::GridRequest;
+use super::schedule::reason_not_to_run;
+use crate::config::plan::{Cell, Group, Target};
+use crate::model::Position;
+use crate::store::Store;
+use crate::toolchain::{Availability, GitSource, HelperTools};
+use crate::workflow::project::Project;
+use crate::workflow::runner::{ReadyCompiler, Runner};
+use crate::workflow::session::Session;
+use crate::workflow::{CommandError, CommandResult, OrUsage};
+
+#[derive(Serialize)]
+pub struct PlannedToolchain {
+    pub name: String,
+    pub ready: bool,
+    pub work: String,
+}
+
+#[derive(Serialize)]
+pub struct PlannedCell {
+    #[serde(flatten)]
+    pub position: Position,
+    /// `run`, `reuse`, `skipped` or `unavailable`.
+    pub action: &'static str,
+}
+
+/// A plan may have millions of cells, so they are handed to `each_cell` one by one.
+pub async fn preview(
+    session: &Session,
+    project: &Project,
+    request: GridRequest,
+    mut each_cell: impl FnMut(&PlannedCell) -> CommandResult<()>,
+) -> CommandResult<Vec<PlannedToolchain>> {
+    let (groups, _) = project.share(request.shard, &session.progress).or_usage()?;
+    let store =
+        Store::open_if_present(&project.paths.results()).or_usage()?.filter(|_| !request.rerun);
+    let recorded = store.as_ref().map_or(Ok(HashSet::new()), Store::positions)?;
+    let runner = session.runner_without_cleanup(project).await?;
+    for Group { target, .. } in groups.iter().filter(|group| group.target.is_revision) {
+        if let Ok(GitSource { repository, .. }) = GitSource::locate(&runner.provider, target).await
+            && !repository.needs_cloning()
+            && repository.resolve(&target.label).await.is_none()
+        {
+            return Err(CommandError::Usage(repository.unknown_revision(&target.label)));
+        }
+    }
+
+    let mut compilers = stream::iter(&groups)
+        .map(async |group| match group.needs_compiler() {
+            true => (group, Some(find_compiler(&runner, &group.target).await)),
+            false => (group, None),
+        })
+        .buffered(16);
+    let mut toolchains = Vec::new();
+    while let Some((Group { target, cells }, found)) = compilers.next().await {
+        let compiler = found.as_ref().and_then(|(compiler, _)| compiler.as_ref());
+        for cell in cells {
+            let position = target.position_of(cell);
+            // A key takes time to work out, and is of no use for a cell that never ran.
+            let store = store.as_ref().filter(|_| recorded.contains(&position));
+            let action = match (reason_not_to_run(target, compiler, cell), compiler.zip(store)) {
+                (Some(observation), _) => observation.outcome.name(),
+                (_, Some((compiler, store)))
+                    if is_reusable(&runner, store, compiler, cell, request.repeat).await? =>
+                {
+                    "reuse"
+                }
+                _ => "run",
+            };
+            each_cell(&PlannedCell { position, action })?;
+            tokio::task::coop::consume_budget().await;
+        }
+        let (name, ready) = (target.to_string(), compiler.is_some());
+        toolchains.extend(found.map(|(_, work)| PlannedToolchain { name, ready, work }));
+    }
+    Ok(toolchains)
+}
+
+/// Returns the compiler if it is ready, and in any case what a run would do to get it.
+async fn find_compiler<'a>(
+    runner: &Runner<'a>,
+    target: &Target<'a>,
+) -> (Option<ReadyCompiler<'a>>, String) {
+    match runner.provider.plan(target).await {
+        Ok(Availability::Pending(work)) => (None, work),
+        Ok(_) if target.is_revision && target.toolchain.version_command.is_some() => {
+            (None, "built already; its version is asked at the run".to_owned())
+        }
+        Ok(Availability::Installed(compiler)) => {
+            let work = format!("reuse {}", compiler.provenance.description);
+            (Some(ReadyCompiler::new(target, *compiler)), work)
+        }
+        Err(error) => (None, format!("would be broken: {error}")),
+    }
+}
+
+async fn is_reusable(
+    runner: &Runner<'_>,
+    store: &Store,
+    compiler: &ReadyCompiler<'_>,
+    cell: &Cell<'_>,
+    runs: usize,
+) -> Result<bool> {
+    let toolchain = compiler.target.toolchain;
+    let tools =
+        HelperTools::needed(toolchain, &compiler.installed, &cell.case.lines(toolchain, |_| true));
+    if !tools.iter().all(|tool| runner.provider.helper_tools.is_downloaded(tool)) {
+        return Ok(false);
+    }
+    let key = runner.job(compiler, cell).await.ok().and_then(|job| job.key);
+    key.map_or(Ok(false), |key| Ok(store.reusable(&key, runs)?.is_some()))
+}

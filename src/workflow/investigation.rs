@@ -1,0 +1,124 @@
+//! What `reduce`, `blame` and `triage` share: one case, and the cell in which it fails.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+use tokio::time::Instant;
+
+use super::cell_selection::{Choice, Choices};
+use super::grid::{Grid, GridRequest};
+use super::matcher::FailureMatcher;
+use super::project::Project;
+use super::runner::Job;
+use super::session::Session;
+use super::{CommandError, CommandResult, OrUsage};
+use crate::analysis::worst_failure;
+use crate::config::plan::Group;
+use crate::model::{Outcome, Run};
+use crate::search::SearchError;
+
+pub struct Investigation<'a> {
+    pub grid: Grid<'a>,
+    has_run_grid: Cell<bool>,
+}
+
+/// It is replaced by renaming, which would destroy a device, and must not be the case itself.
+fn check_output(output: &Path, case: &Path) -> anyhow::Result<()> {
+    let shown = output.display();
+    ensure!(
+        output.canonicalize().ok() != Some(case.canonicalize()?),
+        "--output: {shown} is the case itself; name another file"
+    );
+    let is_replaceable = output.symlink_metadata().map_or(true, |file| file.is_file());
+    ensure!(is_replaceable, "--output: {shown} is not a regular file; name one");
+    let folder = std::path::absolute(output)?.with_file_name("");
+    tempfile::tempfile_in(&folder)
+        .with_context(|| format!("--output: cannot write to {}", folder.display()))?;
+    Ok(())
+}
+
+impl<'a> Investigation<'a> {
+    /// `output` is a file that the command is going to replace, which is checked first.
+    pub async fn open(
+        session: &'a Session,
+        project: &'a Project,
+        request: GridRequest,
+        output: Option<&Path>,
+    ) -> CommandResult<Self> {
+        let [case] = &project.cases[..] else {
+            return Err(CommandError::Usage(anyhow!(
+                "the folder holds several cases; name one file"
+            )));
+        };
+        output.map(|output| check_output(output, &case.path)).transpose().or_usage()?;
+        Ok(Self {
+            grid: Grid::open(session, project, request).await?,
+            has_run_grid: Cell::new(false),
+        })
+    }
+
+    /// Picks the cell to work on. An ad hoc case has no recorded grid to go by, so one is run.
+    pub async fn choose(&self) -> CommandResult<Choice<'a>> {
+        let choices = self.choices()?;
+        if choices.all.len() > 1 && self.grid.runner.project.is_adhoc() {
+            return self.failing_in(&self.run_grid(&self.grid.groups, None).await?);
+        }
+        let choice = choices.one()?;
+        self.grid.runner.say(format_args!("cell: {}", choice.position));
+        Ok(choice)
+    }
+
+    pub fn choices(&self) -> CommandResult<Choices<'a>> {
+        Choices::new(self.grid.groups.clone(), &self.grid.runner.project.paths).or_usage()
+    }
+
+    /// If the deadline comes first, the run has only the cells that had ended by then.
+    pub async fn run_grid(
+        &self,
+        groups: &[Group<'a>],
+        deadline: Option<Instant>,
+    ) -> anyhow::Result<Run> {
+        self.has_run_grid.set(true);
+        let (run, is_whole) = self.grid.run(groups, None, deadline).await?;
+        if is_whole {
+            self.grid.store.finish_run(&run.id, &run.header)?;
+        }
+        Ok(run)
+    }
+
+    /// Picks the cell of a run that has its worst failure.
+    pub fn failing_in(&self, run: &Run) -> CommandResult<Choice<'a>> {
+        let failing = worst_failure(&run.cells).map(|row| &row.position);
+        if let Some(choice) =
+            self.choices()?.all.into_iter().find(|own| Some(&own.position) == failing)
+        {
+            self.grid.runner.say(format_args!("cell: {}", choice.position));
+            return Ok(choice);
+        }
+        let broken = run.cells.iter().find(|row| row.outcome() == Outcome::Broken);
+        Err(match broken.and_then(|row| row.observation.reason.as_ref()) {
+            Some(reason) => anyhow!("the cell is broken: {reason}").into(),
+            None => CommandError::Refused(format!("the case does not fail. {}", run.counts())),
+        })
+    }
+
+    /// Learns the job's failure, which has to be the one that the grid has recorded for it.
+    pub async fn matcher(&self, job: &Job<'_>) -> Result<FailureMatcher<'a, '_>, SearchError> {
+        let Grid { runner, store, request, .. } = &self.grid;
+        let key = job.key.as_ref().filter(|_| !request.rerun || self.has_run_grid.get());
+        let recorded = key.map_or(Ok(None), |key| store.reusable(key, 1))?;
+        let known = recorded.and_then(|(_, seen)| seen.failure());
+        let store = Some(store).filter(|_| !request.rerun);
+        FailureMatcher::learn(runner, store, job, known.as_ref(), request.repeat).await
+    }
+
+    /// Returns the path for a file that the command writes: `output`, or else one among the results.
+    pub fn artifact_path(&self, output: Option<&Path>, name: &str) -> std::io::Result<PathBuf> {
+        let folder = self.grid.runner.project.paths.results().join("files");
+        match output {
+            Some(file) => Ok(file.to_owned()),
+            None => fs_err::create_dir_all(&folder).map(|()| folder.join(name)),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Looks for one failure in variants of a case, however flaky that failure is.
+
+use std::cell::Cell;
+
+use super::runner::{Job, Runner};
+use super::sampler::Sampler;
+use crate::model::{Failure, Outcome, ToolchainError};
+use crate::search::odds::Rate;
+use crate::search::{Match, SearchError, StopRule};
+use crate::store::Store;
+use crate::support::text::counted;
+
+/// The accepted chance that every run of a variant misses a flaky failure that it has.
+const RISK: f64 = 0.001;
+const MAX_REPEATS: usize = 100;
+
+pub struct FailureMatcher<'a, 'r> {
+    pub runner: &'r Runner<'a>,
+    /// Remembers runs for later calls.
+    store: Option<&'r Store>,
+    pub failure: Failure,
+    /// How many runs of a variant have to miss the failure before that is believed.
+    pub repeats: usize,
+    /// How many runs it has made, leaving out those that the store remembered.
+    pub runs: Cell<usize>,
+}
+
+impl<'a, 'r> FailureMatcher<'a, 'r> {
+    /// Learns how the job fails, and how often. The failure has to be the `known` one if the grid
+    /// has recorded any, and is otherwise the most common. `at_least` runs are made of everything.
+    pub async fn learn(
+        runner: &'r Runner<'a>,
+        store: Option<&'r Store>,
+        job: &Job<'_>,
+        known: Option<&Failure>,
+        at_least: usize,
+    ) -> Result<Self, SearchError> {
+        let rule = StopRule::WhenRateIsKnown { at_least };
+        let sampler = Sampler { parallel: runner.jobs, ..Sampler::new(rule) };
+        let sample = runner.sample(job, sampler).await.complete()?;
+        let count = |failure| sample.failures().filter(|other| *other == failure).count();
+        let best = sample.failures().max_by_key(|&own| (Some(own) == known, count(own), own));
+        let runs = sample.runs.len();
+        let Some(failure) = best else {
+            return Err(SearchError::Refused(format!(
+                "the case does not fail: it passed {} on {}; choose a cell that fails, or raise --repeat for a rare failure",
+                counted(runs, "run"),
+                job.compiler.target
+            )));
+        };
+        if let Some(known) = known.filter(|known| *known != failure) {
+            return Err(SearchError::Refused(format!(
+                "the grid showed {known}, but run again, the case fails otherwise: {failure}; `run --rerun --repeat 20` shows how steady it is"
+            )));
+        }
+        let failures = count(failure);
+        let if_flaky = Rate { failures, runs }.passes_if_flaky(RISK);
+        let repeats = if_flaky.unwrap_or(1).min(MAX_REPEATS).max(at_least);
+        runner.say(format_args!("looking for {failure}"));
+        if failures < runs {
+            runner.say(format_args!(
+                "it showed in {failures} of {runs} runs, so each probe gets up to {repeats}"
+            ));
+        }
+        Ok(Self { runner, store, failure: failure.clone(), repeats, runs: Cell::new(0) })
+    }
+
+    /// Runs a variant until the failure shows, or `limit` times. Also returns the file that the
+    /// last new run sent back.
+    pub async fn test(&self, job: &Job<'_>, limit: usize) -> Result<(Match, String), SearchError> {
+        // A compiler that rejects its input does so on every run.
+        let settles = |run: Option<&Failure>| {
+            run.is_some_and(|failure| *failure == self.failure || failure.outcome == Outcome::Error)
+        };
+        let journal = self.store.zip(job.key.as_deref());
+        let earlier = journal.map_or(Ok(Vec::new()), |(store, key)| store.trials(key))?;
+        let rule = StopRule::AtFirst { settles: &settles, limit };
+        let sample = self.runner.sample(job, Sampler { rule, parallel: 1, earlier, journal }).await;
+        self.runs.update(|runs| runs + sample.new_runs);
+        let matched = match (&sample.error, sample.failures().last()) {
+            (Some(ToolchainError::Unusable(reason)), _) => Match::Other(reason.clone()),
+            (Some(error), _) => return Err(error.clone().into()),
+            _ if sample.failures().any(|failure| *failure == self.failure) => Match::Same,
+            (None, other) => other.map_or(Match::Pass, |other| Match::Other(other.to_string())),
+        };
+        Ok((matched, sample.collected))
+    }
+
+    /// The runs for a variant on whose passing an answer rests. There are a few even for a steady
+    /// failure, since the first runs may have hidden that it is flaky.
+    pub fn decisive_repeats(&self) -> usize {
+        self.repeats.max(4)
+    }
+}

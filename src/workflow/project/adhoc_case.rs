@@ -1,0 +1,120 @@
+//! An ad hoc case: a file, a toolchain and a command, with no matrix and no directive.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Paths;
+use crate::config::case;
+use crate::config::matrix::{Matrix, Toolchain, catalog};
+use crate::model::{Arch, version};
+use crate::support::text::{excerpt, shell_word};
+
+#[derive(Clone, Default)]
+pub struct AdHocCase {
+    pub toolchain: Option<String>,
+    /// Each is a version, or a range such as `9..14`.
+    pub versions: Vec<String>,
+    /// The command that replaces the case's RUN lines.
+    pub cmd: Option<String>,
+}
+
+impl AdHocCase {
+    /// Asked of a matrix, it keeps the toolchain's definition, the levels and the limits. It stays
+    /// on this architecture with assertions off, where an answer takes seconds.
+    pub fn matrix(&self, paths: &Paths, cases: &[PathBuf]) -> Result<Matrix> {
+        if self.toolchain.is_none() && self.versions.is_empty() {
+            return Matrix::load(&paths.matrix);
+        }
+        let own = paths.has_matrix().then(|| Matrix::load(&paths.matrix)).transpose()?;
+        let name = match &self.toolchain {
+            Some(name) => name.clone(),
+            None => implied_toolchain(own.as_ref(), cases)?,
+        };
+        let mut matrix = match own {
+            Some(own) if own.toolchain(&name).is_some() => own,
+            own => {
+                let stock = self.stock_matrix(&name)?;
+                match own {
+                    Some(own) => own.with_toolchains_of(stock),
+                    None => {
+                        ensure!(!cases.is_empty(), "name the file to run");
+                        stock
+                    }
+                }
+            }
+        };
+        matrix.toolchains.retain(|toolchain| toolchain.name == name);
+        (matrix.arches, matrix.assertions) = (vec![Arch::HOST], vec![false]);
+        matrix.exclude.clear();
+        matrix.profiles.clear();
+        for toolchain in matrix.toolchains.iter_mut().filter(|_| !self.versions.is_empty()) {
+            toolchain.versions = self.versions_of(toolchain).context("--versions")?;
+        }
+        Ok(matrix)
+    }
+
+    fn stock_matrix(&self, name: &str) -> Result<Matrix> {
+        let names: Vec<_> = catalog::names().collect();
+        ensure!(
+            names.contains(&name),
+            "--toolchain: `{}` is not in the catalog ({}); add it to a matrix",
+            excerpt(name),
+            names.join(", ")
+        );
+        ensure!(
+            !self.versions.is_empty(),
+            "give the versions of {name} too, as in --versions 9..14"
+        );
+        Matrix::of_catalog([name])
+    }
+
+    fn versions_of(&self, toolchain: &Toolchain) -> Result<Vec<String>> {
+        let mut versions = Vec::new();
+        for item in self.versions.iter().map(|item| item.trim()) {
+            ensure!(!item.is_empty(), "a version is empty");
+            match item.split_once("..") {
+                Some((oldest, newest)) => {
+                    let within = version::between(toolchain.releases(), oldest, newest);
+                    ensure!(
+                        !within.is_empty(),
+                        "{} has no release in `{}`; write it like 9..14, oldest first",
+                        toolchain.name,
+                        excerpt(item)
+                    );
+                    versions.extend(within);
+                }
+                None => versions.push(item.to_owned()),
+            }
+        }
+        versions.sort_by_cached_key(|label| (version::sort_key(label), label.clone()));
+        versions.dedup();
+        Ok(versions)
+    }
+
+    /// The options that ask it again, each after a space.
+    pub fn options(&self) -> String {
+        let versions = Some(self.versions.join(",")).filter(|list| !list.is_empty());
+        let given = [("toolchain", &self.toolchain), ("versions", &versions), ("cmd", &self.cmd)];
+        let spelled = |(name, value): (&str, &Option<String>)| {
+            Some(format!(" --{name} {}", shell_word(value.as_ref()?)))
+        };
+        given.into_iter().filter_map(spelled).collect()
+    }
+}
+
+fn implied_toolchain(matrix: Option<&Matrix>, cases: &[PathBuf]) -> Result<String> {
+    let Some(case) = cases.first() else { bail!("--versions needs --toolchain, or a case") };
+    let under_cases = matrix.map(|matrix| matrix.cases.join(case)).filter(|_| !case.exists());
+    let named = case::toolchains_named_in(under_cases.as_ref().unwrap_or(case)).unwrap_or_default();
+    let claims = |toolchain: &&Toolchain| toolchain.claims(&case.to_string_lossy());
+    let in_matrix = || Some(matrix?.toolchains.iter().find(claims)?.name.clone());
+    let in_catalog = || Some(catalog::owner_of_ending(ending(case)?)?.to_owned());
+    (named.into_iter().next().or_else(in_matrix).or_else(in_catalog)).with_context(|| {
+        format!("no toolchain has the ending of {}; give --toolchain", case.display())
+    })
+}
+
+fn ending(file: &Path) -> Option<&str> {
+    file.extension()?.to_str()
+}

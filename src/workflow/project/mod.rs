@@ -1,0 +1,244 @@
+//! Reading what a command line names. Every error here is one of usage.
+
+mod adhoc_case;
+mod paths;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::config::case::{self, Case, Overrides};
+use crate::config::matrix::Matrix;
+use crate::config::plan::{self, Group, Selection};
+use crate::fetch::cache::Cache;
+use crate::model::version::MASTER;
+use crate::model::{Condition, Facts, Part, Position, Row, Scope, Shard, Vocabulary};
+use crate::support::digest;
+use crate::support::progress::Progress;
+use crate::support::text::{excerpt, shell_word};
+use crate::toolchain::Patch;
+pub use adhoc_case::AdHocCase;
+pub use paths::{Paths, USUAL_MATRIX};
+
+/// Says which cases and cells a command is about.
+#[derive(Default)]
+pub struct ProjectRequest {
+    pub paths: Paths,
+    /// Files and folders. If there are none, all cases are meant.
+    pub cases: Vec<PathBuf>,
+    pub profile: Option<String>,
+    /// Conditions that every selected cell has to meet.
+    pub only: Vec<String>,
+    pub adhoc: AdHocCase,
+    /// Revisions to build in place of the matrix's versions.
+    pub revisions: Vec<String>,
+    pub patch: Option<PathBuf>,
+}
+
+/// A matrix, its cases, and the selection of cells among them.
+pub struct Project {
+    pub matrix: Matrix,
+    pub cases: Vec<Case>,
+    /// A complaint for each file that cannot be read as a case.
+    pub unreadable: Vec<String>,
+    pub selection: Selection,
+    pub scope: Scope,
+    /// `--rev` and `--patch`, each after a space.
+    pub revision_options: String,
+    pub patch: Option<Patch>,
+    /// The results and the cache.
+    pub own_folders: Vec<PathBuf>,
+    pub paths: Paths,
+    /// The options that give the ad hoc case, each after a space.
+    adhoc: String,
+}
+
+impl Project {
+    pub fn load(request: &ProjectRequest) -> Result<Self> {
+        let ProjectRequest { paths, cases, adhoc, revisions, patch, .. } = request;
+        let mut project = Self::with_matrix(adhoc.matrix(paths, cases)?, request);
+        project.find_cases(request)?;
+        project.select(request)?;
+        project.patch = patch.as_deref().map(Patch::read).transpose()?;
+        project.selection.revisions = revisions.clone();
+        project.selection.revisions.dedup();
+        if patch.is_some() && revisions.is_empty() {
+            project.selection.revisions.push(MASTER.to_owned());
+        }
+        let patch = patch.iter().map(|file| ("patch", file.to_string_lossy()));
+        let options = revisions.iter().map(|rev| ("rev", rev.into())).chain(patch);
+        project.revision_options =
+            options.map(|(name, value)| format!(" --{name}={}", shell_word(&value))).collect();
+        project.scope = project.scope_of(request);
+        Ok(project)
+    }
+
+    fn scope_of(&self, request: &ProjectRequest) -> Scope {
+        let mut words: Vec<_> =
+            request.cases.iter().map(|name| case::name_of(&self.matrix, name)).collect();
+        words.sort();
+        let matrix = self.paths.matrix.file_name().filter(|name| *name != USUAL_MATRIX);
+        words.extend(matrix.map(|name| format!("--matrix {}", name.display())));
+        let profile = request.profile.iter().filter(|name| *name != "default");
+        words.extend(profile.map(|name| format!("--profile {name}")));
+        words.extend(request.only.iter().map(|only| format!("--only {}", shell_word(only))));
+        let selection = words.join(" ") + &self.adhoc + &self.revision_options;
+        let is_altered = request.adhoc.cmd.is_some() || !self.revision_options.is_empty();
+        Scope { selection: selection.trim().to_owned(), is_altered }
+    }
+
+    /// Makes a project that has no cases and no selection yet.
+    pub(super) fn with_matrix(matrix: Matrix, request: &ProjectRequest) -> Self {
+        let paths = &request.paths;
+        let folders = [Some(paths.results()), Cache::locate(paths.cache.as_deref()).ok()];
+        let resolved =
+            |path: PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let own_folders = folders.into_iter().flatten().filter_map(resolved).collect();
+        Self {
+            matrix,
+            cases: Vec::new(),
+            unreadable: Vec::new(),
+            scope: Scope::default(),
+            revision_options: String::new(),
+            selection: Selection::default(),
+            patch: None,
+            own_folders,
+            paths: paths.clone(),
+            adhoc: request.adhoc.options(),
+        }
+    }
+
+    pub(super) fn find_cases(&mut self, request: &ProjectRequest) -> Result<()> {
+        let AdHocCase { toolchain, cmd: command, .. } = request.adhoc.clone();
+        let is_one_line = |command: &String| !command.trim().is_empty() && !command.contains('\n');
+        ensure!(command.iter().all(is_one_line), "--cmd has to be one line of commands");
+        let overrides = Overrides { toolchain, command };
+        (self.cases, self.unreadable) =
+            case::find(&self.matrix, &request.cases, &self.own_folders, &overrides)?;
+        Ok(())
+    }
+
+    pub fn is_adhoc(&self) -> bool {
+        !self.adhoc.is_empty()
+    }
+
+    /// A command line that finds the same matrix, cases and results.
+    pub fn command(&self, name: &str) -> String {
+        self.paths.command(name) + &self.adhoc
+    }
+
+    /// Checks the words of every condition, and selects by profile and `--only`.
+    pub(super) fn select(&mut self, request: &ProjectRequest) -> Result<()> {
+        let paths = &self.paths;
+        let only: Result<Vec<Condition>> = request.only.iter().map(|text| text.parse()).collect();
+        let only = only.context("--only")?;
+        let check = |cases: &[Case]| {
+            let vocabulary = self.vocabulary(cases);
+            self.matrix
+                .check_words(&vocabulary)
+                .with_context(|| paths.matrix.display().to_string())?;
+            match only.iter().flat_map(|condition| vocabulary.complaints(condition)).next() {
+                Some(complaint) => bail!("--only: {complaint}"),
+                None => Ok(()),
+            }
+        };
+        // The axis of a case that was not asked for is still no misspelling.
+        check(&self.cases).or_else(|_| check(&case::readable(&self.matrix, &self.own_folders)))?;
+
+        let profiles = &self.matrix.profiles;
+        let profile = match &request.profile {
+            Some(name) => Some(profiles.get(name).with_context(|| {
+                let names = profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                format!(
+                    "--profile: unknown profile `{}`; {} has [{names}]",
+                    excerpt(name),
+                    paths.matrix.display()
+                )
+            })?),
+            None => profiles.get("default").filter(|_| request.cases.is_empty() && only.is_empty()),
+        };
+        self.selection.conditions = profile.cloned().into_iter().chain(only).collect();
+        Ok(())
+    }
+
+    pub fn selects(&self, row: &Row) -> bool {
+        let Position { toolchain, version, opt, arch, assertions, axes, .. } = &row.position;
+        self.selection.names(&Facts {
+            toolchain,
+            label: version,
+            version: &row.release,
+            opt: *opt,
+            arch: *arch,
+            assertions: *assertions,
+            axes,
+            features: self.matrix.toolchain(toolchain).map_or(&[], |toolchain| &toolchain.features),
+        })
+    }
+
+    /// Whether a recorded cell is of one of the matrix's versions, as it is and not as patched.
+    pub fn lists(&self, row: &Row) -> bool {
+        let toolchain = self.matrix.toolchain(&row.position.toolchain);
+        row.patch.is_none()
+            && toolchain.is_some_and(|toolchain| toolchain.versions.contains(&row.position.version))
+    }
+
+    fn vocabulary(&self, cases: &[Case]) -> Vocabulary {
+        let mut vocabulary = self.matrix.vocabulary();
+        let all_cases = self.cases.iter().chain(cases);
+        vocabulary.axes.extend(all_cases.flat_map(|case| case.directives.axes.keys().cloned()));
+        vocabulary
+    }
+
+    /// The plan, or one shard of it.
+    pub fn share(
+        &self,
+        part: Option<Part>,
+        progress: &Progress,
+    ) -> Result<(Vec<Group<'_>>, Option<Shard>)> {
+        let groups = self.plan(progress)?;
+        let Some(part) = part else { return Ok((groups, None)) };
+        let cases = self.cases.iter().map(|case| digest::of_file(&case.path));
+        let cases: Vec<_> = cases.collect::<Result<_, _>>()?;
+        let patch = self.patch.as_ref().map(|patch| &patch.digest);
+        let (groups, shard) =
+            part.of(groups, &digest::of(&(cases, self.matrix.limits, patch, &self.adhoc)));
+        Ok((groups, Some(shard)))
+    }
+
+    /// The selected cells, after a warning for each word in their cases that means nothing.
+    pub fn plan(&self, progress: &Progress) -> Result<Vec<Group<'_>>> {
+        self.unreadable.iter().for_each(|cause| progress.say(format_args!("error: {cause}")));
+        let (vocabulary, mut warned) = (self.vocabulary(&[]), BTreeSet::new());
+        for case in &self.cases {
+            let warn = |text: &str| progress.say(format_args!("warning: {}: {text}", case.name));
+            let named = &case.directives.toolchains;
+            for name in named.iter().filter(|name| !vocabulary.words.contains(*name)) {
+                warn(&format!("TOOLCHAIN: the matrix has no `{}`", excerpt(name)));
+            }
+            if !self.matrix.toolchains.iter().any(|toolchain| case.is_for(toolchain)) {
+                if named.is_empty() && !self.is_adhoc() {
+                    warn("the matrix has no toolchain for its ending");
+                }
+                continue;
+            }
+            for (line, condition) in &case.directives.conditions {
+                let complaints = vocabulary.complaints(condition).into_iter();
+                for complaint in complaints.filter(|complaint| warned.insert(complaint.clone())) {
+                    warn(&format!("line {line}: {complaint}; it counts as false"));
+                }
+            }
+        }
+        let groups = plan::plan(&self.matrix, &self.cases, &self.selection)?;
+        let advice = match self.selection.revisions[..] {
+            [] => {
+                "check the profile, --only and exclude, and that the matrix has the cases' toolchains"
+            }
+            _ => {
+                "revisions need a toolchain with a git source; add one to its `sources`, or check --only"
+            }
+        };
+        ensure!(!groups.is_empty(), "no cell is selected; {advice}");
+        Ok(groups)
+    }
+}

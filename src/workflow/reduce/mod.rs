@@ -1,0 +1,81 @@
+//! Makes a case smaller while it fails in the same way.
+
+mod external;
+mod reduction;
+pub(super) mod reference;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::time::Instant;
+
+use super::grid::GridRequest;
+use super::investigation::Investigation;
+use super::project::Project;
+use super::session::Session;
+use super::{CommandResult, until};
+use crate::model::{Condition, FORMAT, Failure, Position};
+pub(super) use reduction::Reduction;
+pub use reduction::{Culprits, Size};
+
+pub struct ReduceRequest<'a> {
+    pub grid: GridRequest,
+    /// Where to keep the smallest case so far.
+    pub output: Option<&'a Path>,
+    /// Asks for each independent set of lines that causes the failure, not for a small case.
+    pub all_culprits: bool,
+    /// Selects the cell that has to keep passing.
+    pub reference: Option<&'a Condition>,
+    pub by_lines: bool,
+    pub budget: Option<Duration>,
+}
+
+#[derive(Serialize)]
+pub struct ReduceResult {
+    format: u32,
+    cell: Position,
+    failure: Failure,
+    #[serde(flatten)]
+    pub reduced: Reduced,
+    pub runs: usize,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Reduced {
+    Culprits(Culprits),
+    Case {
+        before: Size,
+        after: Size,
+        /// `false` if the budget ran out first.
+        finished: bool,
+        /// The external reducer that made the case smaller, if one did.
+        reducer: Option<String>,
+    },
+}
+
+pub async fn reduce(
+    session: &Session,
+    project: &Project,
+    request: ReduceRequest<'_>,
+) -> CommandResult<ReduceResult> {
+    let ReduceRequest { grid, output, reference, .. } = request;
+    let investigation = Investigation::open(session, project, grid, output).await?;
+    let (runner, choice) = (&investigation.grid.runner, investigation.choose().await?);
+    let deadline = request.budget.map(|budget| Instant::now() + budget);
+    let compiler = runner.prepare(&choice.target).await?;
+    let matcher = investigation.matcher(&runner.job(&compiler, &choice.cell).await?).await?;
+    let reference = Box::pin(reference::find(&matcher, &choice, reference)).await?;
+    let reduction =
+        Reduction::new(&matcher, (&compiler, &choice.cell), reference.as_ref(), output).await?;
+    let reduced = if request.all_culprits {
+        Reduced::Culprits(reduction.culprits().await?)
+    } else {
+        let ended = until(deadline, reduction.shrink(request.by_lines)).await.transpose()?;
+        let (before, after) = reduction.sizes();
+        Reduced::Case { before, after, finished: ended.is_some(), reducer: ended.flatten() }
+    };
+    let (cell, failure) = (choice.position.clone(), matcher.failure.clone());
+    Ok(ReduceResult { format: FORMAT, cell, failure, reduced, runs: matcher.runs.get() })
+}

@@ -1,0 +1,208 @@
+//! One reduction: it judges each candidate, and keeps the smallest that fails in the same way.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::reference::Reference;
+use crate::config::case::{CaseText, Line, Text, join};
+use crate::config::plan::Cell;
+use crate::search::reduce::{Oracle, Search};
+use crate::search::{Match, SearchError};
+use crate::support::concurrency::OnceMap;
+use crate::support::progress::Activity;
+use crate::support::text::counted;
+use crate::support::{digest, files};
+use crate::workflow::matcher::FailureMatcher;
+use crate::workflow::runner::{Job, ReadyCompiler};
+
+pub struct Reduction<'a, 'r> {
+    pub(super) matcher: &'r FailureMatcher<'a, 'r>,
+    pub(super) job: Job<'r>,
+    original: Text,
+    /// A cell in which every candidate has to pass, so that its result is wrong and not just different.
+    reference: Option<Job<'r>>,
+    output: Option<&'r Path>,
+    /// The smallest text so far that fails in the same way.
+    best: RefCell<Vec<u8>>,
+    seen: OnceMap<(String, bool), Result<Match, SearchError>>,
+    activity: Activity,
+}
+
+#[derive(Serialize)]
+pub struct Culprits {
+    pub culprits: Vec<Vec<Quote>>,
+    /// How the case fails without all of them, if it does. Then there may be more.
+    pub otherwise: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Quote {
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Size {
+    pub lines: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    pub fn of(text: &[u8]) -> Self {
+        Self { lines: text.split_inclusive(|&byte| byte == b'\n').count(), bytes: text.len() }
+    }
+}
+
+impl<'a, 'r> Reduction<'a, 'r> {
+    /// Checks that a copy of the case fails as the case itself does, and starts from that copy.
+    pub async fn new(
+        matcher: &'r FailureMatcher<'a, 'r>,
+        (compiler, cell): (&'r ReadyCompiler<'r>, &Cell<'r>),
+        reference: Option<&'r Reference<'r>>,
+        output: Option<&'r Path>,
+    ) -> Result<Self, SearchError> {
+        let runner = matcher.runner;
+        let original = Text::read(cell.case, compiler.target.toolchain)?;
+        let job = runner.job_with(compiler, cell, CaseText::Replacement).await?;
+        let copy = job.with_text(&original.whole());
+        let instead = match matcher.test(&copy, matcher.decisive_repeats()).await?.0 {
+            Match::Same => None,
+            Match::Pass => Some("passes".to_owned()),
+            Match::Other(failure) => Some(format!("fails otherwise ({failure})")),
+        };
+        if let Some(instead) = instead {
+            return Err(SearchError::Refused(format!(
+                "a copy of the case, with its commands as directives, {instead}; check the toolchain's `comment`, and that the case does not depend on its own path or line numbers"
+            )));
+        }
+        let reference = match reference {
+            Some((compiler, cell)) => {
+                Some(runner.job_with(compiler, cell, CaseText::Replacement).await?)
+            }
+            None => None,
+        };
+        let activity = runner.provider.fetcher.progress.begin("reduce");
+        let (best, seen) = Default::default();
+        let reduction = Self { matcher, job, original, reference, output, best, seen, activity };
+        reduction.keep(reduction.original.whole())?;
+        Ok(reduction)
+    }
+
+    /// Returns the size of the original case, and that of the smallest so far.
+    pub fn sizes(&self) -> (Size, Size) {
+        (Size::of(&self.original.whole()), Size::of(&self.best.borrow()))
+    }
+
+    pub fn best(&self) -> Vec<u8> {
+        self.best.borrow().clone()
+    }
+
+    /// Returns the name of the reducer that helped, if one did.
+    pub async fn shrink(&self, is_by_lines: bool) -> Result<Option<String>, SearchError> {
+        let mut helper = None;
+        if !is_by_lines && !self.job.compiler.target.toolchain.reducers.is_empty() {
+            let lines = Text::split(&self.best());
+            Lines::new(self, &lines).search(async |search, all| search.trim(all).await).await?;
+            helper = Box::pin(self.drive_reducer()).await?;
+        }
+        loop {
+            let before = self.best();
+            let lines = Text::split(&before);
+            Lines::new(self, &lines).search(async |search, all| search.minimise(all).await).await?;
+            if self.best.borrow().len() == before.len() {
+                return Ok(helper);
+            }
+        }
+    }
+
+    pub async fn culprits(&self) -> Result<Culprits, SearchError> {
+        let text = &self.original;
+        let found = Lines::new(self, &text.lines)
+            .search(async |search, all| search.culprits(all).await)
+            .await?;
+        let quote = |&index: &usize| {
+            let Line { bytes, number, .. } = &text.lines[index];
+            let text = String::from_utf8_lossy(bytes).trim_end().to_owned();
+            Quote { line: number.unwrap_or_default(), text }
+        };
+        let culprits = found.sets.iter().map(|set| set.iter().map(quote).collect()).collect();
+        Ok(Culprits { culprits, otherwise: found.otherwise })
+    }
+
+    /// Every candidate comes through here, whoever made it.
+    pub(super) async fn judge(
+        &self,
+        text: Vec<u8>,
+        is_decisive: bool,
+    ) -> Result<Match, SearchError> {
+        let key = (digest::of_bytes(&text), is_decisive);
+        let judge = async {
+            let repeats =
+                if is_decisive { self.matcher.decisive_repeats() } else { self.matcher.repeats };
+            let (matched, _) = self.matcher.test(&self.job.with_text(&text), repeats).await?;
+            if matched != Match::Same {
+                return Ok(matched);
+            }
+            if let Some(reference) = &self.reference
+                && self.matcher.test(&reference.with_text(&text), 1).await?.0 != Match::Pass
+            {
+                return Ok(Match::Other("the reference does not pass".to_owned()));
+            }
+            if text.len() < self.best.borrow().len() {
+                self.keep(text)?;
+            }
+            Ok(matched)
+        };
+        self.seen.get(key, Box::pin(judge)).await
+    }
+
+    fn keep(&self, text: Vec<u8>) -> Result<(), SearchError> {
+        if let Some(output) = self.output {
+            let failed = |error| {
+                SearchError::Refused(format!("cannot write {}: {error:#}", output.display()))
+            };
+            files::write_atomically(output, &text).map_err(failed)?;
+        }
+        let (lines, runs) =
+            (counted(Size::of(&text).lines, "line"), counted(self.matcher.runs.get(), "run"));
+        self.activity.show(&format!("{lines} after {runs}"));
+        self.best.replace(text);
+        Ok(())
+    }
+}
+
+/// One text, as the search sees it: the directives are in every candidate.
+struct Lines<'s, 'a, 'r> {
+    reduction: &'s Reduction<'a, 'r>,
+    lines: &'s [Line],
+}
+
+impl<'s, 'a, 'r> Lines<'s, 'a, 'r> {
+    fn new(reduction: &'s Reduction<'a, 'r>, lines: &'s [Line]) -> Self {
+        Self { reduction, lines }
+    }
+
+    /// Gives `work` a search, and all the lines that it may drop.
+    async fn search<T>(&self, work: impl AsyncFnOnce(Search<'_, Self>, Vec<usize>) -> T) -> T {
+        let bytes: Vec<_> = self.lines.iter().map(|line| &line.bytes[..]).collect();
+        let free =
+            (0..self.lines.len()).filter(|&index| !self.lines[index].is_directive()).collect();
+        Box::pin(work(Search { lines: &bytes, oracle: self }, free)).await
+    }
+}
+
+impl Oracle for Lines<'_, '_, '_> {
+    fn width(&self) -> usize {
+        self.reduction.matcher.runner.jobs
+    }
+
+    async fn test(&self, kept: &[usize], is_decisive: bool) -> Result<Match, SearchError> {
+        let stays = |(index, line): &(usize, &Line)| {
+            line.is_directive() || kept.binary_search(index).is_ok()
+        };
+        let text = join(self.lines.iter().enumerate().filter(stays).map(|(_, line)| line));
+        self.reduction.judge(text, is_decisive).await
+    }
+}

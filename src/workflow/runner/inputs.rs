@@ -1,0 +1,91 @@
+//! What a cell may read, and whether that still is what its key was made from.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::{Job, Runner};
+use crate::config::case::{Case, CaseInputs, names_in, with_real_folder};
+use crate::model::{ToolchainError, ToolchainResult};
+use crate::support::files;
+
+impl Runner<'_> {
+    pub(super) fn inputs_of(&self, case: &Case) -> Rc<CaseInputs> {
+        self.inputs.borrow_mut().of(case, &self.provider.watcher)
+    }
+
+    /// The folders and files that a case's cells have to see.
+    pub(super) fn visible_to(&self, case: &Case) -> Vec<PathBuf> {
+        let shared = || match (case.is_loose, self.provider.backend.remote()) {
+            (false, _) => [vec![case.root.clone()], files::link_targets(&case.root)].concat(),
+            (true, None) => vec![case.root.clone()],
+            // One upload serves all the cases of a folder.
+            (true, Some(_)) => {
+                let cases = self.project.cases.iter().filter(|other| other.root == case.root);
+                cases
+                    .flat_map(|other| self.inputs_of(other).visible().cloned().collect::<Vec<_>>())
+                    .collect()
+            }
+        };
+        let mut visible =
+            self.visible.borrow_mut().entry(case.root.clone()).or_insert_with(shared).clone();
+        visible.extend(self.inputs_of(case).outside(&case.root));
+        visible
+    }
+
+    /// How often a file has been read that no case names. Such a file is in no key.
+    pub(super) fn unforeseen_reads(&self, job: &Job) -> usize {
+        let is_foreseen = |file: &PathBuf| {
+            self.inputs.borrow().is_mentioned(file)
+                || job.compiler.installed.prefix.as_ref().is_some_and(|own| file.starts_with(own))
+        };
+        let reads = self.provider.watcher.catch_up().into_iter().filter(|file| !is_foreseen(file));
+        self.unforeseen_reads.update(|count| count + reads.count());
+        self.unforeseen_reads.get()
+    }
+
+    /// Whether the run that has just ended may be recorded under the job's key. If the case or
+    /// the compiler itself has changed, the run is no verdict on either.
+    pub(super) fn check_inputs(&self, job: &Job, reads_before: usize) -> ToolchainResult<bool> {
+        let has_read_more = job.case.is_loose && self.unforeseen_reads(job) > reads_before;
+        let (watcher, case) = (&self.provider.watcher, job.case);
+        watcher.catch_up();
+        let inputs = self.inputs_of(case);
+        let is_in_toolchain = |path: &Path| {
+            job.compiler.installed.prefix.as_ref().is_some_and(|own| path.starts_with(own))
+        };
+        let is_program = |path: &Path| {
+            path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o100 != 0)
+        };
+        let changed = watcher.find_changed(|path| {
+            inputs.mentioned.contains_key(path) || (is_in_toolchain(path) && is_program(path))
+        });
+        if let Some(file) = changed.or_else(|| (!inputs.is_as_read).then(|| case.path.clone())) {
+            return Err(ToolchainError::Fault(format!(
+                "{} changed during the run; run again",
+                file.display()
+            )));
+        }
+        let is_in_key =
+            |path: &Path| is_in_toolchain(path) || (!case.is_loose && path.starts_with(&case.root));
+        Ok(!has_read_more
+            && !watcher.has_missed_events()
+            && watcher.find_changed(is_in_key).is_none())
+    }
+
+    /// A file of this machine that the output complains of, and that the container was not given.
+    pub(super) fn unseen_file(&self, job: &Job, output: &str) -> Option<PathBuf> {
+        const COMPLAINTS: [&str; 5] =
+            ["not found", "No such file", "not open", "not find", "n't read"];
+        let folder = job.case.path.parent().filter(|_| !self.provider.backend.is_local())?;
+        let lines =
+            output.lines().filter(|line| COMPLAINTS.iter().any(|words| line.contains(words)));
+        let files = lines
+            .flat_map(|line| names_in(line, ""))
+            .filter_map(|name| with_real_folder(&folder.join(name)));
+        let given = || job.sandbox.inputs.iter().chain(&job.sandbox.toolchain);
+        { files }.find(|file| {
+            file.is_file() && !files::is_system(file) && !given().any(|own| file.starts_with(own))
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! The one question that every command asks: what does this case do on this compiler?
+
+mod compiler;
+mod inputs;
+mod job;
+mod memory_budget;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::project::Project;
+use super::sampler::{Sample, Sampler};
+use crate::config::case::Inputs;
+use crate::toolchain::Provider;
+pub use compiler::ReadyCompiler;
+pub use job::{Job, JobResult};
+use memory_budget::MemoryBudget;
+
+pub struct Runner<'a> {
+    pub project: &'a Project,
+    pub provider: Provider<'a>,
+    /// How many cells may run at once.
+    pub jobs: usize,
+    memory_budget: MemoryBudget,
+    inputs: RefCell<Inputs<'a>>,
+    unforeseen_reads: Cell<usize>,
+    visible: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
+}
+
+impl<'a> Runner<'a> {
+    /// `memory` is what all cells together may use.
+    pub fn new(project: &'a Project, provider: Provider<'a>, jobs: usize, memory: u64) -> Self {
+        Self {
+            project,
+            provider,
+            jobs,
+            memory_budget: MemoryBudget::new(memory, jobs),
+            inputs: RefCell::new(Inputs::new(&project.matrix, &project.own_folders)),
+            unforeseen_reads: Cell::new(0),
+            visible: RefCell::default(),
+        }
+    }
+
+    /// Runs a job as often as the sampler's rule asks.
+    pub async fn sample(&self, job: &Job<'_>, sampler: Sampler<'_>) -> Sample {
+        sampler.sample(async || self.run_once(job).await).await
+    }
+
+    /// Prints a line of progress.
+    pub fn say(&self, message: impl std::fmt::Display) {
+        self.provider.fetcher.progress.say(message);
+    }
+}

@@ -1,0 +1,94 @@
+//! The backend and the cache of one command, which are opened when they are first needed.
+
+use anyhow::Result;
+use futures_util::FutureExt;
+use tokio::sync::OnceCell;
+
+use super::project::Project;
+use super::runner::Runner;
+use crate::exec::backend::{Backend, Choice};
+use crate::fetch::cache::{Cache, CacheLease};
+use crate::fetch::{Fetcher, ImageReader};
+use crate::support::host;
+use crate::support::progress::Progress;
+use crate::toolchain::{Builder, HelperTools, Provider};
+
+/// How a command may use the machine.
+pub struct Settings {
+    pub backend: Choice,
+    pub jobs: usize,
+    /// The memory for all parallel cells together. The default is what is available.
+    pub total_memory: Option<u64>,
+    pub asks_before_long_builds: bool,
+}
+
+pub struct Session {
+    pub progress: Progress,
+    settings: Settings,
+    resources: OnceCell<Resources>,
+}
+
+struct Resources {
+    backend: Backend,
+    fetcher: Fetcher,
+    _lease: CacheLease,
+}
+
+impl Session {
+    pub fn new(settings: Settings) -> Self {
+        Self { progress: Progress::new(), settings, resources: OnceCell::new() }
+    }
+
+    pub(super) async fn runner<'a>(&'a self, project: &'a Project) -> Result<Runner<'a>> {
+        let runner = self.runner_without_cleanup(project).await?;
+        // What dead runs have left is in nobody's way, so the next run can try again to remove it.
+        let _ = (runner.provider.backend.sweep().await, runner.provider.fetcher.cache.sweep());
+        Ok(runner)
+    }
+
+    pub(super) async fn runner_without_cleanup<'a>(
+        &'a self,
+        project: &'a Project,
+    ) -> Result<Runner<'a>> {
+        let Resources { backend, fetcher, .. } =
+            self.resources.get_or_try_init(|| self.open(project)).await?;
+        let Settings { jobs, total_memory, asks_before_long_builds, .. } = self.settings;
+        let provider = Provider {
+            backend,
+            fetcher,
+            own_folders: &project.own_folders,
+            patch: project.patch.as_ref(),
+            watcher: Default::default(),
+            builder: Builder::new(project.matrix.build_limits, jobs, asks_before_long_builds),
+            repositories: Default::default(),
+            helper_tools: HelperTools::new(fetcher),
+        };
+        let memory = total_memory.or(backend.remote().map(|remote| remote.memory));
+        Ok(Runner::new(project, provider, jobs, memory.unwrap_or_else(host::available_memory)))
+    }
+
+    async fn open(&self, project: &Project) -> Result<Resources> {
+        let mut cache = Cache::open(project.paths.cache.as_deref())?;
+        let _lease = cache.lease()?;
+        let backend = Backend::open(self.settings.backend, &cache, self.settings.jobs).await;
+        self.progress.say(format_args!("backend: {}", backend.description));
+        let parts = (backend.engine().ok().cloned(), cache.clone());
+        let image_reader: ImageReader = Box::new(move |image, path| {
+            let (engine, cache) = parts.clone();
+            async move { engine?.read_file(&cache, image, path).await.ok() }.boxed_local()
+        });
+        let fetcher = Fetcher::new(cache, self.progress.clone(), image_reader);
+        Ok(Resources { backend, fetcher, _lease })
+    }
+
+    pub fn runs_locally(&self) -> bool {
+        self.resources.get().is_some_and(|resources| resources.backend.is_local())
+    }
+
+    /// Returns when no worker or container is left.
+    pub async fn close(self) {
+        if let Some(resources) = self.resources.get() {
+            resources.backend.close().await;
+        }
+    }
+}

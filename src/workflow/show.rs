@@ -1,0 +1,77 @@
+//! Finds one recorded cell, with its command and its log.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::project::{Project, ProjectRequest};
+use super::{CommandError, CommandResult, OrUsage};
+use crate::analysis;
+use crate::config::case;
+use crate::config::matrix::{Matrix, catalog};
+use crate::model::{Evidence, FORMAT, Position, Row, version};
+use crate::store::{RecordedCell, Store};
+
+#[derive(Serialize)]
+pub struct ShownCell {
+    format: u32,
+    pub run: String,
+    #[serde(flatten)]
+    pub row: Row,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+}
+
+pub fn find(request: &ProjectRequest, case: &Path) -> CommandResult<ShownCell> {
+    let (store, cells) = selected_cells(request, case).or_usage()?;
+    let rows: Vec<_> = cells.iter().map(|cell| &cell.row).collect();
+    let chosen = analysis::most_relevant(&rows).map(|row| &row.position);
+    let Some(cell) = cells.iter().find(|cell| Some(&cell.row.position) == chosen) else {
+        let options =
+            |row: &&Row| (vec!["--only".into(), row.position.condition()], Some(row.outcome()));
+        return Err(CommandError::Ambiguous {
+            things: "cells",
+            choices: rows.iter().map(options).collect(),
+        });
+    };
+    let evidence = store.evidence(cell.observation)?;
+    Ok(ShownCell { format: FORMAT, run: cell.run.clone(), row: cell.row.clone(), evidence })
+}
+
+/// Returns the latest record of each cell that the request selects. There is at least one.
+fn selected_cells(request: &ProjectRequest, case: &Path) -> Result<(Store, Vec<RecordedCell>)> {
+    let paths = &request.paths;
+    let store = Store::open_if_present(&paths.results())?;
+    let recorded = |name: &str| store.as_ref().map_or(Ok(Vec::new()), |own| own.latest_cells(name));
+    // A command that firstbad has suggested names its cell exactly, whatever has changed since.
+    let is_named = |cell: &RecordedCell| request.only.contains(&cell.row.position.condition());
+    let mut cells = recorded(&case.strip_prefix(".").unwrap_or(case).to_string_lossy())?;
+    let mut name = String::new();
+    if !cells.iter().any(is_named) {
+        let matrix = match paths.has_matrix() {
+            true => request.adhoc.matrix(paths, &request.cases)?,
+            false => Matrix::of_catalog(catalog::names())?,
+        };
+        name = case::name_of(&matrix, case);
+        cells = recorded(&name)?;
+        if store.is_some() && !cells.iter().any(is_named) {
+            let mut project = Project::with_matrix(matrix, request);
+            // The results of a case can still be shown after its file has gone.
+            let _ = project.find_cases(request);
+            project.select(request)?;
+            cells.retain(|cell| project.selects(&cell.row));
+        }
+    }
+    if let Some(named) = cells.iter().position(is_named) {
+        cells = vec![cells.swap_remove(named)];
+    }
+    cells.sort_by_cached_key(|cell| {
+        let Position { toolchain, version, arch, assertions, opt, .. } = &cell.row.position;
+        (toolchain.clone(), version::sort_key(version), *arch, *assertions, *opt)
+    });
+    let store = store.filter(|_| !cells.is_empty()).with_context(|| {
+        format!("no such cell of {name} is recorded in {}; run it first", paths.results().display())
+    })?;
+    Ok((store, cells))
+}
