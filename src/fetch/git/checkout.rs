@@ -1,4 +1,4 @@
-//! A private work tree that borrows a repository's objects.
+//! Checks out commits in a private work tree that shares the repository's objects.
 
 use std::path::{Path, PathBuf};
 
@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::{Repository, command, git, output};
 use crate::support::files;
 
-/// Lets a folder of objects read those of others.
-pub(super) fn borrow_objects(objects: &Path, lenders: &[PathBuf]) -> Result<()> {
+/// Lets one object directory read from others, through git's `info/alternates` file.
+pub(super) fn set_alternates(objects: &Path, alternates: &[PathBuf]) -> Result<()> {
     fs_err::create_dir_all(objects.join("info"))?;
-    let lines: String = lenders.iter().map(|folder| format!("{}\n", folder.display())).collect();
+    let lines: String = alternates.iter().map(|folder| format!("{}\n", folder.display())).collect();
     files::write_atomically(&objects.join("info/alternates"), lines)
 }
 
@@ -22,27 +22,26 @@ impl Repository {
     }
 
     async fn own_file(&self, name: &str) -> Result<PathBuf> {
-        let path = git(&self.folder, &[&"rev-parse", &"--git-path", &name]).await?;
+        let path = git(&self.folder, "rev-parse --git-path", &[name]).await?;
         Ok(fs_err::canonicalize(self.folder.join(path))?)
     }
 
-    /// Leaves exactly `commit` in `tree`. Files that are right already keep their times, for `make`.
+    /// Makes `tree` match `commit` exactly. Unchanged files keep their timestamps, for `make`.
     pub async fn check_out(&self, commit: &str, tree: &Path) -> Result<()> {
         if tree.join(".git").is_dir() && self.switch(commit, tree).await.is_ok() {
             return Ok(());
         }
         files::renew(tree)?;
         // This is what `git clone --shared` does, which refuses some shallow and partial clones.
-        let format = self.git(&[&"rev-parse", &"--show-object-format"]).await?;
-        git(tree, &[&"init", &"--quiet", &format!("--object-format={format}")]).await?;
-        borrow_objects(&tree.join(".git/objects"), &self.objects().await?)?;
+        let format = self.git("rev-parse --show-object-format", &[]).await?;
+        git(tree, "init --quiet", &[&format!("--object-format={format}")]).await?;
+        set_alternates(&tree.join(".git/objects"), &self.objects().await?)?;
         if let Ok(shallow) = self.own_file("shallow").await {
             fs_err::copy(shallow, tree.join(".git/shallow"))?;
         }
         // Builds ask `git describe` for their version.
-        let tags = self
-            .git(&[&"for-each-ref", &"--format=%(objectname) %(refname)", &"refs/tags"])
-            .await?;
+        let tags =
+            self.git("for-each-ref", &["--format=%(objectname) %(refname)", "refs/tags"]).await?;
         let commands: String = tags
             .lines()
             .filter_map(|line| line.split_once(' '))
@@ -50,52 +49,35 @@ impl Repository {
             .collect();
         let list = tree.join(".git/tags-to-create");
         fs_err::write(&list, commands)?;
-        let mut create = command(tree, &[&"update-ref", &"--stdin"]);
+        let mut create = command(tree, "update-ref --stdin", &[]);
         create.stdin(std::fs::File::open(list)?);
         output(create).await?;
         // Relative URLs of submodules start from here.
-        git(tree, &[&"config", &"remote.origin.url", &self.location]).await?;
+        git(tree, "config remote.origin.url", &[&self.location]).await?;
         if let Some(url) = self.promisor().await {
-            git(tree, &[&"config", &"remote.lender.url", &url]).await?;
-            git(tree, &[&"config", &"remote.lender.promisor", &"true"]).await?;
+            git(tree, "config remote.lender.url", &[&url]).await?;
+            git(tree, "config remote.lender.promisor true", &[]).await?;
         }
         self.switch(commit, tree).await
     }
 
     async fn switch(&self, commit: &str, tree: &Path) -> Result<()> {
-        git(tree, &[&"checkout", &"--quiet", &"--force", &"--detach", &commit]).await?;
-        git(tree, &[&"clean", &"--quiet", &"-ffdx"]).await?;
+        git(tree, "checkout --quiet --force --detach", &[commit]).await?;
+        git(tree, "clean --quiet -ffdx", &[]).await?;
         if tree.join(".gitmodules").exists() {
-            // Only a repository on this machine may name other folders of it.
-            let files =
-                format!("protocol.file.allow={}", if self.is_remote { "user" } else { "always" });
-            git(tree, &[&"submodule", &"--quiet", &"sync", &"--recursive"]).await?;
-            git(
-                tree,
-                &[
-                    &"-c",
-                    &files,
-                    &"submodule",
-                    &"--quiet",
-                    &"update",
-                    &"--init",
-                    &"--recursive",
-                    &"--force",
-                ],
-            )
-            .await?;
-            git(
-                tree,
-                &[&"submodule", &"--quiet", &"foreach", &"--recursive", &"git clean --quiet -ffdx"],
-            )
-            .await?;
+            // Only a local repository may have submodules at local paths.
+            let allow = if self.is_remote { "user" } else { "always" };
+            let update = "submodule --quiet update --init --recursive --force";
+            git(tree, "submodule --quiet sync --recursive", &[]).await?;
+            git(tree, &format!("-c protocol.file.allow={allow} {update}"), &[]).await?;
+            git(tree, "submodule --quiet foreach --recursive", &["git clean --quiet -ffdx"])
+                .await?;
         }
         Ok(())
     }
 
     pub async fn apply(patch: &Path, tree: &Path) -> Result<()> {
-        git(tree, &[&"apply", &"--whitespace=nowarn", &"--ignore-whitespace", &patch])
-            .await
-            .map(drop)
+        let patch = patch.to_string_lossy();
+        git(tree, "apply --whitespace=nowarn --ignore-whitespace", &[&patch]).await.map(drop)
     }
 }

@@ -1,7 +1,6 @@
-//! The commits between two ends.
+//! Reads a repository's history: the commits between two ends, and what each changed.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 
 use anyhow::{Result, bail, ensure};
 
@@ -9,20 +8,11 @@ use super::Repository;
 use crate::search::bisect::Link;
 
 impl Repository {
-    /// The commits that either end has and their merge bases lack, parents first. Where that set
-    /// is cut off from older history, the commit beyond the cut is listed too, with no parents.
+    /// Lists the commits of either end since the merge bases, parents first. The boundary commits
+    /// just outside that set are listed too, with no parents.
     pub async fn between(&self, good: &str, bad: &str) -> Result<Vec<Link>> {
-        let listing = self
-            .git(&[
-                &"rev-list",
-                &"--topo-order",
-                &"--reverse",
-                &"--parents",
-                &"--boundary",
-                &format!("{good}...{bad}"),
-                &"--",
-            ])
-            .await?;
+        let list = "rev-list --topo-order --reverse --parents --boundary";
+        let listing = self.git(list, &[&format!("{good}...{bad}"), "--"]).await?;
         let (mut edges, mut inner) = (Vec::new(), Vec::new());
         for line in listing.lines() {
             let mut hashes = line.split(' ').map(String::from);
@@ -38,11 +28,9 @@ impl Repository {
         Ok(edges)
     }
 
-    /// The two ends' lines of first parents, from where they meet.
+    /// Lists the first-parent history of both ends, from the last commit that they share.
     pub async fn first_parents_between(&self, good: &str, bad: &str) -> Result<Vec<Link>> {
-        let line = async |end| {
-            self.git(&[&"rev-list", &"--first-parent", &"--reverse", &end, &"--"]).await
-        };
+        let line = async |end| self.git("rev-list --first-parent --reverse", &[end, "--"]).await;
         let (good_line, bad_line) = (line(good).await?, line(bad).await?);
         let shared = good_line.lines().zip(bad_line.lines()).take_while(|(a, b)| a == b).count();
         self.check_is_whole(shared == 0, shared == 0).await?;
@@ -58,7 +46,7 @@ impl Repository {
     }
 
     async fn check_is_whole(&self, is_unrelated: bool, has_root: bool) -> Result<()> {
-        if has_root && self.git(&[&"rev-parse", &"--is-shallow-repository"]).await? == "true" {
+        if has_root && self.git("rev-parse --is-shallow-repository", &[]).await? == "true" {
             bail!(
                 "{} is a shallow clone that lacks part of the range; run `git fetch --unshallow` there",
                 self.location
@@ -79,42 +67,24 @@ impl Repository {
         paths: &[String],
     ) -> Result<HashSet<String>> {
         let range = format!("{good}...{bad}");
-        let mut arguments: Vec<&(dyn AsRef<OsStr> + Sync)> =
-            vec![&"rev-list", &"--full-history", &range, &"--"];
-        arguments.extend(paths.iter().map(|path| path as &(dyn AsRef<OsStr> + Sync)));
-        Ok(self.git(&arguments).await?.lines().map(String::from).collect())
+        let mut values = vec![range.as_str(), "--"];
+        values.extend(paths.iter().map(String::as_str));
+        Ok(self.git("rev-list --full-history", &values).await?.lines().map(String::from).collect())
     }
 
     /// A commit's fields, as `git log --format` spells them.
     pub async fn describe(&self, commit: &str, format: &str) -> Result<String> {
-        self.git(&[
-            &"log",
-            &"-1",
-            &"--no-show-signature",
-            &format!("--format={format}"),
-            &commit,
-            &"--",
-        ])
-        .await
+        self.git("log -1 --no-show-signature", &[&format!("--format={format}"), commit, "--"]).await
     }
 
     pub async fn read_file(&self, commit: &str, path: &str) -> Result<String> {
-        self.git(&[&"cat-file", &"blob", &format!("{commit}:{path}")]).await
+        self.git("cat-file blob", &[&format!("{commit}:{path}")]).await
     }
 
     /// What a commit changes against its first parent.
     pub async fn changed_files(&self, commit: &str) -> Result<Vec<String>> {
-        let listing = self
-            .git(&[
-                &"diff-tree",
-                &"-r",
-                &"-z",
-                &"--name-only",
-                &format!("{commit}^"),
-                &commit,
-                &"--",
-            ])
-            .await?;
+        let parent = format!("{commit}^");
+        let listing = self.git("diff-tree -r -z --name-only", &[&parent, commit, "--"]).await?;
         Ok(listing.split_terminator('\0').map(String::from).collect())
     }
 }

@@ -1,13 +1,12 @@
-//! The `git` program. The user's repository is only ever read.
+//! Runs the `git` program. The user's repository is only ever read.
 
 mod checkout;
 mod history;
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::process::Command;
 
 use super::Fetcher;
@@ -22,7 +21,7 @@ pub struct Repository {
     /// The user's own folder, or a mirror in the cache.
     folder: PathBuf,
     is_remote: bool,
-    /// Of a user's partial clone: a folder in the cache for the objects that git fetches on demand.
+    /// If the user's clone is partial, the cache folder for objects that git fetches on demand.
     fetched_objects: Option<PathBuf>,
 }
 
@@ -53,25 +52,19 @@ const SETTINGS: [&str; 22] = [
     "apply.ignoreWhitespace=change",
 ];
 
-type Arguments<'a> = [&'a (dyn AsRef<OsStr> + Sync)];
-
-/// Runs git in `folder` and returns what it printed.
-async fn git(folder: &Path, arguments: &Arguments<'_>) -> Result<String> {
-    output(command(folder, arguments)).await
+/// Runs git in `folder` and returns what it printed. `words` holds the fixed arguments, separated
+/// by spaces. Each of `values` follows them as a single argument, whatever it contains.
+async fn git(folder: &Path, words: &str, values: &[&str]) -> Result<String> {
+    output(command(folder, words, values)).await
 }
 
-fn command(folder: &Path, arguments: &Arguments) -> Command {
-    let shown = |argument: &&(dyn AsRef<OsStr> + Sync)| {
-        Fetcher::shown(&argument.as_ref().to_string_lossy())
-    };
-    tracing::debug!(
-        "git -C {} {}",
-        folder.display(),
-        Vec::from_iter(arguments.iter().map(shown)).join(" ")
-    );
+fn command(folder: &Path, words: &str, values: &[&str]) -> Command {
+    let arguments = || words.split(' ').chain(values.iter().copied());
+    let shown: Vec<_> = arguments().map(Fetcher::shown).collect();
+    tracing::debug!("git -C {} {}", folder.display(), shown.join(" "));
     let mut command = Command::new("git");
     command.arg("-C").arg(folder).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    command.args(arguments.iter().map(|argument| argument.as_ref()));
+    command.args(arguments());
     // Inside a hook or `git bisect run`, these would point every command at the user's repository.
     for variable in [
         "GIT_DIR",
@@ -89,9 +82,7 @@ fn command(folder: &Path, arguments: &Arguments) -> Command {
 
 async fn output(mut command: Command) -> Result<String> {
     let output = command.kill_on_drop(true).output().await.context("cannot run git; install it")?;
-    if !output.status.success() {
-        bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
-    }
+    ensure!(output.status.success(), "git: {}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
 }
 
@@ -125,8 +116,7 @@ impl Repository {
             let _activity =
                 fetcher.progress.begin(format_args!("clone {}", Fetcher::shown(location)));
             let scratch = fetcher.cache.scratch()?;
-            git(scratch.path(), &[&"clone", &"--quiet", &"--bare", &"--", location, &"mirror"])
-                .await?;
+            git(scratch.path(), "clone --quiet --bare --", &[location, "mirror"]).await?;
             fs_err::rename(scratch.path().join("mirror"), &self.folder)?;
         }
         Ok(())
@@ -134,27 +124,27 @@ impl Repository {
 
     async fn on_this_machine(cache: &Cache, folder: PathBuf) -> Result<Self> {
         let location = folder.to_string_lossy().into_owned();
-        git(&folder, &[&"rev-parse", &"--git-dir"]).await.with_context(|| location.clone())?;
+        git(&folder, "rev-parse --git-dir", &[]).await.with_context(|| location.clone())?;
         let mut repository = Self { location, folder, is_remote: false, fetched_objects: None };
         if repository.promisor().await.is_some() {
             let name = Cache::name("objects", &repository.location);
             let fetched = cache.area(Area::Repositories).join(name);
-            checkout::borrow_objects(&fetched, &repository.objects().await?)?;
+            checkout::set_alternates(&fetched, &repository.objects().await?)?;
             repository.fetched_objects = Some(fetched);
         }
         Ok(repository)
     }
 
-    /// Of a partial clone: the URL from which it gets the objects that it lacks.
+    /// If the clone is partial, returns the URL from which it fetches missing objects.
     async fn promisor(&self) -> Option<String> {
         let pattern = r"^(remote\..*\.promisor|extensions\.partialclone)$";
-        let settings = self.git(&[&"config", &"--get-regexp", &pattern]).await.ok()?;
+        let settings = self.git("config --get-regexp", &[pattern]).await.ok()?;
         let remote = settings.lines().find_map(|line| {
             let flagged =
                 line.strip_prefix("remote.").and_then(|rest| rest.strip_suffix(".promisor true"));
             flagged.or_else(|| line.strip_prefix("extensions.partialclone "))
         })?;
-        self.git(&[&"config", &"--get", &format!("remote.{remote}.url")]).await.ok()
+        self.git("config --get", &[&format!("remote.{remote}.url")]).await.ok()
     }
 
     /// Fetches what is new upstream.
@@ -163,21 +153,14 @@ impl Repository {
             let _lock = fetcher.cache.lock(&Cache::name("fetch", &self.location)).await?;
             let _activity =
                 fetcher.progress.begin(format_args!("fetch {}", Fetcher::shown(&self.location)));
-            self.git(&[
-                &"fetch",
-                &"--quiet",
-                &"--prune",
-                &"origin",
-                &"+refs/heads/*:refs/heads/*",
-                &"+refs/tags/*:refs/tags/*",
-            ])
-            .await?;
+            let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+            self.git("fetch --quiet --prune origin", &refspecs).await?;
         }
         Ok(())
     }
 
-    async fn git(&self, arguments: &Arguments<'_>) -> Result<String> {
-        let mut command = command(&self.folder, arguments);
+    async fn git(&self, words: &str, values: &[&str]) -> Result<String> {
+        let mut command = command(&self.folder, words, values);
         command.envs(self.fetched_objects.iter().map(|folder| ("GIT_OBJECT_DIRECTORY", folder)));
         output(command).await
     }
@@ -194,19 +177,16 @@ impl Repository {
     }
 
     async fn commit(&self, revision: &str) -> Option<String> {
-        let object = self
-            .git(&[&"rev-parse", &"--verify", &"--quiet", &"--end-of-options", &revision])
-            .await
-            .ok()?;
+        let object =
+            self.git("rev-parse --verify --quiet --end-of-options", &[revision]).await.ok()?;
         let is_hash = object.chars().all(|c| c.is_ascii_hexdigit());
-        is_hash.then_some(
-            self.git(&[&"rev-parse", &"--verify", &format!("{object}^{{commit}}")]).await.ok()?,
-        )
+        let commit = self.git("rev-parse --verify", &[&format!("{object}^{{commit}}")]).await;
+        commit.ok().filter(|_| is_hash)
     }
 
-    /// A working repository's HEAD is wherever its owner is at work, so it is the last resort.
+    /// In a working clone, HEAD is whatever the user has checked out, so it is the last resort.
     async fn default_branch(&self) -> String {
-        let target = async |name| self.git(&[&"symbolic-ref", &"--quiet", &name]).await.ok();
+        let target = async |name| self.git("symbolic-ref --quiet", &[name]).await.ok();
         let upstream = target("refs/remotes/origin/HEAD").await;
         let usual = ["main", MASTER, "trunk"].map(|name| format!("refs/heads/{name}"));
         let current =
@@ -220,7 +200,7 @@ impl Repository {
         "HEAD".to_owned()
     }
 
-    /// Whether a revision names the same commit for good, so that nothing needs fetching.
+    /// Whether a revision is a known hash or tag, which cannot move and so needs no fetch.
     pub async fn has_fixed(&self, revision: &str) -> bool {
         let is_own_hash =
             self.commit(revision).await.is_some_and(|commit| commit.starts_with(revision));
@@ -229,7 +209,7 @@ impl Repository {
 
     pub fn unknown_revision(&self, revision: &str) -> anyhow::Error {
         let location = Fetcher::shown(&self.location);
-        anyhow::anyhow!(
+        anyhow!(
             "there is no revision `{revision}` in {location}; check the name, or fetch it (in a shallow clone, with `git fetch --unshallow`)"
         )
     }
