@@ -1,4 +1,4 @@
-//! Unpacking tar archives without leaving their folder.
+//! Unpacks tar archives, and refuses entries that would land outside the target folder.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Component, Path};
@@ -31,7 +31,7 @@ pub fn unpack(reader: impl Read, folder: &Path) -> Result<()> {
             name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         ensure!(stays_inside, "`{}` would land outside the archive's folder", name.display());
         entry.unpack_in(folder)?;
-        // A folder's own mode could shut out the files that follow it.
+        // A read-only folder would stop the files that follow from being written into it.
         if entry.header().entry_type().is_dir() {
             files::open_up(&folder.join(name))?;
         }

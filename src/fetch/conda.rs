@@ -1,4 +1,4 @@
-//! Packages from conda-forge, solved and installed in this process.
+//! Solves and installs packages from conda-forge, without an external conda program.
 
 use std::path::Path;
 use std::sync::Mutex;
@@ -24,7 +24,7 @@ use crate::support::progress::Activity;
 
 const CHANNEL_SETTING: &str = "FIRSTBAD_CONDA_CHANNEL";
 
-/// Fixed, so that a spec gives the same packages whichever backend is to run them.
+/// The virtual packages are fixed, so that a spec solves the same way for every backend.
 const ASSUMED_SYSTEM: [(&str, &str); 3] =
     [("__unix", "0"), ("__linux", "5.10"), ("__glibc", "2.28")];
 
@@ -38,12 +38,13 @@ impl Fetcher {
     ) -> ToolchainResult<Installed> {
         let install = async {
             let _slot = self.download_slot().await;
-            let activity =
-                self.progress.begin(format_args!("download {} from conda-forge", specs.join(" ")));
-            let installed = self.install_conda(specs, arch, &entry.path, &activity).await;
-            Ok(installed.with_context(|| {
-                format!("cannot install {} (for a mirror, set {CHANNEL_SETTING})", specs.join(" "))
-            })?)
+            let names = specs.join(" ");
+            let activity = self.progress.begin(format_args!("download {names} from conda-forge"));
+            let failed = || format!("cannot install {names} (for a mirror, set {CHANNEL_SETTING})");
+            Ok(self
+                .install_conda(specs, arch, &entry.path, &activity)
+                .await
+                .with_context(failed)?)
         };
         entry.get_or_make(Box::pin(install)).await
     }
@@ -61,19 +62,14 @@ impl Fetcher {
         };
         let specs = (specs.iter().map(|spec| MatchSpec::from_str(spec, ParseStrictness::Lenient)))
             .collect::<Result<Vec<_>, _>>()?;
-        let gateway = (self.conda_gateway).get_or_init(|| {
-            Gateway::builder()
-                .with_cache_dir(self.cache.area(Area::Indexes).join("firstbad-conda"))
-                .finish()
-        });
+        let indexes = self.cache.area(Area::Indexes).join("firstbad-conda");
+        let connect = || Gateway::builder().with_cache_dir(indexes).finish();
+        let gateway = self.conda_gateway.get_or_init(connect);
         let query = gateway.query([channel()?], [subdir, Subdir::NoArch], specs.clone());
         let available = query.recursive(true).await?.repodata;
         let records = blocking(move || {
-            let task = SolverTask {
-                specs,
-                virtual_packages: assumed_system()?,
-                ..SolverTask::from_iter(&available)
-            };
+            let virtual_packages = assumed_system()?;
+            let task = SolverTask { specs, virtual_packages, ..SolverTask::from_iter(&available) };
             Ok(resolvo::Solver.solve(task)?.records)
         })
         .await?;
@@ -94,16 +90,13 @@ impl Fetcher {
 
 fn assumed_system() -> Result<Vec<GenericVirtualPackage>> {
     let package = |(name, version): (&str, &str)| {
-        Ok(GenericVirtualPackage {
-            name: name.parse()?,
-            version: version.parse()?,
-            build_string: "0".parse()?,
-        })
+        let (name, version) = (name.parse()?, version.parse()?);
+        Ok(GenericVirtualPackage { name, version, build_string: "0".parse()? })
     };
     ASSUMED_SYSTEM.into_iter().map(package).collect()
 }
 
-/// The setting, else conda-forge at the user's `channel_alias`, else where rattler knows it to be.
+/// Uses `CHANNEL_SETTING` if set, or else conda-forge at the user's `channel_alias` or the default.
 fn channel() -> Result<Channel> {
     #[derive(Deserialize)]
     struct Condarc {

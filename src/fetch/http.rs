@@ -1,14 +1,15 @@
-//! Downloads that are retried and checked.
+//! Downloads files, with retries and checksums.
 
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use reqwest::{Client, StatusCode, Url, header};
 
 use super::Fetcher;
+use crate::model::ToolchainError;
 use crate::support::concurrency::blocking;
 use crate::support::digest;
 
@@ -18,6 +19,12 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct NotFound(pub String);
+
+impl From<NotFound> for ToolchainError {
+    fn from(missing: NotFound) -> Self {
+        Self::Unusable(missing.0)
+    }
+}
 
 impl Fetcher {
     fn client(&self) -> Result<&Client> {
@@ -45,24 +52,18 @@ impl Fetcher {
         let shown = without_secrets(parsed.clone());
         tracing::debug!("GET {shown}");
         let mut pauses = PAUSES.into_iter();
+        let is_transient = |status: StatusCode| status.is_server_error() || status.as_u16() == 429;
         let status = loop {
             let error = match self.try_download(&parsed, file, bar).await {
-                Ok(status)
-                    if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS =>
-                {
-                    anyhow::anyhow!("the server answered {status}")
-                }
+                Ok(status) if is_transient(status) => anyhow!("the server answered {status}"),
                 Ok(status) => break status,
                 Err(error) => error,
             };
-            match pauses.next() {
-                Some(pause) => tokio::time::sleep(pause).await,
-                None => bail!(
-                    "cannot download {shown} in {} tries: {}",
-                    PAUSES.len() + 1,
-                    error.root_cause()
-                ),
-            }
+            let Some(pause) = pauses.next() else {
+                let tries = PAUSES.len() + 1;
+                bail!("cannot download {shown} in {tries} tries: {}", error.root_cause());
+            };
+            tokio::time::sleep(pause).await;
         };
         if !status.is_success() {
             let refusal = format!("cannot download {shown}: the server answered {status}");
@@ -104,13 +105,11 @@ impl Fetcher {
         };
         let response = ask.await;
         let field = |name| response.as_ref()?.headers().get(name)?.to_str().ok();
-        (
-            field(header::CONTENT_LENGTH).and_then(|length| length.parse().ok()),
-            field(header::ETAG).filter(|tag| !tag.starts_with("W/")).map(String::from),
-        )
+        let size = field(header::CONTENT_LENGTH).and_then(|length| length.parse().ok());
+        (size, field(header::ETAG).filter(|tag| !tag.starts_with("W/")).map(String::from))
     }
 
-    /// A URL as it may be shown and recorded.
+    /// Strips the credentials and the query from a URL, so that it can be shown and recorded.
     pub fn shown(url: &str) -> String {
         Url::parse(url).map_or_else(|_| url.to_owned(), without_secrets)
     }

@@ -1,4 +1,4 @@
-//! Getting things from the network into the cache.
+//! Fetches packages, archives and repositories from the network into the cache.
 
 pub mod archive;
 pub mod cache;
@@ -17,13 +17,12 @@ use crate::model::{Arch, ToolchainResult};
 use crate::support::concurrency::OnceMap;
 use crate::support::progress::Progress;
 use cache::Cache;
-pub use http::NotFound;
 
 /// Reads a text file out of a container image, given the image's name and the file's path.
 pub type ImageReader =
     Box<dyn Fn(&'static str, &'static str) -> LocalBoxFuture<'static, Option<String>>>;
 
-/// More at a time would only make the first compiler later.
+/// More parallel downloads would only delay the first compiler.
 const DOWNLOADS_AT_ONCE: usize = 3;
 
 pub struct Fetcher {

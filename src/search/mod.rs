@@ -22,7 +22,7 @@ pub enum Match {
 /// Why a search has no answer.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum SearchError {
-    /// The case gives it nothing to work on.
+    /// The case gives the search nothing to work on.
     #[error("{0}")]
     Refused(String),
     #[error("the cell is broken: {0}")]

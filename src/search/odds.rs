@@ -12,7 +12,7 @@ pub const ESTIMATE_RUNS: usize = 20;
 /// A slow case whose runs all agree is estimated from the runs that fit in this time.
 pub const ESTIMATE_TIME: Duration = Duration::from_secs(10);
 
-/// The runs to wait for each failure. One that shows in 10% of runs is missed once in 850 times.
+/// The runs to wait for a failure. One that shows in 10% of runs is missed once in 850 searches.
 pub const PATIENCE: usize = 64;
 
 /// Runs at commits that have the bug, and how many of them showed it.
@@ -40,8 +40,8 @@ impl Rate {
     }
 }
 
-/// The failures to collect at a commit before others are measured against it. The less risk is
-/// allowed the more are taken, which keeps the passes needed to a few times the failing runs.
+/// The failures to collect at a commit before others are compared with it. A lower risk takes more
+/// of them, which keeps the passes needed to a few times the failing runs.
 pub fn failures_for(risk: f64) -> usize {
     (-risk.log(3.0)).ceil().max(5.0) as usize
 }

@@ -1,9 +1,8 @@
-//! Reading what `-opt-bisect-limit` prints, under either pass manager.
+//! Parses what `-opt-bisect-limit` prints, under either pass manager.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Serialize;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,13 +22,10 @@ impl fmt::Display for Pass {
 
 pub fn passes(log: &str) -> impl DoubleEndedIterator<Item = Pass> {
     log.lines().filter_map(|line| {
-        // The old manager's names are prose, and may have an "on" of their own.
-        static KIND: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r" on (function|module|loop|SCC|basic block|region)\b")
-                .expect("the pattern is valid")
-        });
+        // The legacy pass manager's pass names are prose, and may themselves contain " on ".
+        let kind = regex!(r" on (function|module|loop|SCC|basic block|region)\b");
         let (index, rest) = line.strip_prefix("BISECT: running pass (")?.split_once(") ")?;
-        let at = KIND.find(rest).map(|kind| kind.start()).or_else(|| rest.find(" on "))?;
+        let at = kind.find(rest).map(|found| found.start()).or_else(|| rest.find(" on "))?;
         let (name, unit) = (rest[..at].to_owned(), rest[at + " on ".len()..].trim().to_owned());
         Some(Pass { name, index: index.parse().ok()?, unit })
     })
@@ -56,9 +52,7 @@ mod tests {
             BISECT: running pass (3) GlobalOptPass on [module]\n\
             BISECT: NOT running pass (4) DCEPass on f\n";
         let read: Vec<_> = passes(log).map(|pass| pass.to_string()).collect();
-        assert_eq!(
-            read,
-            ["Depends on target (pass 2, on function (on))", "GlobalOptPass (pass 3, on [module])"]
-        );
+        let old_manager = "Depends on target (pass 2, on function (on))";
+        assert_eq!(read, [old_manager, "GlobalOptPass (pass 3, on [module])"]);
     }
 }

@@ -1,4 +1,4 @@
-//! When a cell has been run often enough. Each run is a failure, or `None` for a pass.
+//! Decides when a cell has been run often enough. Each run is a failure, or `None` for a pass.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Running a source's `build` in a private copy of its code.
+//! Runs a source's `build` script in a private copy of its code.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ use crate::support::progress::Activity;
 use crate::support::text::{shell_word, shorten};
 use crate::support::{files, host};
 
-/// What every build container has.
+/// The Debian packages that every build container has.
 pub(super) const TOOLS: [&str; 6] =
     ["build-essential", "cmake", "ninja-build", "python3", "git", "pkg-config"];
 
@@ -39,7 +39,7 @@ pub struct Builder {
     asks_before_long_builds: bool,
     answers: OnceMap<(String, String), bool>,
     pub started: Cell<usize>,
-    /// A build uses all the jobs, and pulls of one tag for two architectures would collide.
+    /// Serialises builds, which use every core, and pulls, which collide on a multi-arch tag.
     pub(super) one_at_a_time: tokio::sync::Mutex<()>,
 }
 
@@ -74,8 +74,7 @@ pub(super) enum Tree<'a> {
 struct BuildFolders {
     top: PathBuf,
     code: PathBuf,
-    /// `$BUILD_DIR`.
-    kept: PathBuf,
+    build_dir: PathBuf,
     prefix: PathBuf,
     log: PathBuf,
 }
@@ -151,8 +150,8 @@ impl<'a> Build<'a> {
     }
 
     async fn run(&self, entry: &Entry<'_>, tree: Tree<'_>) -> ToolchainResult<()> {
-        let Request { provider: Provider { fetcher, builder, .. }, target, source, .. } =
-            self.request;
+        let Request { provider, target, source, .. } = self.request;
+        let Provider { fetcher, builder, .. } = provider;
         builder.confirm(self.request).await?;
         let mut sandbox = self.sandbox().await?;
         // Only commits of one repository share build folders, because only git keeps the times of
@@ -176,13 +175,13 @@ impl<'a> Build<'a> {
         let unfinished = folders.top.join("unfinished");
         let is_incremental = repository.is_some()
             && !unfinished.exists()
-            && folders.kept.read_dir().is_ok_and(|mut kept| kept.next().is_some());
+            && folders.build_dir.read_dir().is_ok_and(|mut files| files.next().is_some());
         let attempt = async |is_clean| {
             self.lay_out(&folders, &tree, is_clean).await?;
             fs_err::write(&unfinished, "")?;
             let built = self.run_script(&folders, sandbox.clone(), &activity).await;
             if !matches!(built, Err(ToolchainError::Fault(_))) {
-                // If the mark stays, the next build is a clean one.
+                // If the marker cannot be removed, the next build is merely a clean one.
                 let _ = files::remove(&unfinished);
             }
             built
@@ -192,7 +191,7 @@ impl<'a> Build<'a> {
             built = attempt(true).await;
         }
         if repository.is_none() {
-            // The toolchain is finished, and must not be lost over its leftovers.
+            // A failure to clean up must not discard the finished toolchain.
             let _ = files::remove(&folders.top);
         }
         if let Err(ToolchainError::Unusable(reason)) = &built
@@ -207,15 +206,10 @@ impl<'a> Build<'a> {
     fn estimate(&self) -> String {
         let prefix = format!("{}-build-", self.request.target.toolchain.name);
         let entries = self.request.provider.fetcher.cache.entries().unwrap_or_default();
-        let times = entries
-            .iter()
-            .filter(|entry| entry.name.starts_with(&prefix))
-            .filter_map(Entry::manifest);
-        match times.map(|manifest| manifest.seconds.max(1)).max() {
-            Some(seconds) => format!(
-                ": earlier builds took up to {}",
-                humantime::format_duration(Duration::from_secs(seconds))
-            ),
+        let builds = entries.iter().filter(|entry| entry.name.starts_with(&prefix));
+        let times = builds.filter_map(Entry::manifest).map(|manifest| manifest.seconds.max(1));
+        match times.max().map(Duration::from_secs).map(humantime::format_duration) {
+            Some(longest) => format!(": earlier builds took up to {longest}"),
             None => ": time unknown, as it has not been built here".to_owned(),
         }
     }
@@ -246,7 +240,7 @@ impl<'a> Build<'a> {
     ) -> ToolchainResult<()> {
         files::renew(&folders.prefix)?;
         if is_clean {
-            files::renew(&folders.kept)?;
+            files::renew(&folders.build_dir)?;
         }
         if !matches!(tree, Tree::Commit { .. }) {
             files::renew(&folders.code)?;
@@ -268,10 +262,9 @@ impl<'a> Build<'a> {
                 let Some(patch) = patch else { return Ok(()) };
                 let file = folders.top.join("patch");
                 fs_err::write(&file, &patch.contents)?;
-                let applied = Repository::apply(&file, &folders.code).await;
-                Ok(applied.with_context(|| {
-                    format!("{} does not apply to {}", patch.name, digest::short(commit))
-                })?)
+                let failed =
+                    || format!("{} does not apply to {}", patch.name, digest::short(commit));
+                Ok(Repository::apply(&file, &folders.code).await.with_context(failed)?)
             }
         }
     }
@@ -288,54 +281,43 @@ impl<'a> Build<'a> {
         sandbox.products = vec![folders.prefix.clone(), folders.log.clone()];
         sandbox.writable = [std::slice::from_ref(&folders.top), &sandbox.products].concat();
         let quoted = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
-        let task = Task {
-            script: format!(
-                "exec >>{} 2>&1\nset -eo pipefail\ncd {}\n{}",
-                quoted(&folders.log),
-                quoted(&folders.code),
-                self.recipe.script
-            ),
-            env: self.env(folders, &sandbox),
-            limits: builder.limits,
-            ..Task::default()
-        };
+        let (log, code) = (quoted(&folders.log), quoted(&folders.code));
+        let script =
+            format!("exec >>{log} 2>&1\nset -eo pipefail\ncd {code}\n{}", self.recipe.script);
+        let env = self.env(folders, &sandbox);
+        let task = Task { script, env, limits: builder.limits, ..Task::default() };
         let follow_log = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 activity.show(folders.log_tail().lines().last().unwrap_or_default());
             }
         };
-        let raw = tokio::select! {
-            raw = backend.run(&sandbox, &task) => raw?,
+        let output = tokio::select! {
+            output = backend.run(&sandbox, &task) => output?,
             never = follow_log => never,
         };
         let (tail, log) = (folders.log_tail(), folders.log.display());
         let fault = |cause: &str| {
             Err(ToolchainError::Fault(format!("the build was stopped: {cause} (log: {log})")))
         };
-        match (raw.ending, verdict::build_fault(&tail)) {
+        match (output.ending, verdict::build_fault(&tail)) {
             (Ending::Success, _) => Ok(()),
-            (Ending::TimedOut, _) => fault("it passed limits.build_timeout"),
+            (Ending::TimedOut, _) => fault("it exceeded limits.build_timeout"),
             (Ending::OutOfMemory | Ending::TooManyProcesses, _) => {
-                fault("it passed limits.build_memory; raise that, or lower -j")
+                fault("it exceeded limits.build_memory; raise that, or lower -j")
             }
             (Ending::Status(129 | 130 | 137 | 143), _) => fault("it was killed from outside"),
             (Ending::Status(_), Some(line)) => fault(&shorten(line, 200)),
-            _ if raw.machine_was_out_of_memory => fault("the machine ran out of memory"),
-            // The log itself may have had no room for the complaint.
+            _ if output.machine_was_out_of_memory => fault("the machine ran out of memory"),
+            // On a full disk, the error message may never have reached the log.
             _ if files::free_space(&folders.top).is_ok_and(|free| free < 1 << 20) => {
                 fault("the disk is full")
             }
             (Ending::Status(status), None) => {
-                let mut lines = tail.lines();
-                let cause = lines
-                    .clone()
-                    .find(|line| line.to_lowercase().contains("error:"))
-                    .or_else(|| lines.next_back());
-                let cause = shorten(cause.unwrap_or("no output"), 200);
-                Err(ToolchainError::Unusable(format!(
-                    "the build failed with status {status}: {cause} (log: {log})"
-                )))
+                let error = tail.lines().find(|line| line.to_lowercase().contains("error:"));
+                let cause = shorten(error.or(tail.lines().last()).unwrap_or("no output"), 200);
+                let reason = format!("the build failed with status {status}: {cause} (log: {log})");
+                Err(ToolchainError::Unusable(reason))
             }
         }
     }
@@ -349,27 +331,22 @@ impl<'a> Build<'a> {
         if backend.is_local() {
             env.extend(std::env::var("HOME").map(|home| ("HOME".to_owned(), home)));
         }
-        let promised = [
+        let documented = [
             ("PREFIX", folders.prefix.display().to_string()),
-            ("BUILD_DIR", folders.kept.display().to_string()),
+            ("BUILD_DIR", folders.build_dir.display().to_string()),
             ("JOBS", builder.jobs.to_string()),
             ("ARCH", recipe.arch.to_string()),
             ("ASSERTIONS", on_off(recipe.assertions).to_owned()),
         ];
-        env.extend(promised.map(|(name, value)| (name.to_owned(), value)));
+        env.extend(documented.map(|(name, value)| (name.to_owned(), value)));
         env
     }
 }
 
 impl BuildFolders {
     fn new(top: PathBuf, entry: &Entry) -> Self {
-        Self {
-            code: top.join("source"),
-            kept: top.join("build"),
-            top,
-            prefix: entry.path.clone(),
-            log: entry.log(),
-        }
+        let (code, build_dir) = (top.join("source"), top.join("build"));
+        Self { top, code, build_dir, prefix: entry.path.clone(), log: entry.log() }
     }
 
     fn log_tail(&self) -> String {

@@ -1,11 +1,11 @@
-//! A compiler that is ready to run, and the environment of its jobs.
+//! Describes an installed compiler, and sets up the environment and sandbox of its tasks.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
 use super::source::{Installation, Request};
 use super::{InstalledTool, Provider};
@@ -22,13 +22,13 @@ use crate::support::{digest, files, host};
 pub struct Compiler {
     pub system: Rc<System>,
     pub provenance: Provenance,
-    /// Covers its contents, its environment and the system around it.
+    /// A digest of its files, its environment and the system that it runs in.
     pub identity: String,
     pub prefix: Option<PathBuf>,
     /// The folder of its source's `wrappers`.
     pub wrappers: Option<PathBuf>,
     pub install_test: Option<String>,
-    /// Its folders of programs, as far as this machine can look into them.
+    /// Its program folders on the host. This is empty if the compiler is part of its system.
     bins: Vec<PathBuf>,
     mounts: Vec<PathBuf>,
     /// A folder that is mounted whole, so that the toolchains in it can share containers.
@@ -36,7 +36,7 @@ pub struct Compiler {
     env: BTreeMap<String, String>,
 }
 
-/// What a task sees beside its compiler.
+/// The files and tools that a task can see in addition to its compiler.
 #[derive(Clone, Default)]
 pub struct View {
     pub inputs: Vec<PathBuf>,
@@ -48,7 +48,7 @@ pub struct View {
 pub struct Provenance {
     pub description: String,
     pub commit: Option<String>,
-    /// Of the image or archive that a moving version stood for.
+    /// The digest of the image or archive that a moving version, such as `master`, resolved to.
     pub digest: Option<String>,
     /// Whether a commit's compiler was downloaded, and not built by the source's recipe.
     pub is_published_build: bool,
@@ -65,16 +65,10 @@ impl Compiler {
         let tools = view.tools.iter().flat_map(|tool| [&tool.prefix, &tool.root]);
         let is_apart =
             |path: &&PathBuf| self.shared.as_ref().is_none_or(|shared| !path.starts_with(shared));
+        let mounts = self.mounts.iter().chain(tools).filter(is_apart);
         Sandbox {
             system: self.system.clone(),
-            toolchain: self
-                .mounts
-                .iter()
-                .chain(tools)
-                .filter(is_apart)
-                .chain(&self.shared)
-                .cloned()
-                .collect(),
+            toolchain: mounts.chain(&self.shared).cloned().collect(),
             inputs: view.inputs.clone(),
             writable: Vec::new(),
             products: Vec::new(),
@@ -88,7 +82,7 @@ impl Compiler {
         self.bins.iter().any(|bin| bin.join(name).exists())
     }
 
-    /// The environment of a task that borrows some programs.
+    /// The environment of a task, with the given helper tools at the end of PATH.
     pub fn env(&self, tools: &[InstalledTool]) -> BTreeMap<String, String> {
         let mut env = self.env.clone();
         if let Some(path) = env.get_mut("PATH") {
@@ -109,8 +103,8 @@ impl Compiler {
         let bins: Vec<_> =
             bin_names(request).iter().map(|name| top.join(name.trim_start_matches('/'))).collect();
 
-        let (cached, helpers) =
-            (fetcher.cache.area(Area::Toolchains), helpers(&fetcher.cache).await?);
+        let cached = fetcher.cache.area(Area::Toolchains);
+        let helpers = helpers(&fetcher.cache).await?;
         let mut mounts = vec![helpers.clone()];
         if let Some(prefix) = prefix.clone() {
             check_programs(&prefix, &bins, system.arch)?;
@@ -124,25 +118,20 @@ impl Compiler {
         let shared = backend.remote().is_none().then_some(cached);
 
         let mut values = request.values.clone();
-        values.insert(
-            "prefix".to_owned(),
-            prefix.as_deref().unwrap_or(Path::new("")).to_string_lossy().into_owned(),
-        );
+        let prefix_text = prefix.as_deref().unwrap_or(Path::new("")).to_string_lossy();
+        values.insert("prefix".to_owned(), prefix_text.into_owned());
         let mut env = system.env.clone();
         env.insert("LANG".to_owned(), "C.UTF-8".to_owned());
         let own = request.target.toolchain.env.iter();
         env.extend(own.map(|(name, value)| (name.clone(), value.fill(&values))));
-        let folders = [&helpers]
-            .into_iter()
-            .chain(&wrappers)
-            .chain(&bins)
-            .map(|folder| folder.to_string_lossy().into_owned());
+        let folders = [&helpers].into_iter().chain(&wrappers).chain(&bins);
+        let folders = folders.map(|folder| folder.to_string_lossy().into_owned());
         let path: Vec<_> = folders.chain(env.remove("PATH")).collect();
         env.insert("PATH".to_owned(), path.join(":"));
 
         let identity = digest::of(&(contents, &system.identity, &env));
         let bins = if prefix.is_some() { bins } else { Vec::new() };
-        Ok(Compiler {
+        Ok(Self {
             system,
             provenance,
             identity,
@@ -157,10 +146,7 @@ impl Compiler {
     }
 
     /// Whichever compiler the user's own PATH and environment lead to.
-    pub async fn on_path(
-        provider: &Provider<'_>,
-        target: &Target<'_>,
-    ) -> ToolchainResult<Compiler> {
+    pub async fn on_path(provider: &Provider<'_>, target: &Target<'_>) -> ToolchainResult<Self> {
         let mut env = host::environment();
         let path = std::env::var_os("PATH").unwrap_or_default();
         // A cell starts in its scratch folder, where a relative entry would lead nowhere.
@@ -170,7 +156,7 @@ impl Compiler {
         env.insert("PATH".to_owned(), path.to_string_lossy().into_owned());
         let own = target.toolchain.env.iter().filter(|(_, value)| !value.uses("prefix"));
         env.extend(own.map(|(name, value)| (name.clone(), value.fill(&target.placeholders()))));
-        Ok(Compiler {
+        Ok(Self {
             system: provider.backend.base_system(provider.fetcher, Arch::HOST, &[]).await?,
             provenance: Provenance::new("PATH".to_owned()),
             identity: String::new(),
@@ -215,7 +201,7 @@ async fn write_scripts(
 fn bin_names(request: &Request) -> Vec<String> {
     match (&request.source.bin, &request.source.origin) {
         (Some(names), _) => request.fill_all(names),
-        // Debian keeps the plain names of a versioned package's programs here.
+        // Debian keeps a versioned package's programs here, under their unversioned names.
         (None, Origin::Debian { packages, .. }) => {
             request.fill_all(packages).iter().map(|name| format!("usr/lib/{name}/bin")).collect()
         }
@@ -224,25 +210,22 @@ fn bin_names(request: &Request) -> Vec<String> {
     }
 }
 
-/// The machine's own programs run in an emulated cell too, so running proves nothing.
+/// Checks that the toolchain has programs for `arch`. Running one would not prove that, since the
+/// host's own programs also run in an emulated cell.
 fn check_programs(prefix: &Path, bins: &[PathBuf], arch: Arch) -> ToolchainResult<()> {
     let shown = prefix.display();
     if prefix.to_string_lossy().contains(':') {
-        return Err(ToolchainError::Fault(format!(
-            "{shown} has a colon, and cannot go on PATH; rename it"
-        )));
+        Err(anyhow!("{shown} has a colon, and cannot go on PATH; rename it"))?;
     }
     if !bins.iter().any(|folder| folder.is_dir()) {
-        return Err(ToolchainError::Unusable(format!(
-            "{shown} has no folder of programs; expected bin/, or what the source's `bin` names"
-        )));
+        let hint = "expected bin/, or what the source's `bin` names";
+        return Err(ToolchainError::Unusable(format!("{shown} has no folder of programs; {hint}")));
     }
     let programs = bins.iter().flat_map(std::fs::read_dir).flatten().flatten();
     let mut machines = programs.filter_map(|program| elf_machine(&program.path())).peekable();
     if machines.peek().is_some() && machines.all(|machine| machine != arch.elf_machine()) {
-        return Err(ToolchainError::Fault(format!(
-            "wrong architecture: no program in {shown} is for {arch}; correct the source's `arch`"
-        )));
+        let hint = "correct the source's `arch`";
+        Err(anyhow!("wrong architecture: no program in {shown} is for {arch}; {hint}"))?;
     }
     Ok(())
 }

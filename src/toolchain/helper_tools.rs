@@ -1,4 +1,4 @@
-//! Programs such as FileCheck, taken from Debian for toolchains that lack them.
+//! Installs programs such as FileCheck from Debian, for toolchains that lack them.
 
 use std::path::PathBuf;
 
@@ -42,10 +42,8 @@ impl<'a> HelperTools<'a> {
     }
 
     pub fn is_downloaded(&self, tool: &HelperTool) -> bool {
-        self.fetcher
-            .debian_entry(&Packages::programs(&tool.suite, &tool.package))
-            .manifest()
-            .is_some()
+        let packages = Packages::programs(&tool.suite, &tool.package);
+        self.fetcher.debian_entry(&packages).manifest().is_some()
     }
 
     pub async fn get(&self, tool: &HelperTool) -> ToolchainResult<InstalledTool> {

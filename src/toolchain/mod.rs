@@ -22,7 +22,7 @@ pub use source::git::{GitSource, Patch, Repositories};
 pub struct Provider<'a> {
     pub backend: &'a Backend,
     pub fetcher: &'a Fetcher,
-    /// The results and the cache, which may lie inside a source folder and are no part of it.
+    /// The results and cache folders. They are skipped if they lie inside a source folder.
     pub own_folders: &'a [PathBuf],
     pub patch: Option<&'a Patch>,
     pub watcher: Watcher,

@@ -23,20 +23,17 @@ pub(super) fn entry(name: &str) -> Result<Option<ToolchainFile>> {
 /// Reads one of the files of `images/`.
 pub fn read<T: DeserializeOwned>(path: &str) -> Result<T> {
     let text = IMAGES.get_file(path).and_then(|file| file.contents_utf8());
-    text.context("it is missing")
-        .and_then(yaml::read)
-        .with_context(|| format!("in the built-in images/{path}"))
+    let parsed = text.context("it is missing").and_then(yaml::read);
+    parsed.with_context(|| format!("in the built-in images/{path}"))
 }
 
-/// The first toolchain that has this ending.
+/// The first toolchain in the catalog that has this file extension.
 pub fn owner_of_ending(ending: &str) -> Option<&'static str> {
     static ENDINGS: LazyLock<Vec<(&str, Vec<String>)>> = LazyLock::new(|| {
         names().filter_map(|name| Some((name, entry(name).ok()??.extensions?))).collect()
     });
-    ENDINGS
-        .iter()
-        .find(|(_, endings)| endings.iter().any(|known| known == ending))
-        .map(|(name, _)| *name)
+    let owner = ENDINGS.iter().find(|(_, endings)| endings.iter().any(|known| known == ending));
+    owner.map(|(name, _)| *name)
 }
 
 /// What starts a comment in files with this ending.
@@ -44,7 +41,7 @@ pub fn comment_marker(ending: &str) -> Option<String> {
     entry(owner_of_ending(ending)?).ok()??.comment
 }
 
-/// Of all the catalog's programs, since a private toolchain may have them too.
+/// How each program of the catalog takes LLVM options. A private toolchain may use any of them.
 pub fn option_routes() -> BTreeMap<String, OptionRoute> {
     names().filter_map(|name| entry(name).ok()??.llvm_options).flatten().collect()
 }

@@ -54,7 +54,7 @@ pub struct LimitsFile {
 pub struct ToolchainFile {
     /// Releases such as 14 or 14.0.6, or master.
     pub versions: Option<List<Label>>,
-    /// Cases with these endings need no TOOLCHAIN line.
+    /// Cases with these file extensions need no TOOLCHAIN line.
     pub extensions: Option<Vec<String>>,
     /// What starts a comment in such files, for the directives that firstbad writes.
     pub comment: Option<String>,
@@ -65,7 +65,7 @@ pub struct ToolchainFile {
     pub install_test: Option<String>,
     /// The command for a case that has no RUN line.
     pub compile: Option<String>,
-    /// Prints the compiler's version. It gives a commit its place among the releases.
+    /// Prints the compiler's version. This places a commit among the releases.
     pub version_command: Option<String>,
     /// A file of the repository that holds its version, for {series} in a per-commit URL.
     pub version_file: Option<String>,
@@ -75,17 +75,17 @@ pub struct ToolchainFile {
     pub assertions_command: Option<String>,
     /// Where the compiler comes from. The first that fits a cell is used, then the catalog's.
     pub sources: Option<Vec<SourceFile>>,
-    /// Axes of this toolchain alone.
+    /// Extra axes that apply only to this toolchain.
     pub axes: Option<BTreeMap<String, List<Label>>>,
     /// Environment variables of its cells. {prefix} is the toolchain's folder.
     pub env: Option<BTreeMap<String, Label>>,
-    /// Words that conditions may test.
+    /// Feature names that conditions may test.
     pub features: Option<Vec<String>>,
     /// Regular expressions for lines of standard error that report a crash of this compiler.
     pub crash_patterns: Option<Vec<Parsed<regex::Regex>>>,
     /// Programs to take from Debian when a case needs one and the toolchain lacks it.
     pub borrow: Option<Vec<HelperTool>>,
-    /// Reducers that know its language. The first that fits and can be had is used.
+    /// Reducers for its language. The first that applies and is available is used.
     pub reducers: Option<Vec<Reducer>>,
     /// How each of its programs takes an option of LLVM's, for `firstbad blame`.
     pub llvm_options: Option<BTreeMap<String, OptionRoute>>,
@@ -111,9 +111,9 @@ impl Reducer {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OptionRoute {
-    /// What goes before each, such as -mllvm.
+    /// The flag that goes before each option, such as -mllvm.
     pub flag: Option<String>,
-    /// An environment variable that holds them.
+    /// An environment variable that holds the options.
     pub variable: Option<String>,
 }
 
@@ -153,7 +153,7 @@ pub struct SourceFile {
     pub build: Option<String>,
     /// The source serves only cells for which this holds.
     pub when: Option<Parsed<Condition>>,
-    /// The exact versions on offer. {version} becomes the newest that the matrix's version names.
+    /// The exact versions on offer. {version} becomes the newest that matches the matrix's version.
     pub releases: Option<List<Label>>,
     /// Architectures on offer. Default: this machine's.
     pub arch: Option<List<Arch>>,
@@ -167,7 +167,7 @@ pub struct SourceFile {
     pub system_packages: Option<Vec<String>>,
     /// Features of the toolchain that this source lacks.
     pub lacks: Option<Vec<String>>,
-    /// What fetching or building takes, for `firstbad plan` to show.
+    /// The time and space that fetching or building takes, for `firstbad plan` to show.
     pub cost: Option<String>,
 }
 

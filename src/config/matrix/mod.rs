@@ -1,4 +1,4 @@
-//! From `matrix.yaml` to validated values.
+//! Reads `matrix.yaml` into validated values.
 
 pub mod catalog;
 mod file;
@@ -10,6 +10,7 @@ mod toolchain;
 pub mod yaml;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -41,25 +42,19 @@ pub struct Matrix {
     pub has_cases_folder: bool,
     pub limits: Limits,
     pub build_limits: Limits,
-    /// As it was written, for the line numbers of later complaints.
+    /// The file's text, kept so that later errors can give a line number.
     text: String,
 }
 
 impl Matrix {
     pub fn load(path: &Path) -> Result<Self> {
         let name = path.display();
-        let file = std::fs::File::open(path).with_context(|| {
-            format!(
-                "cannot open {name} (name a matrix with --matrix, or make one with `firstbad init`)"
-            )
-        })?;
+        let hint = "name a matrix with --matrix, or make one with `firstbad init`";
+        let file = File::open(path).with_context(|| format!("cannot open {name} ({hint})"))?;
         let read = || {
             let mut bytes = Vec::new();
-            file.take(MAX_KIB * 1024 + 1).read_to_end(&mut bytes)?;
-            ensure!(
-                bytes.len() as u64 <= MAX_KIB * 1024,
-                "it is larger than {MAX_KIB} KiB; split it"
-            );
+            let size = file.take(MAX_KIB * 1024 + 1).read_to_end(&mut bytes)? as u64;
+            ensure!(size <= MAX_KIB * 1024, "it is larger than {MAX_KIB} KiB; split it");
             ensure!(!bytes.contains(&0), "it holds NUL bytes, as UTF-16 does; save it as UTF-8");
             let path = std::path::absolute(path)?;
             let base = fs_err::canonicalize(path.parent().unwrap_or(&path))?;
@@ -83,15 +78,14 @@ impl Matrix {
         let mut levels = file.opt.map_or(vec![Level::O2], |list| list.0);
         levels.sort();
         let (limits, build_limits) = limits(file.limits.unwrap_or_default());
+        let profiles = file.profiles.into_iter().flatten();
         Ok(Self {
             toolchains,
             levels,
             arches: file.arch.map_or(vec![Arch::HOST], |list| list.0),
             assertions: source::switches(file.assertions),
             exclude: file.exclude.into_iter().flatten().map(|parsed| parsed.0).collect(),
-            profiles: (file.profiles.into_iter().flatten())
-                .map(|(name, parsed)| (name, parsed.0))
-                .collect(),
+            profiles: profiles.map(|(name, parsed)| (name, parsed.0)).collect(),
             cases: base.join(file.cases.as_deref().unwrap_or("cases")),
             has_cases_folder: true,
             limits,
@@ -100,7 +94,7 @@ impl Matrix {
         })
     }
 
-    /// What stands in for a matrix file: some toolchains of the catalog, at every level.
+    /// The matrix to use when there is no file: some toolchains of the catalog, at every level.
     pub fn of_catalog<'n>(names: impl IntoIterator<Item = &'n str>) -> Result<Self> {
         let entry = |name: &str| (name.to_owned(), json!({"versions": [MASTER]}));
         let toolchains: serde_json::Map<_, _> = names.into_iter().map(entry).collect();
@@ -116,12 +110,12 @@ impl Matrix {
         self.toolchains.iter().find(|toolchain| toolchain.name == name)
     }
 
-    /// Whether a file has the ending of one of its toolchains.
+    /// Whether a file has the extension of one of the toolchains.
     pub fn claims(&self, path: &Path) -> bool {
         self.toolchains.iter().any(|toolchain| toolchain.claims(&path.to_string_lossy()))
     }
 
-    /// Its words and axes. Cases may add axes of their own.
+    /// The words and axes that conditions may use. Cases may add axes of their own.
     pub fn vocabulary(&self) -> Vocabulary {
         let mut vocabulary = Vocabulary::default();
         vocabulary.words.extend(catalog::names().map(String::from));
@@ -134,7 +128,7 @@ impl Matrix {
         vocabulary
     }
 
-    /// Refuses a condition with a word that means nothing.
+    /// Rejects a condition that uses an unknown word.
     pub fn check_words(&self, vocabulary: &Vocabulary) -> Result<()> {
         let exclude = (self.exclude.iter().enumerate())
             .map(|(index, condition)| (format!("exclude[{index}]"), condition));

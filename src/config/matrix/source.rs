@@ -67,10 +67,8 @@ impl Source {
             origins.push(Origin::Conda(all_checked(specs)?));
         }
         if let Some(debian) = file.debian {
-            origins.push(Origin::Debian {
-                suite: checked(debian.suite)?,
-                packages: all_checked(debian.packages)?,
-            });
+            let (suite, packages) = (checked(debian.suite)?, all_checked(debian.packages)?);
+            origins.push(Origin::Debian { suite, packages });
         }
         if let Some(url) = file.url {
             origins.push(Origin::Url(Archive {
@@ -80,10 +78,8 @@ impl Source {
             }));
         }
         if let Some(repository) = file.git {
-            origins.push(Origin::Git {
-                repository: checked(repository)?,
-                rev: checked(file.rev.unwrap_or_else(|| "{version}".to_owned()))?,
-            });
+            let rev = file.rev.unwrap_or_else(|| "{version}".to_owned());
+            origins.push(Origin::Git { repository: checked(repository)?, rev: checked(rev)? });
         }
         origins.extend(file.image.map(checked).transpose()?.map(Origin::Image));
         origins.extend(file.dockerfile.map(checked).transpose()?.map(Origin::Dockerfile));
@@ -91,22 +87,19 @@ impl Source {
         let Ok([origin]) = <[Origin; 1]>::try_from(origins) else {
             bail!("give exactly one of conda, debian, url, image, dockerfile, git and path");
         };
-        ensure!(
-            file.build.is_none()
-                || matches!(origin, Origin::Url(_) | Origin::Git { .. } | Origin::Path(_)),
-            "`build` belongs to a `url`, `git` or `path` source"
-        );
+        let is_prebuilt = file.build.is_none();
+        let can_build = matches!(origin, Origin::Url(_) | Origin::Git { .. } | Origin::Path(_));
+        ensure!(is_prebuilt || can_build, "`build` belongs to a `url`, `git` or `path` source");
 
         let wrappers = file.wrappers.unwrap_or_default();
-        if let Some(name) = wrappers.keys().find(|name| name.contains('/') || name.starts_with('.'))
-        {
-            bail!("wrappers: `{name}` is no name of a program");
+        for name in wrappers.keys() {
+            let is_valid = !name.contains('/') && !name.starts_with('.');
+            ensure!(is_valid, "wrappers: `{name}` is not a valid program name");
         }
+        let has_install_test = is_prebuilt && !matches!(origin, Origin::Git { .. });
         Ok(Self {
             wrappers,
-            install_test: install_test
-                .clone()
-                .filter(|_| file.build.is_none() && !matches!(origin, Origin::Git { .. })),
+            install_test: install_test.clone().filter(|_| has_install_test),
             origin,
             build: file.build.map(Template),
             when: file.when.map_or_else(Condition::always, |Parsed(when)| when),
@@ -121,7 +114,7 @@ impl Source {
         })
     }
 
-    /// The exact version that it offers to a cell, if it serves that cell.
+    /// The exact version that this source offers to a cell, or `None` if it does not serve it.
     pub fn offer<'a>(&'a self, facts: &Facts<'a>) -> Option<&'a str> {
         let version = match &self.releases {
             Some(releases) => version::newest_named(releases, facts.version)?,
@@ -139,7 +132,7 @@ impl Source {
         matches!(self.origin, Origin::Git { .. })
     }
 
-    /// The archive, if it holds per-commit builds. Such a source only saves a git source a build.
+    /// The archive, if it holds per-commit builds. These only spare a git source from building.
     pub fn per_commit(&self) -> Option<&Archive> {
         match &self.origin {
             Origin::Url(archive) if archive.url.uses("commit") => Some(archive),
@@ -172,20 +165,16 @@ impl Template {
         const BUILT_IN: [&str; 7] =
             ["version", "major", "series", "arch", "assertions", "commit", "debian"];
         let template = Self(text);
-        if let Some(name) =
-            template.names().find(|name| !BUILT_IN.contains(name) && !axes.contains(name))
-        {
-            let known = [&BUILT_IN[..], axes].concat().join(", ");
-            bail!("unknown placeholder `{{{name}}}`; there are {known}");
+        let known = [&BUILT_IN[..], axes].concat();
+        if let Some(name) = template.names().find(|name| !known.contains(name)) {
+            bail!("unknown placeholder `{{{name}}}`; there are {}", known.join(", "));
         }
         Ok(template)
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        PLACEHOLDER
-            .captures_iter(&self.0)
-            .filter(|found| found[1].is_empty())
-            .filter_map(|found| Some(found.get(2)?.as_str()))
+        let unescaped = PLACEHOLDER.captures_iter(&self.0).filter(|found| found[1].is_empty());
+        unescaped.filter_map(|found| Some(found.get(2)?.as_str()))
     }
 
     pub fn uses(&self, name: &str) -> bool {

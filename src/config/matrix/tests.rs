@@ -29,25 +29,14 @@ fn every_catalog_entry_is_valid_and_complete() {
     for name in catalog::names() {
         let matrix = parse(&format!("toolchains: {{{name}: {{versions: [1]}}}}"));
         matrix.check_words(&matrix.vocabulary()).unwrap();
-        let toolchain = &matrix.toolchains[0];
-        assert!(
-            toolchain.program.is_some()
-                && toolchain.compile.is_some()
-                && !toolchain.extensions.is_empty(),
-            "{name}"
-        );
-        for source in &toolchain.sources {
-            assert!(
-                source.lacks.iter().all(|feature| toolchain.features.contains(feature)),
-                "{name}"
-            );
+        let Toolchain { program, compile, extensions, features, sources, .. } =
+            &matrix.toolchains[0];
+        assert!(program.is_some() && compile.is_some() && !extensions.is_empty(), "{name}");
+        for source in sources {
+            assert!(source.lacks.iter().all(|feature| features.contains(feature)), "{name}");
             if let Origin::Url(archive) = &source.origin {
-                assert!(
-                    archive.sha256.is_some()
-                        || archive.sha256_url.is_some()
-                        || archive.url.0.contains("nightlies"),
-                    "{archive:?}"
-                );
+                let has_checksum = archive.sha256.is_some() || archive.sha256_url.is_some();
+                assert!(has_checksum || archive.url.0.contains("nightlies"), "{archive:?}");
             }
         }
     }
@@ -78,19 +67,15 @@ fn a_release_build_is_never_offered_as_an_assertion_build() {
 #[test]
 fn axes_have_defaults_and_other_spellings() {
     let bare = parse("toolchains: {llvm: {versions: [master, 10, 9]}}");
-    assert_eq!(
-        (bare.levels, bare.arches, bare.assertions),
-        (vec![Level::O2], vec![Arch::HOST], vec![false])
-    );
+    assert_eq!(bare.levels, [Level::O2]);
+    assert_eq!((bare.arches, bare.assertions), (vec![Arch::HOST], vec![false]));
     assert_eq!(bare.toolchains[0].versions, ["9", "10", "master"]);
     let spelt = parse(
         "toolchains: {llvm: {versions: [9]}}\nopt: [3, -Os, O3]\narch: [arm64, amd64]\nassertions: true\nlimits: {timeout: 90}",
     );
     assert_eq!((spelt.levels, spelt.assertions), (vec![Level::Os, Level::O3], vec![true]));
-    assert_eq!(
-        (spelt.arches, spelt.limits.timeout.as_secs()),
-        (vec![Arch::Aarch64, Arch::X86_64], 90)
-    );
+    assert_eq!(spelt.arches, [Arch::Aarch64, Arch::X86_64]);
+    assert_eq!(spelt.limits.timeout.as_secs(), 90);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A toolchain of the matrix: what the user wrote, over what the catalog knows.
+//! Merges what the user wrote about a toolchain with the catalog's entry for it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -20,7 +20,7 @@ pub struct Toolchain {
     pub extensions: Vec<String>,
     pub comment: Option<String>,
     pub smoke: Option<String>,
-    /// A program that has to be the toolchain's own, and not one that the system has too.
+    /// A program that must come from the toolchain, even if the system has one of that name.
     pub program: Option<String>,
     pub compile: Option<String>,
     pub version_command: Option<String>,
@@ -78,6 +78,8 @@ impl Toolchain {
         let smoke = own.smoke.or(known.smoke);
         let program = first_word(&smoke)
             .filter(|program| program == name || Some(program) == usual_program.as_ref());
+        let env = joined(known.env, own.env);
+        let crash_patterns = joined(own.crash_patterns, known.crash_patterns);
         Ok(Self {
             name: name.to_owned(),
             versions,
@@ -94,13 +96,9 @@ impl Toolchain {
             assertions_command: own.assertions_command.or(known.assertions_command),
             sources,
             axes,
-            env: joined(known.env, own.env)
-                .map(|(variable, value)| (variable, Template(value.0)))
-                .collect(),
+            env: env.map(|(variable, value)| (variable, Template(value.0))).collect(),
             features: joined(own.features, known.features).collect(),
-            crash_patterns: joined(own.crash_patterns, known.crash_patterns)
-                .map(|pattern| pattern.0)
-                .collect(),
+            crash_patterns: crash_patterns.map(|pattern| pattern.0).collect(),
             helper_tools: joined(own.borrow, known.borrow).collect(),
             reducers: own.reducers.or(known.reducers).unwrap_or_default(),
             llvm_options: own.llvm_options.unwrap_or_default(),
@@ -113,11 +111,10 @@ impl Toolchain {
         self.versions.iter().chain(offered).map(String::as_str)
     }
 
-    /// Whether a file has one of this toolchain's endings.
+    /// Whether a file has one of this toolchain's extensions.
     pub fn claims(&self, file_name: &str) -> bool {
-        (self.extensions.iter())
-            .filter_map(|ending| file_name.strip_suffix(ending.as_str()))
-            .any(|stem| stem.ends_with('.'))
+        let mut stems = self.extensions.iter().filter_map(|ending| file_name.strip_suffix(ending));
+        stems.any(|stem| stem.ends_with('.'))
     }
 }
 

@@ -1,4 +1,4 @@
-//! All use of `serde_yaml`, and the ways around its traps.
+//! Wraps `serde_yaml`, and works around its pitfalls. No other file uses that library.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -14,28 +14,25 @@ use serde::de::{
 
 use crate::support::text::excerpt;
 
-/// The parser takes time quadratic in the depth of brackets, before anything can stop it.
+/// The parser's time is quadratic in the nesting of brackets, and it cannot be interrupted.
 const MAX_BRACKETS: usize = 10_000;
 const MAX_EXPANDED_BYTES: usize = 2 << 20;
 const BYTES_PER_NODE: usize = 16;
 
 pub fn read<T: DeserializeOwned>(text: &str) -> Result<T> {
     let text = text.trim_start_matches('\u{feff}');
-    ensure!(
-        text.matches(['[', '{']).count() <= MAX_BRACKETS,
-        "it has more than {MAX_BRACKETS} brackets; split it"
-    );
+    let brackets = text.matches(['[', '{']).count();
+    ensure!(brackets <= MAX_BRACKETS, "it has more than {MAX_BRACKETS} brackets; split it");
     let budget = Cell::new(MAX_EXPANDED_BYTES);
     let audit = Audit(&budget).deserialize(serde_yaml::Deserializer::from_str(text));
     audit.and_then(|()| serde_yaml::from_str(text)).map_err(|error| explained(error, text))
 }
 
-/// Names the causes that the parser's own words hide.
+/// Adds the likely cause to a parser error whose own message does not show it.
 fn explained(error: serde_yaml::Error, text: &str) -> anyhow::Error {
-    let has =
-        |character| text.lines().position(|line| line.contains(character)).map(|index| index + 1);
+    let line_with = |character| Some(text.lines().position(|line| line.contains(character))? + 1);
     let is_syntax = error.to_string().contains(", while ");
-    match (has('\t'), has('\u{a0}')) {
+    match (line_with('\t'), line_with('\u{a0}')) {
         _ if error.to_string() == "repetition limit exceeded" => anyhow!(too_large()),
         (Some(line), _) if is_syntax => {
             anyhow!("{error}; line {line} has a tab, so indent it with spaces")
@@ -171,7 +168,7 @@ impl<'de, T: FromStr<Err: fmt::Display> + PartialEq> Deserialize<'de> for List<T
 
 struct ListVisitor<T>(PhantomData<T>);
 
-// A lone number with a dot is refused: by now 1.10 would have become 1.1.
+// A bare number with a dot is refused, because the parser has already turned 1.10 into 1.1.
 impl<'de, T: FromStr<Err: fmt::Display> + PartialEq> Visitor<'de> for ListVisitor<T> {
     type Value = List<T>;
 

@@ -1,8 +1,9 @@
-//! From a matrix, cases and a selection to cells.
+//! Expands a matrix, its cases and a selection into the cells to run.
 
 mod shard;
 
 use std::borrow::Cow;
+use std::fmt;
 
 use anyhow::{Result, ensure};
 
@@ -12,9 +13,10 @@ use crate::model::version::{self, MASTER};
 use crate::model::{
     Arch, Axes, Condition, Facts, Level, Position, combinations, count_combinations, on_off,
 };
+use crate::support::digest;
 pub use shard::merge_shards;
 
-/// Counted before profiles and conditions narrow them, since each has to be looked at.
+/// This counts cells before profiles and conditions filter them, since each must still be checked.
 const MAX_CELLS: usize = 5_000_000;
 
 /// What the command line asks of the matrix.
@@ -36,7 +38,7 @@ pub struct Target<'a> {
     pub version: String,
     /// Whether `label` is a git revision.
     pub is_revision: bool,
-    /// Whether published builds of a revision are to be passed over.
+    /// Whether to build a revision even if a published build of it exists.
     pub must_be_built: bool,
     pub arch: Arch,
     pub assertions: bool,
@@ -155,10 +157,9 @@ fn targets<'a>(matrix: &Matrix, toolchain: &'a Toolchain, revisions: &[String]) 
                         source: None,
                         features: Cow::Borrowed(&toolchain.features),
                     };
-                    targets.push(if is_revision {
-                        target.at_revision(label)
-                    } else {
-                        target.with_source()
+                    targets.push(match is_revision {
+                        true => target.at_revision(label),
+                        false => target.with_source(),
                     });
                 }
             }
@@ -180,12 +181,12 @@ impl Selection {
         if !target.is_revision {
             return takes(facts);
         }
-        // A revision's version is not known yet, so it stands in for each of the matrix's.
+        // A revision's version is not known yet, so try it as each version in the matrix.
         let mut versions = target.toolchain.versions.iter();
         takes(facts) || versions.any(|label| takes(Facts { label, version: label, ..facts }))
     }
 
-    /// Whether the conditions hold. A cell with no level is named by any level.
+    /// Whether the conditions hold. For a cell with no level, they may hold at any level.
     pub fn names(&self, facts: &Facts) -> bool {
         let holds =
             |opt| self.conditions.iter().all(|condition| condition.holds(&Facts { opt, ..*facts }));
@@ -198,23 +199,20 @@ impl Selection {
 
 impl<'a> Target<'a> {
     fn with_source(self) -> Self {
-        let mut sources =
-            self.toolchain.sources.iter().filter(|source| source.per_commit().is_none());
-        let offer =
-            sources.find_map(|source| Some((source, source.offer(&self.facts())?.to_owned())));
-        let Some((source, version)) = offer else {
+        let numbered = self.toolchain.sources.iter().enumerate();
+        let offer = numbered
+            .filter(|(_, source)| source.per_commit().is_none())
+            .find_map(|(i, source)| Some((i, source, source.offer(&self.facts())?.to_owned())));
+        let Some((i, source, version)) = offer else {
             tracing::debug!("{self}: no source has this version, architecture and assertion mode");
             return self;
         };
-        let index = self.toolchain.sources.element_offset(source).unwrap_or_default();
         let kind: &str = (&source.origin).into();
-        tracing::debug!(
-            "{self}: sources[{index}] ({kind}) is the first that offers it, as {version}"
-        );
+        tracing::debug!("{self}: sources[{i}] ({kind}) is the first that offers it, as {version}");
         Self { version, ..self.served_by(Some(source)) }
     }
 
-    /// The same architecture, mode and axes, built from a revision of the git source.
+    /// This target at a revision of the first git source that serves it.
     pub fn at_revision(&self, revision: &str) -> Self {
         let facts = Facts { label: MASTER, version: MASTER, ..self.facts() };
         let gits = || self.toolchain.sources.iter().filter(|source| source.is_git());
@@ -224,25 +222,16 @@ impl<'a> Target<'a> {
         let source = (gits().find(|source| serves(source, MASTER))).or_else(|| {
             gits().find(|source| self.toolchain.versions.iter().any(|label| serves(source, label)))
         });
-        Self {
-            label: revision.to_owned(),
-            version: MASTER.to_owned(),
-            is_revision: true,
-            ..self.served_by(source)
-        }
+        self.served_by(source).at_commit(revision)
     }
 
     /// The same source at another commit.
     pub fn at_commit(&self, commit: &str) -> Self {
-        Self {
-            label: commit.to_owned(),
-            version: MASTER.to_owned(),
-            is_revision: true,
-            ..self.clone()
-        }
+        let (label, version) = (commit.to_owned(), MASTER.to_owned());
+        Self { label, version, is_revision: true, ..self.clone() }
     }
 
-    /// At a revision of its own source if that is git, and else of the git source that fits.
+    /// This target at a revision, from its own source if that is git, or else from one that is.
     pub fn in_git(&self, revision: &str) -> Self {
         match self.source.is_some_and(Source::is_git) {
             true => self.at_commit(revision),
@@ -250,12 +239,12 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Whether it comes from a build that its source warns of.
+    /// Whether the compiler is built from a source that declares a `cost`.
     pub fn is_costly(&self) -> bool {
         self.source.is_some_and(|source| source.build.is_some() && source.cost.is_some())
     }
 
-    /// What the git source calls a release.
+    /// The git revision of a release, such as its tag.
     pub fn revision_of(&self, release: &str) -> String {
         match self.source.map(|source| &source.origin) {
             Some(Origin::Git { rev, .. }) if release != MASTER => {
@@ -308,7 +297,7 @@ impl<'a> Target<'a> {
             || cells.iter().any(|cell| cell.case.reason_to_skip(&self.facts_of(cell)).is_none())
     }
 
-    /// What `{version}` and its like stand for in a source.
+    /// The values of `{version}` and the other placeholders in a source.
     pub fn placeholders(&self) -> Placeholders {
         let built_in = [
             ("version", self.version.as_str()),
@@ -322,13 +311,9 @@ impl<'a> Target<'a> {
     }
 }
 
-impl std::fmt::Display for Target<'_> {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let label = if self.label.len() == 40 {
-            crate::support::digest::short(&self.label)
-        } else {
-            &self.label
-        };
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let label = if self.label.len() == 40 { digest::short(&self.label) } else { &self.label };
         write!(out, "{} {label}", self.toolchain.name)?;
         if self.arch != Arch::HOST {
             write!(out, " {}", self.arch)?;

@@ -1,16 +1,16 @@
-//! Splitting a plan between machines, and putting their results together again.
+//! Splits a plan between machines, and merges their results.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Group;
 use crate::model::{Part, Run, Shard};
 use crate::support::digest;
 
 impl Part {
-    /// Its share of a plan. `inputs` is a digest of whatever else has to be equal on all machines.
+    /// Returns this shard's cells. `inputs` is a digest of all else that the machines must share.
     pub fn of<'a>(self, groups: Vec<Group<'a>>, inputs: &str) -> (Vec<Group<'a>>, Shard) {
         let loads: Vec<_> =
             groups.iter().map(|group| (group.cells.len(), group.target.source.is_some())).collect();
@@ -54,10 +54,11 @@ impl Share {
     }
 }
 
-/// Each group is given as its number of cells, and whether they take any work.
+/// Divides groups into `count` shares. A group is its number of cells, and whether they need to
+/// run.
 ///
-/// Whole compilers are dealt first, the largest to the emptiest hand. One is split only while two
-/// hands differ by more than a quarter of the mean. Cells that take no work then even the counts.
+/// Whole compilers go first, the largest to the smallest share. One is split only while two shares
+/// differ by more than a quarter of the mean. Cells that need no run then even out the counts.
 fn deal(groups: &[(usize, bool)], count: usize) -> Vec<Vec<Piece>> {
     let mut shares = vec![Share::default(); count];
     let emptiest = |shares: &[Share]| (0..count).min_by_key(|&at| shares[at].cells).unwrap_or(0);
@@ -74,8 +75,8 @@ fn deal(groups: &[(usize, bool)], count: usize) -> Vec<Vec<Piece>> {
 
     let total: usize = shares.iter().map(|share| share.cells).sum();
     loop {
-        let (from, to) =
-            ((0..count).max_by_key(|&at| shares[at].cells).unwrap_or(0), emptiest(&shares));
+        let from = (0..count).max_by_key(|&at| shares[at].cells).unwrap_or(0);
+        let to = emptiest(&shares);
         let gap = shares[from].cells - shares[to].cells;
         let room = total.div_ceil(count) - shares[to].cells;
         let largest = shares[from].pieces.iter_mut().max_by_key(|piece| piece.cells.len());
@@ -99,7 +100,7 @@ fn deal(groups: &[(usize, bool)], count: usize) -> Vec<Vec<Piece>> {
     shares.into_iter().map(|share| share.pieces).collect()
 }
 
-/// The one run that some named shards make. A run that is no shard counts as the only one.
+/// Merges shards, each with its file name, into one run. An unsharded run counts as shard 1 of 1.
 pub fn merge_shards(parts: Vec<(String, Run)>) -> Result<Run> {
     let shard_of = |run: &Run| {
         run.header.shard.clone().unwrap_or_else(|| Shard {
@@ -112,10 +113,8 @@ pub fn merge_shards(parts: Vec<(String, Run)>) -> Result<Run> {
     let mut parts: Vec<_> =
         parts.into_iter().map(|(name, run)| (name, shard_of(&run), run)).collect();
     parts.sort_by_key(|(_, shard, _)| shard.part.index);
-    let Some((first, Shard { part: Part { count, .. }, plan, total, .. }, _)) = parts.first()
-    else {
-        bail!("there is nothing to merge");
-    };
+    let (first, shard, _) = parts.first().context("there is nothing to merge")?;
+    let Shard { part: Part { count, .. }, plan, total, .. } = shard;
     for (name, shard, _) in &parts {
         ensure!(
             (shard.part.count, &shard.plan) == (*count, plan),
@@ -135,10 +134,8 @@ pub fn merge_shards(parts: Vec<(String, Run)>) -> Result<Run> {
     let mut cells = Vec::new();
     let mut whole: Option<Run> = None;
     for (name, shard, mut run) in parts {
-        ensure!(
-            shard.places.len() == run.cells.len(),
-            "{name} has lost cells; run that shard again"
-        );
+        let is_complete = shard.places.len() == run.cells.len();
+        ensure!(is_complete, "{name} has lost cells; run that shard again");
         let evidence = run.evidence.drain(..).chain(std::iter::repeat_with(Default::default));
         cells.extend(shard.places.into_iter().zip(run.cells.drain(..).zip(evidence)));
         match &mut whole {
@@ -154,8 +151,8 @@ pub fn merge_shards(parts: Vec<(String, Run)>) -> Result<Run> {
     }
     cells.sort_by_key(|(place, _)| *place);
     let covers_plan = cells.iter().map(|(place, _)| *place).eq(0..total);
-    let mut whole = (whole.filter(|_| covers_plan))
-        .ok_or_else(|| anyhow!("the shards do not cover their plan; run them again"))?;
+    let whole = whole.filter(|_| covers_plan);
+    let mut whole = whole.context("the shards do not cover their plan; run them again")?;
     (whole.cells, whole.evidence) = cells.into_iter().map(|(_, cell)| cell).unzip();
     whole.header.shard = None;
     Ok(whole)
@@ -166,20 +163,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn hands_cover_the_plan_once_and_are_balanced() {
+    fn shares_cover_the_plan_once_and_are_balanced() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..2000 {
-            let groups: Vec<_> = (0..random.usize(1..12))
-                .map(|_| (random.usize(1..60), random.u8(..) > 60))
-                .collect();
+            let size = random.usize(1..12);
+            let groups =
+                Vec::from_iter((0..size).map(|_| (random.usize(1..60), random.u8(..) > 60)));
             let count = random.usize(1..20);
             let shares = deal(&groups, count);
             let cells = |share: &[Piece]| -> Vec<_> {
-                let each = |piece: &Piece| {
-                    let group = piece.group;
-                    piece.cells.clone().map(move |cell| (group, cell))
-                };
-                share.iter().flat_map(each).collect()
+                let each = |Piece { group, cells }| cells.map(move |cell| (group, cell));
+                share.iter().cloned().flat_map(each).collect()
             };
             let mut dealt = cells(&shares.concat());
             dealt.sort_unstable();
@@ -192,10 +186,8 @@ mod tests {
                 |share: &Vec<Piece>| cells(share).iter().filter(|cell| groups[cell.0].1).count();
             let loads: Vec<_> = shares.iter().map(work).collect();
             let gap = loads.iter().max().unwrap() - loads.iter().min().unwrap();
-            assert!(
-                gap <= (loads.iter().sum::<usize>() / count / 4).max(1),
-                "{groups:?} {loads:?}"
-            );
+            let allowed = (loads.iter().sum::<usize>() / count / 4).max(1);
+            assert!(gap <= allowed, "{groups:?} {loads:?}");
         }
     }
 

@@ -1,7 +1,7 @@
-//! Telling what a live run owns in the cache from what a dead one has left.
+//! Distinguishes the cache files of a running firstbad from those that a dead one left behind.
 //!
-//! Each run keeps its scratch in one folder, and holds a lock in it. The kernel drops that lock
-//! however the run ends.
+//! Each run keeps its scratch files in one folder, and holds a lock in it. The kernel releases that
+//! lock however the run ends.
 
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
@@ -14,7 +14,7 @@ use crate::support::{digest, files};
 
 const LOCK: &str = "lock";
 
-/// While it lives, the run's scratch is safe from other runs, and the cache from being pruned.
+/// While this is held, other runs neither remove this run's scratch folder nor prune the cache.
 pub struct CacheLease {
     folder: PathBuf,
     _locks: [File; 2],
@@ -37,19 +37,19 @@ impl Cache {
         Ok(CacheLease { folder: self.scratch.clone(), _locks: [hold, lock] })
     }
 
-    /// A new claim has its folder a moment before its lock, and would look dead.
+    /// A new lease creates its folder just before its lock, and would look dead in between.
     fn block_new_leases(&self) -> Result<File> {
         let file = self.lock_file("claims")?;
         file.lock()?;
         Ok(file)
     }
 
-    /// Names this run.
+    /// A name that is unique to this run.
     pub fn owner(&self) -> String {
         self.scratch.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Tells this cache from others that use the same engine.
+    /// Distinguishes this cache from others that use the same container engine.
     pub fn identity(&self) -> String {
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         let place = self.root.metadata().ok().map(|folder| (folder.dev(), folder.ino()));
@@ -67,11 +67,10 @@ impl Cache {
         left.retain(|folder| !is_held(folder));
         drop(turn);
         for entry in self.entries()? {
-            let is_unfinished = || entry.manifest_path().try_exists().is_ok_and(|exists| !exists);
-            if is_unfinished()
+            if entry.is_unfinished()
                 && let lock = self.lock_file(&entry.name)?
                 && lock.try_lock().is_ok()
-                && is_unfinished()
+                && entry.is_unfinished()
             {
                 entry.remove()?;
             }
@@ -80,7 +79,7 @@ impl Cache {
     }
 }
 
-/// What cannot be looked into, such as another user's, counts as held.
+/// A folder that cannot be read, such as another user's, counts as held.
 fn is_held(folder: &Path) -> bool {
     match File::open(folder.join(LOCK)) {
         Ok(lock) => lock.try_lock_shared().is_err(),

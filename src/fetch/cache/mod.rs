@@ -1,7 +1,7 @@
-//! The folder of toolchains and builds.
+//! Manages the cache of toolchains and builds.
 //!
-//! A toolchain is made at its final path, since few can be moved. It exists only once its
-//! manifest does, which is written last and atomically.
+//! A toolchain is installed at its final path, since few are relocatable. It counts as present only
+//! once its manifest exists, which is written last and atomically.
 
 mod lease;
 
@@ -9,11 +9,10 @@ use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempDir;
@@ -27,7 +26,7 @@ pub use lease::CacheLease;
 #[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
-    /// Once it is claimed, this run's own folder.
+    /// The shared scratch area, or this run's own folder in it once the run has a lease.
     scratch: PathBuf,
 }
 
@@ -72,11 +71,8 @@ pub struct Installed {
 
 impl Cache {
     pub fn locate(folder: Option<&Path>) -> Result<PathBuf> {
-        let usual = || Some(dirs::cache_dir()?.join("firstbad"));
-        folder
-            .map(Path::to_owned)
-            .or_else(usual)
-            .context("there is no home folder; set FIRSTBAD_CACHE")
+        let root = folder.map(Path::to_owned).or_else(|| Some(dirs::cache_dir()?.join("firstbad")));
+        root.context("there is no home folder; set FIRSTBAD_CACHE")
     }
 
     pub fn open(folder: Option<&Path>) -> Result<Self> {
@@ -108,7 +104,7 @@ impl Cache {
             .with_context(|| format!("cannot write to {}", self.scratch.display()))
     }
 
-    /// A file name that tells people what it is, and tells recipes apart.
+    /// Makes a file name from a readable title and a digest of the recipe.
     pub fn name(title: &str, recipe: &impl Serialize) -> String {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '.' || c == '_';
         let title: String =
@@ -127,11 +123,9 @@ impl Cache {
 
     /// What firstbad has put in an area. The cache may be a folder that holds other things too.
     pub fn contents(&self, area: Area) -> Result<Vec<PathBuf>> {
-        static OWN_NAME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"-[0-9a-f]{16}(\.log|\.failed)?$|^firstbad-").expect("the pattern is valid")
-        });
+        let own_name = regex!(r"-[0-9a-f]{16}(\.log|\.failed)?$|^firstbad-");
         let listing = fs_err::read_dir(self.area(area))?.flatten();
-        let own = listing.filter(|entry| OWN_NAME.is_match(&entry.file_name().to_string_lossy()));
+        let own = listing.filter(|entry| own_name.is_match(&entry.file_name().to_string_lossy()));
         let mut paths: Vec<_> = own.map(|entry| entry.path()).collect();
         paths.sort();
         Ok(paths)
@@ -156,10 +150,8 @@ impl Cache {
 
     pub fn hold_alone(&self) -> Result<File> {
         let file = self.lock_file("cache")?;
-        ensure!(
-            file.try_lock().is_ok(),
-            "another firstbad is using the cache; try again when it has ended"
-        );
+        let is_free = file.try_lock().is_ok();
+        ensure!(is_free, "another firstbad is using the cache; try again when it has ended");
         Ok(file)
     }
 
@@ -190,6 +182,10 @@ impl Entry<'_> {
         self.path.with_added_extension("json")
     }
 
+    fn is_unfinished(&self) -> bool {
+        self.manifest_path().try_exists().is_ok_and(|exists| !exists)
+    }
+
     pub fn manifest(&self) -> Option<Manifest> {
         read_json(&self.manifest_path())
     }
@@ -206,9 +202,9 @@ impl Entry<'_> {
         self.log().with_extension("failed")
     }
 
-    /// Why the last attempt to make it failed, where that was noted.
+    /// Why the last attempt to make it failed, if that was recorded.
     pub fn failure(&self) -> Option<String> {
-        // The first release noted plain text, and for faults of the machine too. That is ignored.
+        // The first release wrote plain text here, even for machine faults. Such files are ignored.
         read_json(&self.failure_path())
     }
 
@@ -219,17 +215,17 @@ impl Entry<'_> {
     /// `None` if it was never finished, or has changed since. A toolchain that cannot be read just
     /// now is an error, so that it is not taken for a damaged one and removed.
     pub async fn get(&self) -> Result<Option<Installed>> {
-        if !self.manifest_path().try_exists()? || !self.path.try_exists()? {
+        let path = self.manifest_path();
+        if !path.try_exists()? || !self.path.try_exists()? {
             return Ok(None);
         }
-        let manifest = serde_json::from_slice::<Manifest>(&fs_err::read(self.manifest_path())?);
+        let manifest = serde_json::from_slice::<Manifest>(&fs_err::read(&path)?);
         let installed = self.measure().await?;
-        let _ =
-            File::open(self.manifest_path()).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
         Ok(manifest.is_ok_and(|known| known.digest == installed.digest).then_some(installed))
     }
 
-    /// Unless it is there already, has `make` fill its empty folder.
+    /// Returns the cached toolchain. If it is missing, `make` first fills its empty folder.
     pub async fn get_or_make(
         &self,
         make: impl Future<Output = ToolchainResult<()>>,
@@ -245,7 +241,7 @@ impl Entry<'_> {
         files::remove(&self.failure_path())?;
         let _cleanup = RemoveUnlessFinished(self);
         fs_err::create_dir(&self.path)?;
-        // The manifest's room is taken first, so that a build that fills the disk can still be kept.
+        // Reserve space for the manifest first, so that a build that fills the disk can be kept.
         let mut draft = tempfile::Builder::new()
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(&self.cache.scratch)?;
@@ -278,7 +274,7 @@ struct RemoveUnlessFinished<'a>(&'a Entry<'a>);
 
 impl Drop for RemoveUnlessFinished<'_> {
     fn drop(&mut self) {
-        if self.0.manifest_path().try_exists().is_ok_and(|exists| !exists) {
+        if self.0.is_unfinished() {
             let _ = self.0.remove();
         }
     }

@@ -1,4 +1,4 @@
-//! A suite's `Packages` file, and which packages a few of them need.
+//! Parses a suite's `Packages` file, and resolves dependencies.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -9,7 +9,7 @@ use super::Extent;
 /// What every root has beside the essential packages: `awk`, and the runtime of C++ programs.
 const BASE: [&str; 3] = ["mawk", "libstdc++6", "libatomic1"];
 
-/// Essential only to a system that boots, and it would bring all of Perl.
+/// This package is essential only to a system that boots, and it would pull in all of Perl.
 const NOT_NEEDED: &str = "init-system-helpers";
 
 #[derive(Default)]
@@ -47,11 +47,8 @@ impl Index {
                     }
                     "Provides" => {
                         for provided in value.split(',').filter_map(bare_name) {
-                            index
-                                .providers
-                                .entry(provided.to_owned())
-                                .or_default()
-                                .push(name.to_owned());
+                            let providers = index.providers.entry(provided.to_owned()).or_default();
+                            providers.push(name.to_owned());
                         }
                     }
                     _ => {}
@@ -79,11 +76,9 @@ impl Index {
                 bail!("it has no package `{}`; check the name and the suite", dependency.trim());
             };
             chosen.insert(name, package);
-            let follows = |dependency: &&str| {
-                bare_name(dependency)
-                    .is_some_and(|name| extent == Extent::System || name.contains("lib"))
-            };
-            wanted.extend(package.depends.split(',').filter(follows));
+            let is_needed = |name: &str| extent == Extent::System || name.contains("lib");
+            let dependencies = package.depends.split(',');
+            wanted.extend(dependencies.filter(|entry| bare_name(entry).is_some_and(is_needed)));
         }
         Ok(chosen.into_values().collect())
     }
@@ -93,9 +88,8 @@ impl Index {
         let mut candidates = Vec::new();
         for name in dependency.split('|').filter_map(bare_name) {
             let providers = self.providers.get(name).into_iter().flatten().map(String::as_str);
-            let found = std::iter::once(name)
-                .chain(providers)
-                .filter_map(|name| self.packages.get_key_value(name));
+            let names = std::iter::once(name).chain(providers);
+            let found = names.filter_map(|name| self.packages.get_key_value(name));
             candidates.extend(found.map(|(name, package)| (name.as_str(), package)));
         }
         candidates

@@ -1,4 +1,4 @@
-//! Finding a Debian mirror in apt's configuration.
+//! Finds a Debian mirror in apt's configuration.
 
 use std::fs;
 
@@ -6,17 +6,8 @@ pub const SETTING: &str = "FIRSTBAD_DEBIAN_MIRROR";
 pub const IMAGE: &str = "debian:bookworm-slim";
 pub const IMAGE_SOURCES: &str = "/etc/apt/sources.list.d/debian.sources";
 
-const SUITES: [&str; 9] = [
-    "bullseye",
-    "bookworm",
-    "trixie",
-    "forky",
-    "sid",
-    "oldstable",
-    "stable",
-    "testing",
-    "unstable",
-];
+const CODENAMES: [&str; 5] = ["bullseye", "bookworm", "trixie", "forky", "sid"];
+const SUITES: [&str; 4] = ["oldstable", "stable", "testing", "unstable"];
 
 pub fn configured() -> Option<String> {
     if let Some(setting) = std::env::var(SETTING).ok().filter(|setting| !setting.is_empty()) {
@@ -36,7 +27,8 @@ pub fn in_sources(text: &str) -> Option<String> {
         .filter(|stanza| stanza.contains("URIs:"));
     let uri = one_liners.chain(stanzas).find_map(|source| {
         let words: Vec<_> = source.split_whitespace().collect();
-        let is_debian = words.contains(&"main") && words.iter().any(|word| SUITES.contains(word));
+        let has_suite = CODENAMES.iter().chain(&SUITES).any(|suite| words.contains(suite));
+        let is_debian = has_suite && words.contains(&"main");
         words.iter().filter(|_| is_debian).find_map(|word| {
             match word.strip_prefix("mirror+file:") {
                 Some(list) => first_url(&fs::read_to_string(list).ok()?),

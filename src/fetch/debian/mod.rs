@@ -1,4 +1,4 @@
-//! Debian's packages, unpacked into a folder. No package's code is run, so any architecture will do.
+//! Unpacks Debian packages into a folder. None of their code runs, so any architecture works.
 
 mod index;
 mod mirror;
@@ -61,12 +61,8 @@ impl Fetcher {
 
     /// Describes the download that [`Self::debian`] would start, if it needs one.
     pub async fn pending_debian(&self, packages: &Packages) -> ToolchainResult<Option<String>> {
-        Ok(self
-            .debian_entry(packages)
-            .get()
-            .await?
-            .is_none()
-            .then(|| format!("download {packages}")))
+        let installed = self.debian_entry(packages).get().await?;
+        Ok(installed.is_none().then(|| format!("download {packages}")))
     }
 
     pub async fn debian(&self, packages: &Packages) -> ToolchainResult<Installed> {
@@ -79,18 +75,16 @@ impl Fetcher {
         let _slot = self.download_slot().await;
         let activity = self.progress.begin(format_args!("download {packages}"));
         let mirror = self.debian_mirror().await?;
-        let index = self
-            .debian_indexes
-            .get((suite.clone(), *arch), self.debian_index(&mirror, suite, *arch))
-            .await?;
+        let fetch_index = self.debian_index(&mirror, suite, *arch);
+        let index = self.debian_indexes.get((suite.clone(), *arch), fetch_index).await?;
         let chosen =
             index.closure(names, *extent).with_context(|| format!("Debian {suite} for {arch}"))?;
         activity.expect_bytes(chosen.iter().map(|package| package.size).sum());
 
         let (downloads, bar) = (self.cache.scratch()?, activity.counter());
         let download = async |package: &index::Package| {
-            let (url, file) =
-                (format!("{mirror}/{}", package.filename), downloads.path().join(&package.sha256));
+            let url = format!("{mirror}/{}", package.filename);
+            let file = downloads.path().join(&package.sha256);
             self.download(&url, &file, Some(&package.sha256), &bar).await??;
             anyhow::Ok(file)
         };
@@ -114,9 +108,8 @@ impl Fetcher {
             format!("no index of Debian {suite} (for another mirror, set {MIRROR_SETTING})")
         })?;
         let read = move || {
-            let text =
-                std::io::read_to_string(liblzma::read::XzDecoder::new(fs_err::File::open(file)?))?;
-            Ok(Arc::new(Index::parse(&text)))
+            let decoder = liblzma::read::XzDecoder::new(fs_err::File::open(file)?);
+            Ok(Arc::new(Index::parse(&std::io::read_to_string(decoder)?)))
         };
         Ok(blocking(read).await?)
     }
@@ -129,9 +122,8 @@ impl Fetcher {
                 let sources = (self.image_reader)(mirror::IMAGE, mirror::IMAGE_SOURCES).await;
                 mirror = sources.as_deref().and_then(mirror::in_sources);
             }
-            Ok(mirror.with_context(|| {
-                format!("no Debian mirror is known; set {MIRROR_SETTING} to the URL of one")
-            })?)
+            let hint = format!("set {MIRROR_SETTING} to the URL of one");
+            Ok(mirror.with_context(|| format!("no Debian mirror is known; {hint}"))?)
         };
         self.debian_mirror.get_or_init(find).await.clone()
     }

@@ -1,12 +1,11 @@
-//! Unpacking `.deb` files.
+//! Unpacks `.deb` files.
 
 use std::io::Read;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
-use regex::Regex;
+use regex::regex;
 
 use crate::fetch::archive;
 
@@ -28,7 +27,7 @@ pub fn unpack_all(packages: &[PathBuf], root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Adds the package's `postinst` to `scripts`.
+/// Unpacks one package into `root`, and appends its `postinst` script to `scripts`.
 fn unpack(package: &Path, root: &Path, scripts: &mut String) -> Result<()> {
     let mut members = ar::Archive::new(fs_err::File::open(package)?);
     while let Some(member) = members.next_entry() {
@@ -51,11 +50,8 @@ fn unpack(package: &Path, root: &Path, scripts: &mut String) -> Result<()> {
 
 /// The links, such as `cc` and `awk`, that the scripts would ask `update-alternatives` for.
 fn alternatives(scripts: &str) -> impl Iterator<Item = (&Path, &Path)> {
-    static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"--(?:install|slave)[\s\\]+(/\S+)[\s\\]+\S+[\s\\]+(/\S+)")
-            .expect("the pattern is valid")
-    });
-    LINK.captures_iter(scripts).map(|found| {
+    let option = regex!(r"--(?:install|slave)[\s\\]+(/\S+)[\s\\]+\S+[\s\\]+(/\S+)");
+    option.captures_iter(scripts).map(|found| {
         let (_, [link, target]) = found.extract();
         (Path::new(link), Path::new(target))
     })

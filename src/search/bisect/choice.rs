@@ -1,4 +1,4 @@
-//! Which suspect to build next.
+//! Chooses the suspect commit to build next.
 
 use std::collections::BTreeSet;
 
@@ -6,11 +6,11 @@ use super::evidence::Findings;
 use super::graph::{Commit, Graph};
 use super::window::Window;
 
-/// The untried suspect that is farthest from everything tried so far.
+/// Returns the untried suspect that is farthest from everything tried so far.
 ///
-/// A suspect's position is the number of suspects that it clears by showing the old state. With
-/// nothing in the way, the farthest is the one that halves the window. With untestable commits in
-/// the way, it steps clear of them, and then closes in on the edges of their stretch by halves.
+/// A suspect's position is the number of suspects that it rules out if it shows the old state. If
+/// all can be tested, the farthest one halves the window. Otherwise the choice moves away from the
+/// untestable commits, and then finds the edges of their stretch by halving.
 pub(super) fn choose(
     graph: &Graph,
     window: &Window,
@@ -20,7 +20,7 @@ pub(super) fn choose(
     if !window.can_narrow {
         return None;
     }
-    // From here on, a suspect goes by its place in this list. The last is `window.first`.
+    // From here on, a suspect is identified by its index in this list. The last is `window.first`.
     let suspects = &window.suspects;
     let graph = graph.restricted_to(suspects);
     let positions = graph.ancestor_counts();
@@ -34,18 +34,18 @@ pub(super) fn choose(
 
     let merit = |&place: &usize| {
         let position = positions[place];
-        // Between two untestable commits lies more of the same, the more surely the more there are.
-        let hemmed_in = before[place] && after[place];
-        let promise = if hemmed_in { 1 } else { untestable.len().max(1).pow(2) };
+        // A commit between untestable ones is likely untestable too, the more so if there are many.
+        let is_enclosed = before[place] && after[place];
+        let promise = if is_enclosed { 1 } else { untestable.len().max(1).pow(2) };
         // A commit that is built costs only runs, so even a lopsided split is a gain.
-        let free = !hemmed_in && already_built.contains(&suspects[place]);
+        let free = !is_enclosed && already_built.contains(&suspects[place]);
         let balance = position.min(suspects.len() - position);
         (free, distance(position, &tried).saturating_mul(promise), balance)
     };
     untried.into_iter().max_by_key(merit).map(|place| suspects[place])
 }
 
-/// How far `position` is from the nearest of `marks`, which ascend from below it to above it.
+/// The distance to the nearest of `marks`, which are sorted and lie on both sides of `position`.
 fn distance(position: usize, marks: &[usize]) -> usize {
     let above = marks.partition_point(|&mark| mark < position);
     (marks[above] - position).min(position - marks[above - 1])

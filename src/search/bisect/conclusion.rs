@@ -1,4 +1,4 @@
-//! How a search ends.
+//! Defines the results that a search can end with.
 
 use std::fmt;
 
@@ -59,7 +59,7 @@ impl Conclusion {
     }
 }
 
-/// A commit that may be the one.
+/// A commit that may be the culprit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Candidate {
     pub commit: Commit,
@@ -84,7 +84,7 @@ pub enum Why {
     Inherited,
 }
 
-/// A commit that the search rests on did not behave as it must.
+/// An end of the range, or a merge base, did not behave as the search requires.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refusal {
     pub role: Role,
@@ -102,13 +102,11 @@ pub enum Role {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seen = &self.seen;
+        let no_direction = "no other commit tells a regression from a fix";
         match self.role {
             Role::GoodEnd => write!(f, "the good end {seen}"),
             Role::BadEnd => write!(f, "the bad end {seen}"),
-            Role::MergeBase => write!(
-                f,
-                "the merge base {seen}, and no other commit tells a regression from a fix"
-            ),
+            Role::MergeBase => write!(f, "the merge base {seen}, and {no_direction}"),
         }
     }
 }

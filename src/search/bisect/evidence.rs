@@ -1,4 +1,4 @@
-//! What the runs showed, and what that says about each commit on its own.
+//! Records the runs, and judges each commit by its own runs alone.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,7 +8,7 @@ use super::graph::Commit;
 use crate::model::Failure;
 use crate::search::odds::{PATIENCE, Rate};
 
-/// The result of one run. A fault of the machine is none of these.
+/// The result of one run. A run that the machine spoiled is never recorded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Observation {
     Pass,
@@ -50,7 +50,7 @@ impl Seen {
         self.failures > 0 && self.untestable.is_none() && !self.is_too_rare()
     }
 
-    /// Whether every run passed. One different failure spoils that: it may be the same bug.
+    /// Whether every run passed. Even a different failure counts, since it may be the same bug.
     pub fn always_passes(&self) -> bool {
         self.runs > 0 && self.passes == self.runs
     }

@@ -1,4 +1,4 @@
-//! The commit graph, and questions of ancestry.
+//! Stores the commit graph, and answers questions of ancestry.
 
 /// A commit's index in its [`Graph`]. Parents have lower indexes than their children.
 pub type Commit = usize;
@@ -23,9 +23,9 @@ pub enum InvalidHistory {
 /// change is its own.
 #[derive(Debug, Clone)]
 pub struct Graph {
-    /// Every commit's parents, end to end.
+    /// The parent lists of all commits, concatenated.
     parents: Vec<Commit>,
-    /// Where each commit's parents start, and then where the last one's end.
+    /// The offset of each commit's list in `parents`, followed by the total length.
     starts: Vec<usize>,
 }
 
@@ -67,9 +67,7 @@ impl Graph {
             nearest[head] = Some(head);
         }
         for commit in (0..self.size()).rev() {
-            let Some(head) = nearest[commit] else {
-                continue;
-            };
+            let Some(head) = nearest[commit] else { continue };
             for &parent in self.parents(commit) {
                 if nearest[parent].is_none_or(|other| head < other) {
                     nearest[parent] = Some(head);
@@ -81,8 +79,7 @@ impl Graph {
 
     /// For each commit, whether it is one of `heads` or an ancestor of one.
     pub(super) fn ancestors(&self, heads: &[Commit]) -> Vec<bool> {
-        let nearest = self.nearest_descendant(heads);
-        nearest.iter().map(Option::is_some).collect()
+        self.nearest_descendant(heads).iter().map(Option::is_some).collect()
     }
 
     /// For each commit, whether it is one of `roots` or a descendant of one.
@@ -131,13 +128,12 @@ impl Graph {
         counts
     }
 
-    /// A merge's parents share ancestors, so their counts do not add up. Sets are needed, and
-    /// building them one word's worth of commits at a time keeps the memory linear.
+    /// A merge's parents share ancestors, so their counts cannot be added. This builds ancestor bit
+    /// sets instead, for 128 commits at a time to keep the memory linear.
     fn ancestor_counts_of_merges(&self) -> Vec<usize> {
         const WORD: usize = u128::BITS as usize;
-        let end = (0..self.size())
-            .rfind(|&commit| self.parents(commit).len() > 1)
-            .map_or(0, |last_merge| last_merge + 1);
+        let last_merge = (0..self.size()).rfind(|&commit| self.parents(commit).len() > 1);
+        let end = last_merge.map_or(0, |merge| merge + 1);
         let mut counts = vec![0; self.size()];
         let mut sets = vec![0u128; end];
         for start in (0..end).step_by(WORD) {

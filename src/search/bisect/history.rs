@@ -1,4 +1,4 @@
-//! Commits by hash, as the search's graph of numbers.
+//! Maps between commit hashes and the numbers that the search uses.
 
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub struct History {
 }
 
 impl History {
-    /// `links` has parents first.
+    /// `links` must list parents before their children.
     pub fn new(links: Vec<Link>, good: &str, bad: &str) -> Self {
         let numbers =
             links.iter().enumerate().map(|(number, (hash, _))| (hash.clone(), number)).collect();
@@ -45,14 +45,11 @@ impl History {
             parents.iter().filter_map(|hash| self.number(hash)).collect()
         };
         let graph = Graph::new(self.links.iter().map(numbered))?;
-        let (good, bad) = self
-            .number(&self.good)
-            .zip(self.number(&self.bad))
-            .context("git left an end out of the range")?;
-        Ok(Search::new(graph, good, bad, options)?)
+        let end = |hash| self.number(hash).context("git left an end out of the range");
+        Ok(Search::new(graph, end(&self.good)?, end(&self.bad)?, options)?)
     }
 
-    /// Without the commits that are not `wanted`, but for those that give the graph its shape.
+    /// Drops the commits that are not `wanted`, except for the ends, roots and merges.
     pub fn narrowed(&self, wanted: impl Fn(&str) -> bool) -> Self {
         let mut stand_ins = HashMap::new();
         let mut links = Vec::new();

@@ -1,4 +1,4 @@
-//! The order of work: the ends, the merge bases, narrowing down, and confirmation.
+//! Drives a search: it checks the ends and the merge bases, narrows the range, and confirms.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,22 +7,22 @@ use super::conclusion::{Conclusion, LookingFor, Refusal, Role, Verdict};
 use super::evidence::{Findings, Log, Matching, Observation, Seen};
 use super::graph::{Commit, Graph, InvalidHistory};
 use super::window::{Side, Window};
-use crate::model::Failure;
 use crate::search::odds::{self, PATIENCE, Rate};
 
-/// The fewest passes to ask of the good end, however steady the failure is at the bad one.
+/// The fewest passes required at the good end, however reliably the bad end fails.
 const GOOD_END_PASSES: usize = 8;
 
-/// The runs to give a bad end that only ever fails in another way. Each may be a timeout.
+/// The runs allowed at a bad end that only fails in another way. Each may be a slow timeout.
 const WRONG_FAILURE_RUNS: usize = 16;
-/// The chance of taking a flaky commit for a good one on the way. It costs builds, not the answer.
+/// The accepted chance of mistaking a bad commit for a good one while narrowing. Confirmation
+/// catches such a mistake, so it costs only builds.
 const DETOUR_RISK: f64 = 0.005;
-/// The passes to ask for on the way, while the failure has shown on every run that could show it.
+/// The passes required while narrowing, if every run at a bad commit has failed so far.
 const STEADY_PASSES: usize = 2;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Options {
-    /// The least confidence to end with. It is held between 0.5 and 0.999999999.
+    /// The minimum confidence of the answer. It is clamped between 0.5 and 0.999999999.
     pub confidence: f64,
     pub matching: Matching,
     /// Commits that cost no build. They are tried first.
@@ -54,7 +54,7 @@ pub enum Step {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
-    /// The commits that may still be the one.
+    /// The commits that may still be the culprit.
     pub commits_left: usize,
     /// The commits still to test, if all of them can be tested.
     pub steps_left: usize,
@@ -113,11 +113,6 @@ impl Search {
         self.log.findings(self.bad, &self.options.matching)
     }
 
-    /// The failure as the bad end has shown it so far.
-    fn failure(&self) -> Option<&Failure> {
-        self.log.learned(self.bad, &self.options.matching)
-    }
-
     pub fn progress(&self) -> Progress {
         let findings = self.tested();
         let mut starts = BTreeSet::from([self.good, self.bad]);
@@ -133,9 +128,7 @@ impl Search {
 
     /// Learns the failure, and how often it shows.
     fn check_bad_end(&self, findings: &Findings) -> Option<Step> {
-        let Some(seen) = findings.get(&self.bad) else {
-            return Some(first_run(self.bad));
-        };
+        let Some(seen) = findings.get(&self.bad) else { return Some(first_run(self.bad)) };
         if seen.fails() {
             return self.collect_failures(self.bad, seen);
         }
@@ -145,9 +138,7 @@ impl Search {
     }
 
     fn check_good_end(&self, findings: &Findings) -> Option<Step> {
-        let Some(seen) = findings.get(&self.good) else {
-            return Some(first_run(self.good));
-        };
+        let Some(seen) = findings.get(&self.good) else { return Some(first_run(self.good)) };
         if !seen.always_passes() {
             return Some(self.refuse(Role::GoodEnd, self.good, findings));
         }
@@ -155,7 +146,7 @@ impl Search {
         await_failure(self.good, seen, runs)
     }
 
-    /// One merge base that fails is enough to turn the search round.
+    /// If any merge base fails, the search is for a fix, and the others need no test.
     fn check_merge_bases(&self, findings: &Findings) -> Option<Step> {
         let untested = self.merge_bases.iter().find(|base| !findings.contains_key(base))?;
         (!self.a_merge_base_fails(findings)).then(|| first_run(*untested))
@@ -209,11 +200,11 @@ impl Search {
         let candidates = window.candidates(findings);
 
         // The change may be older than an untestable merge base, and so outside any range.
-        let hides_the_past = |&&base: &&Commit| {
+        let is_untestable_root = |&&base: &&Commit| {
             self.graph.parents(base).is_empty() && candidates.iter().any(|c| c.commit == base)
         };
         if window.looking_for == LookingFor::Regression
-            && let Some(&base) = self.merge_bases.iter().find(hides_the_past)
+            && let Some(&base) = self.merge_bases.iter().find(is_untestable_root)
         {
             return self.refuse(Role::MergeBase, base, findings);
         }
@@ -234,7 +225,8 @@ impl Search {
     }
 
     fn done(&self, verdict: Verdict, looking_for: LookingFor) -> Step {
-        Step::Done(Conclusion { verdict, looking_for, failure: self.failure().cloned() })
+        let failure = self.log.learned(self.bad, &self.options.matching).cloned();
+        Step::Done(Conclusion { verdict, looking_for, failure })
     }
 
     fn collect_failures(&self, commit: Commit, seen: &Seen) -> Option<Step> {
@@ -249,7 +241,7 @@ impl Search {
     }
 }
 
-/// Any commit that was judged could have passed by luck, so they all share the risk.
+/// Counts the commits that were judged. Any could have passed by luck, so they share the risk.
 fn chances_to_err(findings: &Findings) -> f64 {
     findings.values().filter(|seen| seen.failures > 0 || seen.always_passes()).count() as f64
 }
@@ -273,7 +265,7 @@ fn repeat_lone_failure(findings: &Findings) -> Option<Step> {
     Some(Step::Test { commit, runs: 1 })
 }
 
-/// Covers earlier commits too: when the failure turns out to be rarer, their passes count for less.
+/// Reruns earlier commits too, since their passes prove less if the failure turns out to be rarer.
 fn repeat_until_settled(findings: &Findings) -> Option<Step> {
     let total = runs_to_move_on(findings);
     findings.iter().find_map(|(&commit, seen)| await_failure(commit, seen, total))

@@ -1,4 +1,4 @@
-//! The commits that may still be the one.
+//! Works out which commits may still be the culprit.
 
 use super::conclusion::{Candidate, LookingFor, Why};
 use super::evidence::{Findings, Seen};
@@ -54,9 +54,9 @@ impl<'a> Side<'a> {
 
     /// The window to work on, or `None` if this side shows the new state all the way back.
     ///
-    /// The new state proves a change only below an ancestor in the old one. A branch that forked
-    /// before a bug came in passes without fixing anything, so when the trail ends with no such
-    /// ancestor, the branch is set aside and the search returns to the next sighting.
+    /// A commit in the new state proves a change only if an ancestor is in the old state. A branch
+    /// that forked before the bug came in passes without fixing anything. So a branch with no such
+    /// ancestor is set aside, and the search goes on from the next commit in the new state.
     pub fn window(&self) -> Option<Window> {
         let after_old = self.graph.descendants(&self.old);
         let mut set_aside = vec![false; self.graph.size()];
@@ -68,8 +68,8 @@ impl<'a> Side<'a> {
             if after_old[first] || window.can_narrow || window.unchecked_parent.is_some() {
                 return Some(window);
             }
-            let (before, after) =
-                (self.graph.ancestors(&[first]), self.graph.descendants(&[first]));
+            let before = self.graph.ancestors(&[first]);
+            let after = self.graph.descendants(&[first]);
             for (commit, aside) in set_aside.iter_mut().enumerate() {
                 *aside |= (before[commit] || after[commit]) && !after_old[commit];
             }
@@ -89,7 +89,7 @@ impl<'a> Side<'a> {
         witnesses.sort_unstable();
         witnesses.dedup();
 
-        // A range can have many parents and names no culprit, so inference will do for those.
+        // A range can have many parents and names no culprit, so its parents need not be tested.
         let needs_parents = suspects.len() + inherited.len() == 1 || !after_old;
         let unchecked_parent =
             border.into_iter().find(|parent| needs_parents && !self.findings.contains_key(parent));
@@ -120,7 +120,7 @@ impl<'a> Side<'a> {
 }
 
 impl Window {
-    /// Every commit that may be the one, parents first.
+    /// Every commit that may be the culprit, parents first.
     pub fn candidates(&self, findings: &Findings) -> Vec<Candidate> {
         let candidate = |commit, otherwise| {
             let why = findings.get(&commit).and_then(Seen::why_inconclusive).unwrap_or(otherwise);
@@ -133,7 +133,7 @@ impl Window {
         candidates
     }
 
-    /// `first` against each witness, as the commit that fails and the one that passes.
+    /// Pairs `first` with each witness, in the order (failing commit, passing commit).
     pub fn contrasts(&self) -> impl Iterator<Item = (Commit, Commit)> {
         self.witnesses.iter().map(|&witness| match self.looking_for {
             LookingFor::Regression => (self.first, witness),

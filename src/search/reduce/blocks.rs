@@ -1,14 +1,14 @@
-//! The nesting of a text in any language, guessed from its brackets and indentation.
+//! Guesses the nesting of a text in any language from its brackets and indentation.
 //!
-//! A wrong guess costs probes and nothing else, since every candidate is run.
+//! A wrong guess only costs extra runs, since every candidate is tested.
 
 use std::ops::Range;
 
-/// Words that go on with a block at the depth of its first line.
+/// Keywords that continue or close a block, at the indentation of its first line.
 const CLOSERS: [&str; 11] =
     ["end", "else", "elseif", "elif", "catch", "except", "finally", "fi", "done", "esac", "until"];
 
-/// The blocks that make up some lines. A line on its own is one too.
+/// Splits a range of lines into blocks. A line on its own counts as a block.
 pub fn within(lines: &[&[u8]], range: Range<usize>) -> Vec<Range<usize>> {
     let mut blocks = Vec::new();
     let mut start = range.start;
@@ -47,17 +47,14 @@ fn indentation(line: &[u8]) -> Option<usize> {
 }
 
 fn brackets(line: &[u8]) -> isize {
-    line.iter()
-        .map(|byte| isize::from(b"{([".contains(byte)) - isize::from(b"})]".contains(byte)))
-        .sum()
+    let step = |byte| isize::from(b"{([".contains(byte)) - isize::from(b"})]".contains(byte));
+    line.iter().map(step).sum()
 }
 
 fn closes(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
-    let word = line
-        .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-        .next()
-        .unwrap_or_default();
+    let mut words = line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let word = words.next().unwrap_or_default();
     matches!(line, [b'}' | b')' | b']', ..])
         || CLOSERS.iter().any(|closer| closer.as_bytes() == word)
 }
@@ -73,10 +70,8 @@ mod tests {
 
     #[test]
     fn a_function_is_one_block_in_each_style() {
-        assert_eq!(
-            lengths("define void @f() {\nentry:\n  ret void\n}\n\n@g = global i8 0"),
-            [4, 1, 1]
-        );
+        let ir = "define void @f() {\nentry:\n  ret void\n}\n\n@g = global i8 0";
+        assert_eq!(lengths(ir), [4, 1, 1]);
         assert_eq!(lengths("int f(void)\n{\n\treturn 1;\n}\nint g;"), [4, 1]);
         assert_eq!(lengths("if x\n  a\n\nelse\n  b\nend\nending()"), [6, 1]);
         assert_eq!(lengths("def f():\n  pass\nf()"), [2, 1]);

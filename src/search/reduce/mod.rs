@@ -1,4 +1,4 @@
-//! Which lines a failure needs. Lines are known by their index, and an oracle runs each choice.
+//! Finds the lines that a failure needs. An oracle runs each candidate, a list of line indexes.
 
 mod blocks;
 
@@ -9,11 +9,11 @@ use futures_util::future::try_join_all;
 
 use super::{Match, SearchError};
 
-/// Below this, blocks are left to the pass over single lines.
+/// Blocks that are nested deeper than this are left to the pass over single lines.
 const MAX_DEPTH: usize = 12;
 
 pub trait Oracle {
-    /// How many choices it can judge at a time.
+    /// How many candidates it can test in parallel.
     fn width(&self) -> usize;
 
     /// `is_decisive` asks for more runs, because an answer will rest on a pass.
@@ -29,7 +29,7 @@ pub struct Search<'a, O> {
 #[derive(Debug, Default, PartialEq)]
 pub struct Culprits {
     pub sets: Vec<Vec<usize>>,
-    /// What the case does without all of them, unless it passes. Then there may be more.
+    /// How the case fails without all of them, if it does not pass. There may then be more sets.
     pub otherwise: Option<String>,
 }
 
@@ -40,7 +40,7 @@ impl<O: Oracle> Search<'_, O> {
         self.drop_units(kept, blocks).await
     }
 
-    /// Goes on until no block, no pair of brackets and no single line can go.
+    /// Repeats until no block, no pair of brackets and no single line can be removed.
     pub async fn minimise(&self, mut kept: Vec<usize>) -> Result<Vec<usize>, SearchError> {
         loop {
             let before = kept.len();
@@ -58,7 +58,8 @@ impl<O: Oracle> Search<'_, O> {
         }
     }
 
-    /// A line without which the case fails otherwise only holds it together, and is no culprit.
+    /// A line is a culprit if the case passes without it. If the case then fails in another way,
+    /// the line only keeps the case valid.
     pub async fn culprits(&self, mut rest: Vec<usize>) -> Result<Culprits, SearchError> {
         let mut found = Culprits::default();
         loop {
@@ -70,7 +71,7 @@ impl<O: Oracle> Search<'_, O> {
                 match self.oracle.test(&others, true).await? {
                     Match::Pass => guilty.push(line),
                     Match::Other(_) => scaffolding.push(line),
-                    // It stayed by a lucky pass.
+                    // The line was kept only because a flaky run passed.
                     Match::Same => kept = others,
                 }
             }
@@ -84,9 +85,7 @@ impl<O: Oracle> Search<'_, O> {
             match self.oracle.test(&rest, true).await? {
                 Match::Same => {}
                 Match::Pass => return Ok(found),
-                Match::Other(failure) => {
-                    return Ok(Culprits { otherwise: Some(failure), ..found });
-                }
+                Match::Other(other) => return Ok(Culprits { otherwise: Some(other), ..found }),
             }
         }
     }
@@ -104,15 +103,13 @@ impl<O: Oracle> Search<'_, O> {
             let is_closed = blocks::interior(&lines, block).end < block.end;
             is_closed.then(|| vec![kept[block.start], kept[block.end - 1]])
         };
-        (
-            level.iter().map(|block| kept[block.clone()].to_vec()).collect(),
-            level.iter().filter_map(shell).collect(),
-        )
+        let whole = level.iter().map(|block| kept[block.clone()].to_vec());
+        (whole.collect(), level.iter().filter_map(shell).collect())
     }
 
-    /// Tries to drop halves, then quarters, and so on. A needed unit costs about two probes at each
-    /// size, so the probes grow with the logarithm of the length. The end goes first, since uses
-    /// follow what they use.
+    /// Tries to drop halves, then quarters, and so on. A needed unit costs about two tests at each
+    /// size, so the tests grow with the logarithm of the length. Later units are tried first, since
+    /// uses follow their definitions.
     async fn drop_units(
         &self,
         mut kept: Vec<usize>,
@@ -127,9 +124,8 @@ impl<O: Oracle> Search<'_, O> {
                 let chunks: Vec<_> = ends.map(|end| end.saturating_sub(size)..end).collect();
                 let choices: Vec<_> =
                     chunks.iter().map(|chunk| without(&kept, &units[chunk.clone()])).collect();
-                let matches =
-                    try_join_all(choices.iter().map(|choice| self.oracle.test(choice, false)))
-                        .await?;
+                let tests = choices.iter().map(|choice| self.oracle.test(choice, false));
+                let matches = try_join_all(tests).await?;
                 for ((chunk, choice), matched) in chunks.into_iter().zip(choices).zip(matches) {
                     end = chunk.start;
                     if matched == Match::Same {
@@ -199,18 +195,11 @@ mod tests {
     fn blocks_go_whole_and_a_needless_one_is_unwrapped() {
         let lines = ["f {", " a", "}", "g {", " if {", "  bug", " }", "}"].map(str::as_bytes);
         let oracle = Rule(1, |kept: &[usize]| {
-            let is_balanced = [(0, 2), (3, 7), (4, 6)]
-                .iter()
-                .all(|(open, close)| kept.contains(open) == kept.contains(close));
-            if is_balanced && kept.contains(&3) && kept.contains(&5) {
-                Match::Same
-            } else {
-                Match::Pass
-            }
+            let has = |line| kept.contains(&line);
+            let is_balanced = [(0, 2), (3, 7), (4, 6)].iter().all(|&(a, b)| has(a) == has(b));
+            if is_balanced && has(3) && has(5) { Match::Same } else { Match::Pass }
         });
-        assert_eq!(
-            at_once(Search { lines: &lines, oracle: &oracle }.minimise((0..8).collect())),
-            [3, 5, 7]
-        );
+        let search = Search { lines: &lines, oracle: &oracle };
+        assert_eq!(at_once(search.minimise((0..8).collect())), [3, 5, 7]);
     }
 }

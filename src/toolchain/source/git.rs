@@ -96,10 +96,8 @@ impl<'a> GitSource<'a> {
             bail!("{target} has no git source");
         };
         let (cache, location) = (&provider.fetcher.cache, request.fill(repository));
-        Ok(Self {
-            repository: Repository::open(cache, &request.source.base, &location).await?,
-            request,
-        })
+        let repository = Repository::open(cache, &request.source.base, &location).await?;
+        Ok(Self { request, repository })
     }
 
     /// Finds the repository, and clones it if it is remote and not in the cache yet.
@@ -115,8 +113,8 @@ impl<'a> GitSource<'a> {
 
     /// Returns the commit that a revision names now, after fetching if the revision may have moved.
     pub async fn resolve(&self, revision: &str) -> ToolchainResult<Option<String>> {
-        let (Provider { fetcher, repositories, .. }, repository) =
-            (self.request.provider, &self.repository);
+        let Provider { fetcher, repositories, .. } = self.request.provider;
+        let repository = &self.repository;
         if !repository.has_fixed(revision).await {
             let update = async { Ok(repository.update(fetcher).await?) };
             repositories.updated.get(repository.location.clone(), update).await?;
@@ -167,10 +165,10 @@ impl<'a> GitSource<'a> {
         }
         let mut values = at_commit.placeholders();
         values.insert("commit".to_owned(), commit.to_owned());
-        (target.toolchain.sources.iter())
-            .filter(|source| {
-                source.per_commit().is_some() && source.offer(&target.facts()).is_some()
-            })
+        let archives =
+            target.toolchain.sources.iter().filter(|source| source.per_commit().is_some());
+        archives
+            .filter(|source| source.offer(&target.facts()).is_some())
             .map(|source| Request { provider, target, source, values: values.clone() })
             .collect()
     }

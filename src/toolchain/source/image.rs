@@ -61,8 +61,8 @@ impl Registry<'_> {
 impl Installer for Dockerfile<'_> {
     async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
         let (file, entry) = self.locate(request).await?;
-        pending_image(request, &tag(&entry), format!("build an image from {}", file.display()))
-            .await
+        let work = format!("build an image from {}", file.display());
+        pending_image(request, &tag(&entry), work).await
     }
 
     async fn refresh(&self, request: &Request) -> ToolchainResult<()> {
@@ -153,7 +153,7 @@ async fn in_image(
     Ok(Installation { system, prefix: None, provenance })
 }
 
-/// Each placeholder under its own name and in capitals.
+/// Passes each placeholder as a build argument, both under its own name and in capitals.
 fn build_arguments(request: &Request) -> HashMap<String, String> {
     let both = |(name, value): (&String, &String)| {
         [(name.clone(), value.clone()), (name.to_uppercase(), value.clone())]

@@ -12,8 +12,8 @@ use tokio::sync::OnceCell;
 use super::{Installation, Installer, Request};
 use crate::config::matrix::{Archive, Template};
 use crate::fetch::cache::{Area, Cache, Entry};
-use crate::fetch::{Fetcher, NotFound, archive};
-use crate::model::{ToolchainError, ToolchainResult};
+use crate::fetch::{Fetcher, archive};
+use crate::model::ToolchainResult;
 use crate::support::concurrency::blocking;
 use crate::support::files;
 use crate::toolchain::Provenance;
@@ -53,7 +53,7 @@ impl Installer for Url<'_> {
         // The system comes first, since a long download is wasted if there is nowhere to run it.
         request.system().await?;
         let contents = download.contents().await?;
-        let mut provenance = Provenance::new(Fetcher::shown(&request.fill(&self.0.url)));
+        let mut provenance = Provenance::new(download.shown_url());
         provenance.digest = download.is_moving().then(|| format!("sha256:{contents}"));
         let entry = download.entry(&contents);
         let prefix = match Build::of(request, &contents) {
@@ -68,9 +68,11 @@ impl Download<'_> {
     pub async fn unpack(&self, folder: &Path) -> ToolchainResult<()> {
         let (file, folder) = (self.get().await?.path.clone(), folder.to_owned());
         let unpacked = blocking(move || archive::unpack_contents(&file, &folder)).await;
-        Ok(unpacked.with_context(|| {
-            format!("cannot unpack {}", Fetcher::shown(&self.request.fill(&self.archive.url)))
-        })?)
+        Ok(unpacked.with_context(|| format!("cannot unpack {}", self.shown_url()))?)
+    }
+
+    fn shown_url(&self) -> String {
+        Fetcher::shown(&self.request.fill(&self.archive.url))
     }
 
     fn fetcher(&self) -> &Fetcher {
@@ -83,9 +85,8 @@ impl Download<'_> {
 
     /// Whether the URL may hold another archive tomorrow.
     fn is_moving(&self) -> bool {
-        self.request.is_moving()
-            && self.archive.sha256.is_none()
-            && !self.archive.url.uses("commit")
+        let is_pinned = self.archive.sha256.is_some() || self.archive.url.uses("commit");
+        self.request.is_moving() && !is_pinned
     }
 
     async fn address(&self, template: &Template) -> ToolchainResult<String> {
@@ -97,10 +98,10 @@ impl Download<'_> {
     }
 
     /// Identifies the archive without downloading it: a fixed one by its URL, and a moving one by
-    /// the SHA-256 that was noted under its present ETag, if there is one.
+    /// the SHA-256 that was saved under its current ETag, if there is one.
     async fn known_contents(&self) -> ToolchainResult<Option<String>> {
         if self.is_moving() {
-            return Ok(self.etag_note().await?.and_then(|note| std::fs::read_to_string(note).ok()));
+            return Ok(self.etag_file().await?.and_then(|note| std::fs::read_to_string(note).ok()));
         }
         let checksum = self.archive.sha256.as_deref().unwrap_or_default();
         Ok(Some(format!("{} {checksum}", self.request.fill(&self.archive.url))))
@@ -111,22 +112,22 @@ impl Download<'_> {
         if let Some(contents) = self.known_contents().await? {
             return Ok(contents);
         }
-        let (before, sha256) = (self.etag_note().await?, self.get().await?.sha256.clone());
-        if let Some(note) = self.etag_note().await?.filter(|after| Some(after) == before.as_ref()) {
-            // Without the note, the archive is only downloaded again.
+        let (before, sha256) = (self.etag_file().await?, self.get().await?.sha256.clone());
+        if let Some(note) = self.etag_file().await?.filter(|after| Some(after) == before.as_ref()) {
+            // If this write fails, the archive is merely downloaded again next time.
             let _ = files::write_atomically(&note, &sha256);
         }
         Ok(sha256)
     }
 
-    async fn etag_note(&self) -> ToolchainResult<Option<PathBuf>> {
+    async fn etag_file(&self) -> ToolchainResult<Option<PathBuf>> {
         let url = self.address(&self.archive.url).await?;
         let (_, tag) = self.fetcher().ask_about(&url).await;
         let notes = self.fetcher().cache.area(Area::Indexes);
         Ok(tag.map(|tag| notes.join(Cache::name("etag", &(&url, tag)))))
     }
 
-    /// Returns the words that announce the download, and its size if the server tells it.
+    /// Returns the progress message for the download, and its size if the server reports it.
     async fn describe(&self) -> ToolchainResult<(String, Option<u64>)> {
         let url = self.address(&self.archive.url).await?;
         let (size, _) = self.fetcher().ask_about(&url).await;
@@ -146,26 +147,17 @@ impl Download<'_> {
         size.inspect(|&size| activity.expect_bytes(size));
         let folder = fetcher.cache.scratch()?;
         let path = folder.path().join("download");
-        let not_found = |missing: NotFound| ToolchainError::Unusable(missing.0);
         let mut expected = self.archive.sha256.clone();
         if let (None, Some(list)) = (&expected, &self.archive.sha256_url) {
             let list = self.address(list).await?;
-            fetcher
-                .download(&list, &path, None, &ProgressBar::hidden())
-                .await?
-                .map_err(not_found)?;
-            let listed = listed_checksum(
-                &String::from_utf8_lossy(&fs_err::read(&path)?),
-                &Fetcher::shown(&url),
-            );
-            expected = Some(listed.with_context(|| {
-                format!("{} has no checksum for the archive", Fetcher::shown(&list))
-            })?);
+            fetcher.download(&list, &path, None, &ProgressBar::hidden()).await??;
+            let checksums = String::from_utf8_lossy(&fs_err::read(&path)?).into_owned();
+            let missing = || format!("{} has no checksum for the archive", Fetcher::shown(&list));
+            let listed = listed_checksum(&checksums, &Fetcher::shown(&url));
+            expected = Some(listed.with_context(missing)?);
         }
-        let sha256 = fetcher
-            .download(&url, &path, expected.as_deref(), &activity.counter())
-            .await?
-            .map_err(not_found)?;
+        let sha256 =
+            fetcher.download(&url, &path, expected.as_deref(), &activity.counter()).await??;
         Ok(Downloaded { path, sha256, _folder: folder })
     }
 }

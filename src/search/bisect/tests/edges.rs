@@ -1,4 +1,4 @@
-//! The interface: bad input, options, progress and resuming.
+//! Tests bad input, options, progress and resuming.
 
 use std::collections::BTreeSet;
 
@@ -10,10 +10,8 @@ fn a_history_that_cannot_be_searched_is_an_error() {
     assert_eq!(error(line(3), 0, 4), InvalidHistory::UnknownEnd(4));
     assert_eq!(error(line(3), 2, 2), InvalidHistory::EqualEnds);
     assert_eq!(error(graph(&[&[], &[]]), 0, 1), InvalidHistory::UnrelatedEnds);
-    assert_eq!(
-        Graph::new([vec![1], vec![]]).unwrap_err(),
-        InvalidHistory::ParentOutOfOrder { commit: 0, parent: 1 }
-    );
+    let unordered = Graph::new([vec![1], vec![]]).unwrap_err();
+    assert_eq!(unordered, InvalidHistory::ParentOutOfOrder { commit: 0, parent: 1 });
 }
 
 #[test]

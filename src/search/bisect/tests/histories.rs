@@ -44,15 +44,13 @@ fn a_merge_is_the_culprit_when_both_parents_pass() {
 
 #[test]
 fn a_merge_is_not_blamed_while_a_parent_is_untestable() {
-    let run = |c| {
-        if c == 5 { unbuildable() } else { bug_if(c >= 6) }
-    };
+    let run = |c| if c == 5 { unbuildable() } else { bug_if(c >= 6) };
     assert_eq!(finish(start(&merged(), 0, 7), run).named(), [5, 6]);
 }
 
 #[test]
 fn a_long_stretch_that_says_nothing_costs_few_builds() {
-    let refused_flag = Observation::Failure(failure(Outcome::Error, "unknown flag"));
+    let refused_flag = Observation::Failure(Failure::new(Outcome::Error, "unknown flag"));
     for why_inconclusive in [unbuildable(), crash("unrelated"), refused_flag] {
         for (culprit, builds) in [(100, 13), (300, 16), (700, 16), (900, 13)] {
             let ending = finish(start(&line(1000), 0, 1000), |c| match c {
@@ -113,8 +111,11 @@ fn a_signature_that_changes_gives_a_range_and_both_signatures() {
     let ending = finish(start(&line(100), 0, 100), moving_assertion);
     assert_eq!(ending.named(), Vec::from_iter(30..=40));
     let conclusion = ending.conclusion;
-    assert_eq!(conclusion.other_failures(), [&failure(Outcome::Crash, "isLegal() at line 10")]);
-    assert_eq!(conclusion.failure, Some(failure(Outcome::Crash, "isLegal() at line 12")));
+    assert_eq!(
+        conclusion.other_failures(),
+        [&Failure::new(Outcome::Crash, "isLegal() at line 10")]
+    );
+    assert_eq!(conclusion.failure, Some(Failure::new(Outcome::Crash, "isLegal() at line 12")));
 }
 
 #[test]
@@ -210,7 +211,7 @@ fn the_first_commit_of_an_early_branch_is_checked_against_its_fork_point() {
 }
 
 #[test]
-fn an_end_that_belies_its_label_is_refused_with_what_was_seen() {
+fn an_end_that_contradicts_its_label_is_refused_with_what_was_seen() {
     let refusal = |good: Observation, bad: Observation| {
         let run = |c| if c == 0 { good.clone() } else { bad.clone() };
         finish(start(&line(9), 0, 9), run).refusal()
@@ -219,10 +220,8 @@ fn an_end_that_belies_its_label_is_refused_with_what_was_seen() {
     assert_eq!(refusal(PASS, unbuildable()), "the bad end could not be tested: did not build");
     assert_eq!(refusal(crash("a"), crash("a")), "the good end showed the failure in 1 of 1 runs");
     assert_eq!(refusal(crash("b"), crash("a")), "the good end failed in another way (crash: b)");
-    assert_eq!(
-        refusal(unbuildable(), crash("a")),
-        "the good end could not be tested: did not build"
-    );
+    let untestable = refusal(unbuildable(), crash("a"));
+    assert_eq!(untestable, "the good end could not be tested: did not build");
 }
 
 #[test]
@@ -239,9 +238,9 @@ fn a_hang_or_a_wrong_result_is_found_like_a_crash() {
         let ending = finish(start(&line(100), 0, 100), |c| match c {
             ..20 => PASS,
             45..55 => crash("same text"),
-            _ => Observation::Failure(failure(outcome, "same text")),
+            _ => Observation::Failure(Failure::new(outcome, "same text")),
         });
         assert_eq!(ending.found(), Some(20));
-        assert_eq!(ending.conclusion.failure, Some(failure(outcome, "same text")));
+        assert_eq!(ending.conclusion.failure, Some(Failure::new(outcome, "same text")));
     }
 }

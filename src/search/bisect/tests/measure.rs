@@ -2,6 +2,7 @@
 //!
 //! `cargo test --release measure -- --ignored --nocapture --test-threads 1`.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::flaky::flaky_search;
@@ -58,9 +59,7 @@ fn time_of_a_step_among_100_000_commits() {
 #[ignore = "a measurement"]
 fn cost_of_steady_failures_among_1000_commits() {
     let along_line = |culprit, untestable: &dyn Fn(Commit) -> bool| {
-        let run = |c| {
-            if untestable(c) { unbuildable() } else { bug_if(c >= culprit) }
-        };
+        let run = |c| if untestable(c) { unbuildable() } else { bug_if(c >= culprit) };
         (culprit, finish(start(&line(1000), 0, 1000), run))
     };
     report("regression", (1..=1000).map(|culprit| along_line(culprit, &|_| false)));
@@ -78,23 +77,15 @@ fn cost_of_steady_failures_among_1000_commits() {
         along_line(culprit, &|c| broken[c])
     };
     report("a fifth untestable at random", (1..=1000).map(scattered));
-    let merges = |culprit| {
+    let mut with_merges = |culprit, untestable: Range<Commit>| {
         let graph = branching(&mut rng, 1001, 50);
         let changed = graph.descendants(&[culprit]);
-        (culprit, finish(start(&graph, 0, 1000), |c| bug_if(changed[c])))
-    };
-    report("merges", (1..=1000).map(merges));
-    let merges_and_stretch = |culprit| {
-        let graph = branching(&mut rng, 1001, 50);
-        let changed = graph.descendants(&[culprit]);
-        let run = |c| match c {
-            350..650 => unbuildable(),
-            _ => bug_if(changed[c]),
-        };
+        let run = |c| if untestable.contains(&c) { unbuildable() } else { bug_if(changed[c]) };
         (culprit, finish(start(&graph, 0, 1000), run))
     };
+    report("merges", (1..=1000).map(|culprit| with_merges(culprit, 0..0)));
     let outside = (1..300).chain(700..=1000);
-    report("merges, outside 300 untestable", outside.map(merges_and_stretch));
+    report("merges, outside 300 untestable", outside.map(|culprit| with_merges(culprit, 350..650)));
 }
 
 #[test]

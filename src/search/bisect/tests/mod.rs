@@ -1,4 +1,4 @@
-//! Searches against made-up histories, and the means to make them up.
+//! Tests the search on synthetic histories. This file has the functions that build them.
 
 mod edges;
 mod flaky;
@@ -16,12 +16,8 @@ use crate::model::{Failure, Outcome};
 
 const PASS: Observation = Observation::Pass;
 
-fn failure(outcome: Outcome, signature: &str) -> Failure {
-    Failure::new(outcome, signature)
-}
-
 fn crash(signature: &str) -> Observation {
-    Observation::Failure(failure(Outcome::Crash, signature))
+    Observation::Failure(Failure::new(Outcome::Crash, signature))
 }
 
 fn unbuildable() -> Observation {
@@ -81,9 +77,7 @@ fn finish(mut search: Search, mut run: impl FnMut(Commit) -> Observation) -> End
     let mut runs = Vec::new();
     loop {
         match search.next() {
-            Step::Done(conclusion) => {
-                return Ending { search, conclusion, runs };
-            }
+            Step::Done(conclusion) => return Ending { search, conclusion, runs },
             Step::Test { commit, runs: count } => {
                 assert!(count > 0 && runs.len() < 100_000, "the search does not end");
                 for _ in 0..count {

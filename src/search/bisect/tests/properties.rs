@@ -1,4 +1,4 @@
-//! What holds on any graph.
+//! Tests the properties that hold on any graph.
 
 use proptest::test_runner::{Config, RngSeed};
 use proptest::{prop_assert, prop_assert_eq, proptest};
