@@ -1,6 +1,6 @@
 //! Architectures and assertions.
 
-use crate::support::{Project, backends, has_user_namespaces};
+use crate::support::{Project, backends, require_user_namespaces};
 
 const FOREIGN: &str = if cfg!(target_arch = "aarch64") { "x86_64" } else { "aarch64" };
 
@@ -15,6 +15,7 @@ fn foreign_project() -> Project {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and user namespaces")]
 fn an_emulated_cell_has_children_more_time_and_the_same_signatures() {
     let project = foreign_project();
     project.case("a.mc", "# RUN: %run mycc %s | grep -x %{arch}\nuname -m | cat");
@@ -31,10 +32,9 @@ fn an_emulated_cell_has_children_more_time_and_the_same_signatures() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and user namespaces")]
 fn the_script_registers_an_emulator_that_is_then_used() {
-    if !has_user_namespaces() {
-        return;
-    }
+    require_user_namespaces();
     let project = foreign_project();
     project.case("a.mc", "uname -m | cat").run("local", &[]).has_outcomes("pass");
     // In a namespace of its own, the script fills a table of its own.
@@ -66,6 +66,7 @@ fn without_an_emulator_a_cell_is_broken() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and user namespaces")]
 fn a_binary_of_the_wrong_architecture_is_broken() {
     let project = foreign_project();
     project.case("a.mc", "true").bash("cp /bin/true builds/1/bin/mycc");

@@ -61,6 +61,7 @@ fn both_backends_find_it_and_leave_the_users_repository_alone() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and user namespaces")]
 fn a_bug_of_one_architecture_and_mode_is_found_in_that_cell() {
     let mut project = History::breaking(
         5,

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use crate::support::{
-    MATRIX, Output, Project, assert_outcomes, backends, has_user_namespaces, processes_named,
+    MATRIX, Output, Project, assert_outcomes, backends, processes_named, require_user_namespaces,
     wait_until,
 };
 
@@ -113,15 +113,14 @@ fn a_cell_can_change_nothing_outside_its_scratch() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn without_user_namespaces_landlock_confines_writes_and_says_so() {
+    require_user_namespaces();
     let project = Project::new();
     vandal(&project);
     project
         .case("b.mc", "# TIMEOUT: 1s\n(setsid sleep 600 &); sleep 600")
         .case("c.mc", "# MEMORY: 64MiB\ntail /dev/zero");
-    if !has_user_namespaces() {
-        return;
-    }
     let script =
         r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" run --json --backend local"#;
     let output = Output::of(project.program("unshare").args([
@@ -135,7 +134,9 @@ fn without_user_namespaces_landlock_confines_writes_and_says_so() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn a_cell_has_no_network_and_none_of_the_users_environment() {
+    require_user_namespaces();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let mut project = Project::new();
     project.env.push(("SECRET", "1".to_owned()));
@@ -152,7 +153,9 @@ fn a_cell_has_no_network_and_none_of_the_users_environment() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn a_cell_can_reach_its_own_localhost() {
+    require_user_namespaces();
     let project = Project::new();
     // Nothing listens there, but only a name that resolves and a device that is up can refuse.
     project.case(
@@ -221,7 +224,10 @@ fn a_command_that_needs_no_shell_runs_as_it_would_under_one() {
 #[test]
 fn a_cell_inherits_nothing_from_how_firstbad_was_started() {
     let project = Project::new();
-    project.case("a.mc", "grep ^Sig[BI] /proc/self/status; ls /proc/self/fd; umask; ulimit -Ssv");
+    project.case(
+        "a.mc",
+        "grep ^Sig[BI] /proc/self/status; ls /proc/self/fd; umask; ulimit -Ss; ulimit -Sv",
+    );
     let log = |start: &str| {
         project.bash(&format!("({start} exec \"$FIRSTBAD\" run --backend local --rerun >&2); firstbad show a.mc | sed -n '/standard/,$p'"))
     };

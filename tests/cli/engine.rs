@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use crate::support::server::sha256;
-use crate::support::{Project, backends, has_engine, processes_named, wait_until};
+use crate::support::{Project, backends, processes_named, require_engine, wait_until};
 
 #[test]
 fn with_no_engine_auto_is_local_and_docker_is_broken() {
@@ -66,10 +66,9 @@ fn a_signal_leaves_no_process_or_container_and_keeps_finished_cells() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_container_killed_from_outside_is_broken_and_never_a_crash() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let marker = format!("tenant-of-{}", std::process::id());
     let project = Project::new();
     project.case("a.mc", format!("exec -a {marker} sleep 600"));

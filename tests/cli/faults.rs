@@ -6,8 +6,8 @@ use crate::support::history::{History, PASSES, git_source};
 use crate::support::proxy::{Mode, Proxy};
 use crate::support::server::Server;
 use crate::support::{
-    MYCC, Output, Project, backends, has_engine, has_user_namespaces, processes_named, text,
-    wait_until,
+    MYCC, Output, Project, backends, processes_named, require_engine, require_user_namespaces,
+    text, wait_until,
 };
 
 fn spawn(project: &Project, arguments: &[&str]) -> Child {
@@ -60,7 +60,7 @@ fn what_a_killed_build_left_is_removed_and_never_built_upon() {
         (History::linear(1, |_| PASSES.to_owned()).project(), marker("builder"));
     let hang = project.path("hang").display().to_string();
     let recipe = format!(
-        "test ! -e $BUILD_DIR/half || echo REUSED; touch $PREFIX/half $BUILD_DIR/half; test ! -e {hang} || exec -a {marker} sleep 600;"
+        "test -e $BUILD_DIR/half && echo REUSED || echo build folder is clean; touch $PREFIX/half $BUILD_DIR/half; test ! -e {hang} || exec -a {marker} sleep 600;"
     );
     project.write("hang", "").sources("[master]", &git_source(&recipe), "");
     let mut child = spawn(&project, &["--backend", "local"]);
@@ -83,14 +83,15 @@ fn what_a_killed_build_left_is_removed_and_never_built_upon() {
     wait_until("the worker notices", || processes_named(&marker).is_empty());
     run_other();
     assert_eq!(left(), 0);
-    project.bash("rm hang; firstbad run --backend local; ! grep REUSED cache/logs/*.log");
+    project.bash("rm hang; firstbad run --backend local");
+    let logs = project.bash("cat cache/logs/*.log");
+    assert!(logs.contains("build folder is clean") && !logs.contains("REUSED"), "{logs}");
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_dead_runs_container_is_removed_and_a_live_ones_is_not() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let (project, marker) = (Project::new().with_own_cache(), marker("orphan"));
     project.case("a.mc", "true").case("b.mc", format!("exec -a {marker} sleep 600"));
     let mut child = spawn(&project, &["b.mc", "--backend", "docker"]);
@@ -118,10 +119,9 @@ fn behind_proxy(name: &str, seconds: u32) -> (Project, Proxy, Child) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn an_engine_that_restarts_costs_no_cell_and_one_that_stays_away_breaks_them() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let (_project, proxy, child) = behind_proxy("restarted", 3);
     proxy.set(Mode::Gone);
     wait_until("the cell is lost", || processes_named(&marker("restarted")).is_empty());
@@ -134,10 +134,9 @@ fn an_engine_that_restarts_costs_no_cell_and_one_that_stays_away_breaks_them() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_signal_ends_a_run_whose_engine_is_silent() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let (project, proxy, child) = behind_proxy("stalled", 600);
     proxy.set(Mode::Silent);
     project.bash(&format!("kill -TERM {}", child.id()));
@@ -154,10 +153,9 @@ fn with_small_disk(project: &Project, size: &str, script: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn a_full_disk_is_said_and_the_store_still_opens_whole() {
-    if !has_user_namespaces() {
-        return;
-    }
+    require_user_namespaces();
     let project = Project::new();
     project.case("a.mc", "true");
     for number in 0..20 {
@@ -180,10 +178,9 @@ fn a_full_disk_is_said_and_the_store_still_opens_whole() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn a_full_scratch_is_no_fault_of_the_compiler() {
-    if !has_user_namespaces() {
-        return;
-    }
+    require_user_namespaces();
     let project = Project::new();
     project.case("a.mc", "head -c 9M /dev/zero >output");
     let said = with_small_disk(
@@ -232,10 +229,9 @@ fn long_cells_start_first() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn a_full_disk_never_costs_a_finished_toolchain() {
-    if !has_user_namespaces() {
-        return;
-    }
+    require_user_namespaces();
     let project = Project::new();
     let fill = "cp -r bin $PREFIX; head -c 9M /dev/zero >$PREFIX/../../filler 2>/dev/null || true";
     project
@@ -249,10 +245,9 @@ fn a_full_disk_never_costs_a_finished_toolchain() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn read_only_results_can_be_read_even_with_a_log_left_by_a_kill() {
-    if !has_user_namespaces() {
-        return;
-    }
+    require_user_namespaces();
     let project = Project::new();
     project.case("a.mc", "true").run("local", &[]).expect(0);
     // While a connection is open, what is written stays in the log.

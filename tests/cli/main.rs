@@ -1,4 +1,10 @@
-//! The binary as a user runs it: on a real engine, with real git and real compilers.
+//! The binary as a user runs it, in two tiers of tests.
+//!
+//! `cargo test` is the quick tier. It runs generated compilers on the local backend, and needs no
+//! network, Docker engine, user namespaces or browser. It reports the other tests as ignored.
+//!
+//! `cargo test --features real-tests` is the real tier. It runs every test, on both backends and
+//! with real compilers, and a test fails if something that it needs is missing.
 
 mod axes;
 mod bad_input;

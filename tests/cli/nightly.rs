@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::history::{CRASHES, History, PASSES, git_source};
-use crate::support::{Output, Project, has_program, text};
+use crate::support::{Output, Project, require_program, text};
 
 /// Commit 37 breaks the compiler, and commit 55 mends it.
 fn history() -> Project {
@@ -129,12 +129,18 @@ fn run_job(project: &Project, job: &str, folder: &str, settings: &str) -> bool {
 }
 
 #[test]
-fn the_workflow_is_valid_and_its_steps_hand_over_the_commit() {
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs actionlint")]
+fn the_workflow_is_valid() {
+    require_program("actionlint");
     let project = history();
     project.firstbad(&["init", "--ci"]).expect(0);
-    if has_program("actionlint") {
-        project.bash("actionlint .github/workflows/firstbad.yml");
-    }
+    project.bash("actionlint .github/workflows/firstbad.yml");
+}
+
+#[test]
+fn the_workflows_steps_hand_over_the_commit() {
+    let project = history();
+    project.firstbad(&["init", "--ci"]).expect(0);
     for (commit, is_green) in [(1, true), (51, false)] {
         advance(&project, commit);
         // The copies stand for what the workflow's actions carry between jobs.

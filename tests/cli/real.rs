@@ -1,11 +1,12 @@
 //! Real compilers, fetched as a user's would be.
 #![cfg(target_arch = "x86_64")]
 
-use crate::support::{Output, Project, backends, has_engine};
+use crate::support::{Output, Project, backends, require_engine};
 
 const LSR: &str = include_str!("../../cases/lsr-pointer.ll");
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_new_project_shows_a_real_crash_and_its_fix() {
     let mut project = Project::empty();
     project.firstbad(&["init"]).expect(0);
@@ -23,6 +24,7 @@ fn a_new_project_shows_a_real_crash_and_its_fix() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn filecheck_not_and_count_are_there_for_a_real_llvm() {
     let project = Project::empty();
     project.write("matrix.yaml", "toolchains: {llvm: {versions: [9]}}");
@@ -46,10 +48,9 @@ fn filecheck_not_and_count_are_there_for_a_real_llvm() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and a Docker engine")]
 fn one_bug_has_one_signature_on_both_architectures() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let project = Project::empty();
     project.write(
         "matrix.yaml",
@@ -68,6 +69,7 @@ fn one_bug_has_one_signature_on_both_architectures() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn shards_of_a_real_grid_merge_to_one_run() {
     let project = Project::empty();
     project.write("matrix.yaml", "toolchains: {llvm: {versions: [9, 11, 14]}}").case("lsr.ll", LSR);
@@ -76,10 +78,9 @@ fn shards_of_a_real_grid_merge_to_one_run() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and a Docker engine")]
 fn a_real_compiler_and_its_borrowed_filecheck_are_uploaded() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let mut project = Project::empty();
     let _proxy = crate::remote::through_tcp(&mut project);
     project.write("matrix.yaml", "toolchains: {llvm: {versions: [9]}}").case("lsr.ll", LSR);
@@ -104,6 +105,7 @@ const PIPELINE: &str =
     "opt -sroa -early-cse -loop-reduce -instcombine -simplifycfg %s -disable-output";
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_first_question_needs_no_set_up_and_can_be_saved() {
     let project = bare_file("");
     ask(&project, "run", "9..11", PIPELINE, &["--save"])
@@ -118,6 +120,7 @@ fn a_first_question_needs_no_set_up_and_can_be_saved() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn blame_names_the_pass_under_both_pass_managers() {
     let project = bare_file("");
     let found = ask(&project, "blame", "9", PIPELINE, &["--json", "--output", "before.ll"])
@@ -140,6 +143,7 @@ fn blame_names_the_pass_under_both_pass_managers() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn triage_makes_a_report_of_a_padded_crash_in_an_empty_folder() {
     let function = |number| {
         format!("\ndefine i32 @f{number}(i32 %x) {{\n  %y = add i32 %x, {number}\n  ret i32 %y\n}}")
@@ -161,6 +165,7 @@ fn triage_makes_a_report_of_a_padded_crash_in_an_empty_folder() {
 const HELLO: &str = "#include <iostream>\nint main() { std::cout << 1 << '\\n'; }\n";
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn the_catalogs_c_compilers_build_and_run_a_cpp_program() {
     let project = Project::empty();
     project.write(
@@ -180,6 +185,7 @@ fn the_catalogs_c_compilers_build_and_run_a_cpp_program() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_crash_has_one_signature_with_and_without_the_toolchains_symbolizer() {
     let project = Project::empty();
     project.case("a.ll", include_str!("../../cases/indirectbr.ll"));

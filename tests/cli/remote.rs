@@ -2,7 +2,7 @@
 
 use crate::support::history::{CRASHES, History};
 use crate::support::proxy::Proxy;
-use crate::support::{Project, has_engine};
+use crate::support::{Project, require_engine};
 
 pub fn through_tcp(project: &mut Project) -> Proxy {
     let proxy = Proxy::on_loopback();
@@ -11,10 +11,9 @@ pub fn through_tcp(project: &mut Project) -> Proxy {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_grid_runs_with_no_bind_mount_and_leaves_only_its_toolchain() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let mut project = Project::new().with_own_cache();
     let proxy = through_tcp(&mut project);
     project.case("Inputs/data", "kill -SEGV $$").case("a.mc", "source ${1%/*}/Inputs/data");
@@ -41,10 +40,9 @@ fn a_grid_runs_with_no_bind_mount_and_leaves_only_its_toolchain() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_build_goes_there_and_its_compiler_and_log_come_back() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let mut project = History::linear(2, |number| [CRASHES, "("][number].to_owned()).project();
     project.cache = Project::empty().cache;
     let _proxy = through_tcp(&mut project);
@@ -55,10 +53,9 @@ fn a_build_goes_there_and_its_compiler_and_log_come_back() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_case_from_elsewhere_is_uploaded_with_the_files_that_it_names_alone() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let mut project = Project::new();
     let _proxy = through_tcp(&mut project);
     project.write("loose/inc/used.inc", "true").write("loose/taxes", "true");

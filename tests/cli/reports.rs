@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::browser::Browser;
-use crate::support::{Project, has_program};
+use crate::support::{Project, require_program};
 
 const NAME: &str = "::error::a|b]]><img src=x onerror=hacked=1>\u{1b}[2J`.mc";
 const SAYS: &str = r#"printf 'LLVM ERROR: </script><script>hacked=1</script> ]]> | \001 \033[31m \xef\xbf\xbf\n::error::x ##[error]y\n' >&2; exit 1"#;
@@ -53,10 +53,9 @@ fn no_format_lets_text_steer_a_terminal_or_a_ci_log() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs xmllint")]
 fn libxml2_reads_the_junit_file() {
-    if !has_program("xmllint") {
-        return;
-    }
+    require_program("xmllint");
     let project = hostile_project();
     write_report(&project, "junit");
     let ask = |path: &str| project.bash(&format!("xmllint --xpath '{path}' report.junit"));
@@ -69,10 +68,9 @@ fn libxml2_reads_the_junit_file() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs chromium")]
 fn the_page_filters_opens_cells_and_runs_nobodys_script() {
-    if !has_program("chromium") {
-        return;
-    }
+    require_program("chromium");
     let project = hostile_project();
     write_report(&project, "html");
     let mut page = Browser::open(&project, &project.path("report.html"));
@@ -113,8 +111,8 @@ fn the_page_filters_opens_cells_and_runs_nobodys_script() {
     assert_ne!(colours[0], colours[1]);
 }
 
-#[test]
-fn ten_thousand_failures_fit_a_job_summary_and_are_drawn_in_parts() {
+/// A project in which `large.json` is a run with ten thousand different failures.
+fn ten_thousand_failures() -> Project {
     let project = Project::new();
     let mut run = project.case("a.mc", "false").run("local", &[]).json();
     let cell = |number| {
@@ -125,18 +123,28 @@ fn ten_thousand_failures_fit_a_job_summary_and_are_drawn_in_parts() {
     };
     run["cells"] = (0..10_000).map(cell).collect();
     project.write("large.json", run.to_string());
-    let summary = project
+    project
+}
+
+#[test]
+fn ten_thousand_failures_fit_a_job_summary() {
+    let summary = ten_thousand_failures()
         .firstbad(&["report", "large.json", "--format", "markdown"])
         .expect(0)
         .says(&["more do not fit"]);
     assert!(summary.stdout.len() < 1 << 20);
-    if has_program("chromium") {
-        project.bash("firstbad report large.json --format html >large.html");
-        let mut page = Browser::open(&project, &project.path("large.html"));
-        assert_eq!(page.text("#shown"), "10000 of 10000 cells");
-        assert!(page.evaluate("document.querySelectorAll('*').length").as_u64() < Some(10_000));
-        page.on("[name=text]", "focus()");
-        page.call("Input.insertText", json!({"text": "09999.mc"}));
-        assert_eq!(page.text("#grid tbody th"), "09999.mc");
-    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs chromium")]
+fn ten_thousand_failures_are_drawn_in_parts() {
+    require_program("chromium");
+    let project = ten_thousand_failures();
+    project.bash("firstbad report large.json --format html >large.html");
+    let mut page = Browser::open(&project, &project.path("large.html"));
+    assert_eq!(page.text("#shown"), "10000 of 10000 cells");
+    assert!(page.evaluate("document.querySelectorAll('*').length").as_u64() < Some(10_000));
+    page.on("[name=text]", "focus()");
+    page.call("Input.insertText", json!({"text": "09999.mc"}));
+    assert_eq!(page.text("#grid tbody th"), "09999.mc");
 }

@@ -1,7 +1,7 @@
 //! Each kind of source, end to end, and each way in which one can fail.
 
 use crate::support::server::{Server, archive, sha256};
-use crate::support::{MYCC, Output, Project, backends, has_engine};
+use crate::support::{MYCC, Output, Project, backends, require_engine};
 
 const FAILING: &str = "#!/bin/sh\n[ \"$1\" = --version ]\n";
 
@@ -317,10 +317,9 @@ fn a_toolchains_own_axis_picks_its_source() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_dockerfile_and_an_image_bring_their_own_system() {
-    if !has_engine() {
-        return;
-    }
+    require_engine();
     let project = project();
     let pattern = format!("firstbad:debian-bookworm-{}-*", std::env::consts::ARCH);
     let base = project.bash(&format!(
@@ -366,6 +365,7 @@ fn a_dockerfile_and_an_image_bring_their_own_system() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and user namespaces")]
 fn debians_packages_make_a_system_on_both_backends() {
     let project = Project::empty();
     let sources = "[{debian: {suite: bookworm, packages: [tcc]}, when: version == 1}, {debian: {suite: bookworm, packages: [no-such]}}]";

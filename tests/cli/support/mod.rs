@@ -6,7 +6,6 @@ pub mod proxy;
 pub mod server;
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -30,52 +29,67 @@ toolchains:
       - path: builds/{version}
 ";
 
-/// Says that a test could not run. In CI everything has to.
-fn skip(reason: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    assert!(std::env::var_os("CI").is_none(), "{test} cannot run in CI: {reason}");
-    // Written past the test harness, which would hide it.
-    let _ = writeln!(std::io::stderr(), "skipped {test}: {reason}");
+/// Whether this run may use the network, a Docker engine, user namespaces and a browser.
+///
+/// The feature `real-tests` turns that on. So does asking for the ignored tests, which runs the
+/// same tests without compiling the crate again.
+fn is_real_tier() -> bool {
+    cfg!(feature = "real-tests")
+        || std::env::args().any(|word| word == "--include-ignored" || word == "--ignored")
 }
 
-pub fn has_engine() -> bool {
-    static ANSWERS: LazyLock<bool> = LazyLock::new(|| {
+/// Fails a test that needs `what` but is not marked as ignored in the quick tier.
+#[track_caller]
+fn require_real_tier(what: &str) {
+    assert!(is_real_tier(), "this test needs {what}, so it must be ignored without `real-tests`");
+}
+
+#[track_caller]
+pub fn require_engine() {
+    static DOCTOR: LazyLock<Output> = LazyLock::new(|| {
         let project = Project::new();
         project.case("warm.mc", "true");
-        let answers = project.firstbad(&["doctor", "--backend", "docker"]).status == 0;
-        if answers {
+        let doctor = project.firstbad(&["doctor", "--backend", "docker"]);
+        if doctor.status == 0 {
             // Makes the base image once, and not in each test that has a cache of its own.
             project.run("docker", &[]).expect(0);
         }
-        answers
+        doctor
     });
-    if !*ANSWERS {
-        skip("no Docker engine answers");
-    }
-    *ANSWERS
+    require_real_tier("a Docker engine");
+    assert!(
+        DOCTOR.status == 0,
+        "this test needs a Docker engine, and `firstbad doctor` says:\n{}{}",
+        DOCTOR.stdout,
+        DOCTOR.stderr
+    );
 }
 
-pub fn has_user_namespaces() -> bool {
-    let allowed = Command::new("unshare")
-        .args(["-Ur", "true"])
-        .output()
-        .is_ok_and(|output| output.status.success());
-    if !allowed {
-        skip("the kernel allows no user namespaces");
-    }
-    allowed
+#[track_caller]
+pub fn require_user_namespaces() {
+    require_real_tier("user namespaces");
+    let attempt = Command::new("unshare").args(["-Ur", "true"]).output();
+    assert!(
+        attempt.as_ref().is_ok_and(|output| output.status.success()),
+        "this test needs user namespaces, but `unshare -Ur true` failed: {attempt:?}"
+    );
 }
 
-pub fn has_program(name: &str) -> bool {
-    let is_there = Command::new(name).arg("--version").output().is_ok();
-    if !is_there {
-        skip(&format!("{name} is not installed"));
-    }
-    is_there
+#[track_caller]
+pub fn require_program(name: &str) {
+    require_real_tier(name);
+    let is_installed = Command::new(name).arg("--version").output().is_ok();
+    assert!(is_installed, "this test needs {name}, which is not on PATH");
 }
 
+/// The backends to try: only `local` in the quick tier, and both in the real tier.
+#[track_caller]
 pub fn backends() -> Vec<&'static str> {
-    if has_engine() { vec!["local", "docker"] } else { vec!["local"] }
+    if !is_real_tier() {
+        return vec!["local"];
+    }
+    require_engine();
+    vec!["local", "docker"]
 }
 
 pub struct Project {
