@@ -1,11 +1,12 @@
 extensions: [ll]
 comment: ';'
 smoke: opt --version
+# The default JIT of Debian's LLVM 14 for aarch64 crashes under QEMU, so this asks for the older one.
 install_test: |
   echo 'declare i32 @putchar(i32)
     define i32 @main() { %written = call i32 @putchar(i32 10)  ret i32 0 }' > hello.ll
   opt -O1 hello.ll -o hello.bc
-  lli hello.bc
+  lli -jit-kind=mcjit hello.bc
 compile: llc %O %s -o %t
 version_command: opt --version
 assertions_command: |
