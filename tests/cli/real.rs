@@ -1,7 +1,7 @@
 //! Real compilers, fetched as a user's would be.
 #![cfg(target_arch = "x86_64")]
 
-use crate::support::{Output, Project, backends, require_engine};
+use crate::support::{Output, Project, backends, require_engine, text};
 
 const LSR: &str = include_str!("../../cases/lsr-pointer.ll");
 
@@ -200,4 +200,129 @@ fn a_crash_has_one_signature_with_and_without_the_toolchains_symbolizer() {
         let bare = project.run(backend, &[]).has_outcomes("crash");
         assert_eq!(bare.column("signature"), own.column("signature"));
     }
+}
+
+/// This runs in Docker, where no linker or header of the machine can stand in for a missing one.
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and a Docker engine")]
+fn every_clang_and_gcc_of_the_catalog_builds_and_runs_a_cpp_program() {
+    require_engine();
+    let project = Project::empty();
+    let commands = "// RUN[clang]: clang++ %s -o %t\n// RUN[gcc]: g++ %s -o %t\n// RUN: %run %t";
+    project.write("plain.cpp", HELLO);
+    project.write("linked.cpp", format!("{commands}\n// STDOUT: 1\n{HELLO}"));
+    for (toolchain, versions) in [("clang", 8..=21), ("gcc", 9..=16)] {
+        let range = format!("{}..{}", versions.start(), versions.end());
+        let question = ["plain.cpp", "linked.cpp", "--toolchain", toolchain, "--versions", &range];
+        let outcomes = vec!["pass"; 2 * versions.count()].join(" ");
+        project
+            .run("docker", &[&question[..], &["--only", "O2"]].concat())
+            .expect(0)
+            .has_outcomes(&outcomes);
+    }
+}
+
+/// A copy of this repository's own matrix and cases.
+fn shipped_project() -> Project {
+    let mut project = Project::empty();
+    project.env.push(("REPOSITORY", env!("CARGO_MANIFEST_DIR").to_owned()));
+    project.bash(r#"cp -r "$REPOSITORY"/{matrix.yaml,cases} ."#);
+    project
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and a Docker engine")]
+fn the_first_command_prints_the_grid_that_the_readme_shows() {
+    require_engine();
+    let readme = include_str!("../../README.md");
+    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let printed = shipped_project().firstbad(&["run"]).expect(0).stdout;
+    // The output ends with the name of the run, which differs each time.
+    let [shown, printed] = [shown, &printed].map(|text| text.rsplit_once(" Run ").unwrap().0);
+    assert!(printed == shown, "README.md shows:\n{shown}\n\nThe command prints:\n{printed}");
+    assert!(!printed.contains("E error"), "{printed}");
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn the_shipped_clang_cases_match_their_xfail_lines() {
+    let project = shipped_project();
+    let run = |case| project.run("local", &[case, "--only", "clang && x86_64 && !asserts"]);
+    let versions_with = |output: Output, outcome: &str| {
+        let cells = output.expect(0).cells();
+        let cells = cells.iter().filter(|cell| cell["outcome"] == outcome);
+        cells.map(|cell| text(&cell["version"])).collect::<Vec<_>>()
+    };
+    assert_eq!(versions_with(run("huge-array.cpp"), "out-of-memory"), ["12", "13"]);
+    assert_eq!(versions_with(run("openmp-binding.cpp"), "crash"), ["16", "17", "18", "19"]);
+    assert_eq!(versions_with(run("unroll-tail.c"), "pass").len(), 14 * 4);
+}
+
+/// A toolchain that fails its install test makes its cells `broken`, so each verdict here shows
+/// that the install test passed.
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn ldc_julia_mlir_and_old_llvm_pass_their_install_tests_and_show_their_known_bugs() {
+    let project = shipped_project();
+    for (case, cells, outcomes) in [
+        ("vector_index.d", "version == 1.20 || version == 1.42", "crash pass"),
+        ("ntuple.jl", "version == 1.1", "pass pass crash crash"),
+        ("yield-index.mlir", "version == 17", "crash"),
+        ("one-lane-log.ll", "version <= 7 && O0", "crash crash crash"),
+    ] {
+        let only = format!("({cells}) && x86_64 && !asserts");
+        for backend in backends() {
+            project.run(backend, &[case, "--only", &only]).expect(0).has_outcomes(outcomes);
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn the_names_in_a_case_do_not_split_one_bug_into_two_signatures() {
+    let project = Project::empty();
+    project.write("matrix.yaml", "toolchains: {llvm: {versions: [18]}}");
+    // The NVPTX back end of this release refuses an allocation whose size is not a constant.
+    for (function, size) in [("reserve", "length"), ("fn3045", "v10")] {
+        let source = format!(
+            "target triple = \"nvptx64-nvidia-cuda\"
+            define void @{function}(i32 %{size}, ptr %out) {{
+              %buffer = alloca i8, i32 %{size}
+              store ptr %buffer, ptr %out
+              ret void
+            }}"
+        );
+        project.case(&format!("{function}.ll"), source);
+    }
+    let cells = project.run("local", &[]).expect(1).has_outcomes("error error").cells();
+    assert!(text(&cells[0]["signature"]).contains("dynamic alloca"), "{}", cells[0]);
+    assert_eq!(cells[0]["signature"], cells[1]["signature"]);
+}
+
+/// Preprocessed C++ on which GCC 12 crashes. GCC 16 accepts it.
+const PREPROCESSED: &str = r#"# 0 "widths.cpp"
+# 1 "widths.cpp"
+int unrelated(int number) { return number + 1; }
+template <class T> using Width = decltype([] { return alignof(T); });
+struct Unused { int field; };
+template <class T> struct Slot { template <class W = Width<T>> static auto get() { return W{}(); } };
+auto width = Slot<long>::get();
+int main() { return unrelated(-1); }
+"#;
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn preprocessed_cpp_is_reduced_by_lines_to_valid_cpp_with_the_same_crash() {
+    let project = Project::empty();
+    project.write("widths.ii", PREPROCESSED);
+    let question = "widths.ii --toolchain gcc --versions 12 --cmd 'g++ -std=c++20 -c %s -o %t'";
+    let reduce = format!("firstbad reduce {question} --backend local --by-lines -o small.ii");
+    project.bash(&reduce);
+    let small = project.bash("cat small.ii");
+    assert!(small.contains("// RUN: g++") && !small.contains("unrelated"), "{small}");
+    let output = project.run("local", &["small.ii", "--versions", "12,16"]);
+    assert_eq!(
+        output.has_outcomes("crash pass").cells()[0]["signature"],
+        "internal error: Segmentation fault"
+    );
 }
