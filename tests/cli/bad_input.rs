@@ -39,7 +39,9 @@ fn a_case_as_people_save_it_gives_the_clean_result() {
     for backend in backends() {
         project.run(backend, &[]).has_outcomes("pass pass pass pass");
         // A compiler that is shown the mark complains of it.
-        assert!(!project.firstbad(&["show", "mark.mc"]).stdout.contains("standard error"));
+        assert!(
+            !project.firstbad(&["show", "mark.mc"]).expect(0).stdout.contains("standard error")
+        );
     }
 }
 

@@ -381,7 +381,7 @@ fn the_seam_between_downloads_and_builds_is_never_the_answer() {
             git_source("").replacen('[', &format!("[{{url: '{}/{{commit}}'}}, ", server.url), 1);
         let output = project.sources("[master]", &sources, "").bisect(0, 31, &[]);
         match culprit {
-            32 => assert_eq!(output.json()["commit"], Value::Null),
+            32 => assert_eq!(output.expect(1).json().get("commit"), Some(&Value::Null)),
             _ => drop(project.assert_found(output, culprit)),
         }
     }
@@ -393,7 +393,9 @@ fn a_skipped_commit_is_never_built() {
         let project = History::breaking(32, 20, CRASHES).project();
         let report = project.bisect(0, 31, &[&["--skip", "c19"], paths].concat()).expect(1);
         assert_eq!(report.json()["candidates"], json!([project.hash(19), project.hash(20)]));
-        assert!(!report.stderr.contains(&format!("build mycc {}", &project.hash(19)[..12])));
+        let is_built =
+            |number| report.stderr.contains(&format!("build mycc {}", &project.hash(number)[..12]));
+        assert!(is_built(20) && !is_built(19), "{}", report.stderr);
     }
 }
 

@@ -191,7 +191,10 @@ fn a_compiler_killed_once_from_outside_is_run_again() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs user namespaces")]
 fn a_command_that_needs_no_shell_runs_as_it_would_under_one() {
+    // Only with namespaces does the scratch folder have the same path in every run.
+    require_user_namespaces();
     let sources = [
         "env | sort; umask; grep ^Sig[BI] /proc/self/status; ls /proc/self/fd; echo \"$0\" \"${@:2}\"",
         "kill -SEGV $$",

@@ -55,7 +55,9 @@ fn each_surprise_comes_with_a_command_that_shows_it() {
 fn a_compilers_escapes_never_reach_the_terminal() {
     let project = Project::new();
     project.case("a\x1b[2J.mc", r"printf 'error: \e]0;title\a \e[2J\n' >&2; exit 1");
-    for output in [text_of(&project, &[]), project.firstbad(&["show", "a\x1b[2J.mc"]).expect(0)] {
+    for output in
+        [text_of(&project, &[]).expect(1), project.firstbad(&["show", "a\x1b[2J.mc"]).expect(0)]
+    {
         assert!(!output.stdout.contains(['\x1b', '\x07']), "{}", output.stdout);
     }
 }
@@ -70,7 +72,7 @@ fn colour_is_for_terminals_and_yields_to_no_color() {
     let colour = regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap();
     assert!(colour.is_match(&on_terminal("")));
     assert!(!colour.is_match(&on_terminal("NO_COLOR=1")));
-    let piped = text_of(&project, &[]);
+    let piped = text_of(&project, &[]).expect(1);
     assert!(!(piped.stdout + &piped.stderr).contains(['\x1b', '\r']));
 }
 

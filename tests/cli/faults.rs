@@ -239,8 +239,12 @@ fn a_full_disk_never_costs_a_finished_toolchain() {
         .case("a.mc", "true");
     let run = r#""$FIRSTBAD" run --backend local --cache small --rerun"#;
     let refill = "sleep 3; head -c 9M /dev/zero >>small/filler";
-    let said =
-        with_small_disk(&project, "2m", &format!("{run}; {refill}; {run}; rm small/filler; {run}"));
+    let said = with_small_disk(
+        &project,
+        "2m",
+        &format!("{run}; {refill}; {run}; rm small/filler; {run}; echo status $?"),
+    );
+    assert!(said.ends_with("status 0"), "{said}");
     assert!(said.matches("build mycc").count() == 1 && said.contains("1 pass"), "{said}");
 }
 

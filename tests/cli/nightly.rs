@@ -91,6 +91,7 @@ fn a_spent_budget_is_said_and_names_no_commit() {
         .run("local", &["--bisect-new", "--bisect-budget", "1ms"])
         .expect(1)
         .says(&["budget ran out"]);
+    assert_eq!(run.json()["culprits"].as_array().unwrap().len(), 1);
     assert_eq!(run.json()["culprits"][0]["commit"], Value::Null);
 }
 
@@ -118,11 +119,13 @@ fn run_job(project: &Project, job: &str, folder: &str, settings: &str) -> bool {
     let workflow = std::fs::read_to_string(project.path(".github/workflows/firstbad.yml")).unwrap();
     let workflow: serde_yaml::Value = serde_yaml::from_str(&workflow).unwrap();
     let steps = workflow["jobs"][job]["steps"].as_sequence().unwrap().iter();
-    let mut scripts = steps
+    let scripts: Vec<_> = steps
         .filter(|step| step["name"] != "Build firstbad")
-        .filter_map(|step| step["run"].as_str());
+        .filter_map(|step| step["run"].as_str())
+        .collect();
+    assert!(!scripts.is_empty(), "the job `{job}` has no shell steps");
     project.bash(&format!("mkdir -p {folder}; cp -r matrix.yaml cases {folder}; ln -s \"$PWD/mycc\" {folder}; : >{folder}/outputs"));
-    scripts.all(|script| {
+    scripts.iter().all(|script| {
         let prelude = format!("cd {folder}; export SHARDS=2 PROFILE= GITHUB_OUTPUT=outputs GITHUB_STEP_SUMMARY=summary {settings}; STATUS=$(sed -n s/^status=//p outputs)");
         Output::of(project.program("bash").args(["-eo", "pipefail", "-c", &format!("{prelude}\n{script}")])).status == 0
     })
@@ -165,22 +168,23 @@ fn the_workflows_steps_hand_over_the_commit() {
 
 #[test]
 fn no_other_run_changes_what_the_next_night_announces() {
-    for between in [
-        "run a.mc",
-        "run",
-        "run a.mc --baseline latest",
-        "run --only mycc --baseline latest",
-        "run --cmd true --baseline latest",
-        "triage a.mc",
-        "run --baseline latest >/dev/full",
+    for (between, status) in [
+        ("run a.mc", 1),
+        ("run", 1),
+        ("run a.mc --baseline latest", 1),
+        ("run --only mycc --baseline latest", 1),
+        ("run --cmd true --baseline latest", 0),
+        ("triage a.mc", 0),
+        ("run --baseline latest >/dev/full", 3),
     ] {
         let project = Project::new();
         project.case("a.mc", "true").case("always.mc", "false");
         project.run("local", &["--baseline", "latest"]).expect(1);
         project.case("a.mc", "kill -SEGV $$");
-        project.bash(&format!(
-            "firstbad {between} --backend local || true; firstbad results prune --older-than 0s"
-        ));
+        let said =
+            project.bash(&format!("set +e; firstbad {between} --backend local; echo status $?"));
+        assert!(said.ends_with(&format!("status {status}")), "{between}: {said}");
+        project.firstbad(&["results", "prune", "--older-than", "0s"]).expect(0);
         let night = project.run("local", &["--baseline", "latest"]).expect(1).json();
         assert_eq!(changes(&night), ["newly-failing"], "after {between}");
     }

@@ -189,8 +189,10 @@ fn the_catalogs_c_compilers_build_and_run_a_cpp_program() {
 fn a_crash_has_one_signature_with_and_without_the_toolchains_symbolizer() {
     let project = Project::empty();
     project.case("a.ll", include_str!("../../cases/indirectbr.ll"));
-    let own =
-        project.write("matrix.yaml", "toolchains: {llvm: {versions: [14]}}").run("local", &[]);
+    let own = project
+        .write("matrix.yaml", "toolchains: {llvm: {versions: [14]}}")
+        .run("local", &[])
+        .expect(0);
     project.bash(
         r#"prefix=$(ls -d "$FIRSTBAD_CACHE"/toolchains/llvm-14.0.6-*/ | head -1)
         mkdir -p bare/bin; cp "$prefix/bin/opt" bare/bin; cp -r "$prefix/lib" bare"#,

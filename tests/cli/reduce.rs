@@ -42,7 +42,7 @@ fn of_6406_lines_one_culprit_is_left_and_both_are_named() {
             .expect(0)
             .json();
         assert_eq!(project.bash("cat small.mc"), "# RUN: mycc %s\nBAD one\nGUARD");
-        assert!(report["runs"].as_u64() < Some(120), "{report}");
+        assert!(report["runs"].as_u64().unwrap() < 120, "{report}");
     }
     project.run("local", &["small.mc"]).has_outcomes("crash").says(&["cannot fold"]);
     assert_eq!(

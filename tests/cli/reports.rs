@@ -45,10 +45,8 @@ fn no_format_lets_text_steer_a_terminal_or_a_ci_log() {
     let markdown = write_report(&project, "markdown");
     assert!(!markdown.contains('<'), "{markdown}");
     let bars = |line: &str| line.matches('|').count() - line.matches(r"\|").count();
-    assert!(
-        markdown.lines().filter(|line| line.starts_with('|')).all(|line| bars(line) == 3),
-        "{markdown}"
-    );
+    let rows: Vec<_> = markdown.lines().filter(|line| line.starts_with('|')).collect();
+    assert!(!rows.is_empty() && rows.iter().all(|row| bars(row) == 3), "{markdown}");
     assert_eq!(project.firstbad(&["report", "--json"]).cells()[0]["case"], NAME);
 }
 
@@ -143,7 +141,7 @@ fn ten_thousand_failures_are_drawn_in_parts() {
     project.bash("firstbad report large.json --format html >large.html");
     let mut page = Browser::open(&project, &project.path("large.html"));
     assert_eq!(page.text("#shown"), "10000 of 10000 cells");
-    assert!(page.evaluate("document.querySelectorAll('*').length").as_u64() < Some(10_000));
+    assert!(page.evaluate("document.querySelectorAll('*').length").as_u64().unwrap() < 10_000);
     page.on("[name=text]", "focus()");
     page.call("Input.insertText", json!({"text": "09999.mc"}));
     assert_eq!(page.text("#grid tbody th"), "09999.mc");

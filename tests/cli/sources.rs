@@ -217,6 +217,7 @@ fn git_builds_tags_and_the_default_branch_once_and_leaves_the_repository_alone()
         let output = project.run(backend, &[]).has_outcomes("pass error");
         assert_eq!(output.column("commit"), project.bash("cd mycc; echo $(git rev-parse v1 main)"));
         assert_eq!(project.bash(state), before);
+        assert!(output.stderr.contains("build mycc"), "{}", output.stderr);
         assert!(!project.run(backend, &["--rerun"]).stderr.contains("build mycc"));
 
         project.bash("cd mycc; git checkout -qf main; git revert --no-edit HEAD");

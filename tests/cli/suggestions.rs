@@ -13,7 +13,7 @@ fn follow(project: &Project, output: &Output) -> Vec<Output> {
     let run = |command: &&str| {
         let script = command.replacen("firstbad", env!("CARGO_BIN_EXE_firstbad"), 1);
         let output = Output::of(project.program("bash").args(["-c", &script]));
-        assert!(output.status < 2, "{command}\n{}", output.stderr);
+        assert!(matches!(output.status, 0 | 1), "{command}\n{}", output.stderr);
         output
     };
     commands.iter().map(run).collect()
