@@ -1,4 +1,4 @@
-//! What changed between a baseline and a later run.
+//! Compares a run with its baseline. A steady verdict is one that is not flaky.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,13 +6,13 @@ use crate::model::{
     CellVerdict, Change, ChangeKind, Comparison, Failure, Outcome, Position, Row, Run,
 };
 
-/// The default is for a first night: it has no cells, so `XFAIL` judges them all.
+/// The default value serves a job's first run: it has no cells, so `XFAIL` judges them all.
 #[derive(Default)]
 pub struct Baseline {
     run: Option<String>,
-    /// The cells that ran in it, in order. Only these can be gone.
+    /// The cells that ran in the baseline, in order. Only these can be reported as gone.
     ran: Vec<Position>,
-    /// The cells of this job that had no steady verdict, or did not run, and carry an earlier one.
+    /// The cells of this job that did not run in the baseline, but carry an earlier steady verdict.
     carried: Vec<Position>,
     /// The last steady verdict of each cell. `None` for one that never had any.
     cells: HashMap<Position, Option<CellVerdict>>,
@@ -34,16 +34,15 @@ impl Baseline {
             baseline.cells.insert(position.clone(), row.steady_verdict());
             baseline.flaky.extend(row.observation.is_flaky().then(|| position.clone()));
         }
-        for (position, steady_verdict) in run.header.baseline.iter().flat_map(|since| &since.absent)
-        {
+        for (position, verdict) in run.header.baseline.iter().flat_map(|since| &since.absent) {
             baseline.carried.push(position.clone());
-            baseline.cells.insert(position.clone(), Some(steady_verdict.clone()));
+            baseline.cells.insert(position.clone(), Some(verdict.clone()));
         }
         baseline
     }
 
-    /// Takes from a run of another job the verdicts that this baseline lacks. That job's other
-    /// cells are none of this one's business, so they are never gone.
+    /// Fills in the verdicts that this baseline lacks from a run of another job. That job's cells
+    /// are not expected in this job, so they are never reported as gone.
     pub fn borrow_from(&mut self, run: &Run) {
         let other = Self::of(run);
         self.run = self.run.take().or(other.run);
@@ -61,15 +60,15 @@ impl Baseline {
         self.cells.get(position)?.as_ref()
     }
 
-    /// Whether a failure would be announced. `is_known` is what `XFAIL` says of it, which counts
-    /// only where the baseline has no verdict.
+    /// Whether a failure would be reported as new. `is_known` says whether `XFAIL` predicts it,
+    /// which matters only if the baseline has no verdict for the cell.
     pub fn is_new_failure(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
         self.steady_verdict(position).map_or(!is_known, |before| {
             !before.failure().is_some_and(|old| old.is_same_as(failure))
         })
     }
 
-    /// Changes what is expected of a row from what `XFAIL` says to what the baseline does.
+    /// Updates a row so that the baseline, rather than `XFAIL`, decides whether it is expected.
     pub fn judge(&self, row: &mut Row) {
         if row.verdict().is_none_or(|own| own.flaky) && self.run.is_some() {
             row.last_verdict = self.steady_verdict(&row.position).cloned();
@@ -81,7 +80,8 @@ impl Baseline {
         }
     }
 
-    /// The rows have to be judged. Nothing is gone from a shard, which has only a part of the grid.
+    /// Lists the changes in rows that have been through [`Self::judge`]. A shard has only part of
+    /// the grid, so none of its missing cells is reported as gone.
     pub fn compare(&self, rows: &[Row], is_shard: bool) -> Comparison {
         let change = |position: &Position, kind, row: Option<&Row>| Change {
             position: position.clone(),
@@ -97,16 +97,11 @@ impl Baseline {
             .collect();
         let present: HashSet<_> = rows.iter().map(|row| &row.position).collect();
         let is_absent = |position: &&Position| !is_shard && !present.contains(position);
-        changes.extend(
-            self.ran
-                .iter()
-                .filter(is_absent)
-                .map(|position| change(position, ChangeKind::Gone, None)),
-        );
+        let gone = self.ran.iter().filter(is_absent);
+        changes.extend(gone.map(|position| change(position, ChangeKind::Gone, None)));
+        let absent = self.ran.iter().chain(&self.carried).filter(is_absent);
         let absent =
-            (self.ran.iter().chain(&self.carried).filter(is_absent)).filter_map(|position| {
-                Some((position.clone(), self.steady_verdict(position)?.clone()))
-            });
+            absent.filter_map(|cell| Some((cell.clone(), self.steady_verdict(cell)?.clone())));
         Comparison { run: self.run.clone(), changes, absent: absent.collect() }
     }
 
@@ -118,7 +113,7 @@ impl Baseline {
             _ if row.observation.is_flaky() => (!was_flaky).then_some(ChangeKind::Flaky),
             // One pass does not show that a flaky cell is fixed.
             (_, Outcome::Pass) if was_flaky => Some(ChangeKind::Flaky),
-            // On a first night, every cell would be new.
+            // Without a baseline every cell would be new, so only unexpected ones are listed.
             (None, _) => (self.run.is_some() || row.is_unexpected()).then_some(ChangeKind::New),
             (Some(None), _) => row.is_unexpected().then_some(ChangeKind::NewlyFailing),
             (Some(Some(before)), _) => match (before.failure(), row.observation.failure()) {
@@ -139,7 +134,8 @@ mod tests {
     use crate::analysis::tests::row;
     use crate::model::Header;
 
-    /// Plays a cell over some nights, each the next one's baseline. Returns the last change.
+    /// Simulates a cell over several nights, each the baseline of the next. Returns the last
+    /// change.
     fn nights(marks: &str) -> Option<(ChangeKind, bool)> {
         let (mut baseline, mut last) = (Baseline::default(), None);
         for mark in marks.chars() {
@@ -182,17 +178,14 @@ mod tests {
     #[test]
     fn nights_with_no_steady_verdict_neither_hide_a_regression_nor_invent_one() {
         for gap in ["?", "??", "~", "~?~", " ", "  ", "s", "s ?"] {
+            let around_gap = |before, after| nights(&format!("{before}{gap}{after}"));
+            assert_eq!(around_gap('.', 'C'), Some((ChangeKind::NewlyFailing, true)), "`{gap}`");
             assert_eq!(
-                nights(&format!(".{gap}C")),
-                Some((ChangeKind::NewlyFailing, true)),
-                "`{gap}`"
-            );
-            assert_eq!(
-                nights(&format!("C{gap}D")),
+                around_gap('C', 'D'),
                 Some((ChangeKind::FailingDifferently, true)),
                 "`{gap}`"
             );
-            assert_eq!(nights(&format!("C{gap}C")), None, "`{gap}`");
+            assert_eq!(around_gap('C', 'C'), None, "`{gap}`");
         }
         assert_eq!(nights("?C"), Some((ChangeKind::NewlyFailing, true)));
         assert_eq!(nights("C?."), Some((ChangeKind::Fixed, false)));

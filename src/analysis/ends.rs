@@ -1,4 +1,4 @@
-//! Taking a search's ends from the recorded grid.
+//! Finds the good and bad ends for a bisect in the recorded grid.
 
 use std::collections::HashMap;
 
@@ -11,26 +11,24 @@ pub struct Change<'a> {
     pub bad: &'a Row,
 }
 
-/// The different changes among the rows, each in its plainest cell. If some are surprises, only those.
+/// Lists the distinct changes in the rows, each in its simplest cell (native, no assertions, lowest
+/// level). If any change is unexpected, only the unexpected ones are listed.
 pub fn changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
     let mut lines = HashMap::<_, Vec<_>>::new();
     for &row in rows.iter().filter(|row| row.outcome().is_verdict()) {
-        lines
-            .entry(Position { version: String::new(), ..row.position.clone() })
-            .or_default()
-            .push(row);
+        let any_version = Position { version: String::new(), ..row.position.clone() };
+        lines.entry(any_version).or_default().push(row);
     }
     let mut changes = Vec::new();
     for mut line in lines.into_values() {
         line.sort_by_cached_key(|row| version::sort_key(&row.position.version));
-        changes.extend(line.windows(2).filter_map(|pair| {
-            match (pair[0].outcome(), pair[1].outcome()) {
-                (Outcome::Pass, Outcome::Pass) => None,
-                (Outcome::Pass, _) => Some(Change { good: pair[0], bad: pair[1] }),
-                (_, Outcome::Pass) => Some(Change { good: pair[1], bad: pair[0] }),
-                _ => None,
+        for pair in line.windows(2) {
+            match (pair[0].outcome() == Outcome::Pass, pair[1].outcome() == Outcome::Pass) {
+                (true, false) => changes.push(Change { good: pair[0], bad: pair[1] }),
+                (false, true) => changes.push(Change { good: pair[1], bad: pair[0] }),
+                _ => {}
             }
-        }));
+        }
     }
     let is_unexpected = |change: &Change| change.good.is_unexpected() || change.bad.is_unexpected();
     if changes.iter().any(is_unexpected) {
@@ -38,20 +36,16 @@ pub fn changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
     }
     changes.sort_by_cached_key(|change| {
         let Position { arch, assertions, opt, axes, .. } = &change.bad.position;
-        (change.describe(), *arch != Arch::HOST, *assertions, *opt, axes)
+        (change.key(), *arch != Arch::HOST, *assertions, *opt, axes)
     });
-    changes.dedup_by_key(|change| change.describe());
+    changes.dedup_by_key(|change| change.key());
     changes
 }
 
 impl<'a> Change<'a> {
-    fn describe(&self) -> impl Ord + use<'a> {
+    fn key(&self) -> impl Ord + use<'a> {
         let (good, bad) = (&self.good.position, &self.bad.position);
-        (
-            &bad.toolchain,
-            version::sort_key(&bad.version),
-            &good.version,
-            self.bad.observation.failure(),
-        )
+        let failure = self.bad.observation.failure();
+        (&bad.toolchain, version::sort_key(&bad.version), &good.version, failure)
     }
 }

@@ -1,10 +1,11 @@
-//! Where each bug lives, in words that claim nothing of cells that did not run.
+//! Summarizes where each failure occurs, without claiming anything about cells that did not run.
 
 use std::collections::BTreeMap;
 
 use super::trigger;
 use super::versions::Versions;
-use crate::model::{Failure, Outcome, Position, Row, version};
+use crate::model::{Arch, Failure, Outcome, Position, Row, version};
+use crate::support::text::joined;
 
 /// One failure of one case on one toolchain.
 #[derive(serde::Serialize)]
@@ -32,7 +33,7 @@ pub fn findings<'a, 'm>(
         });
         let columns: Vec<_> =
             rows.chunk_by(|a, b| a.position.version == b.position.version).collect();
-        let versions = Versions::new(listed(toolchain));
+        let versions = Versions(listed(toolchain));
         let mut failures = Vec::new();
         for failure in rows.iter().filter_map(|row| row.observation.failure()) {
             if !failures.contains(&failure) {
@@ -52,7 +53,7 @@ pub fn findings<'a, 'm>(
 /// `columns` has the rows of each version, oldest first.
 fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &Versions) -> String {
     let shows = |row: &Row| row.observation.failure().as_ref() == Some(failure);
-    let mut sightings: Vec<(String, Vec<&str>)> = Vec::new();
+    let mut triggers: Vec<(String, Vec<&str>)> = Vec::new();
     let (mut passing, mut otherwise) = (Vec::new(), Vec::new());
     for column in columns {
         let version = column[0].position.version.as_str();
@@ -66,17 +67,14 @@ fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &V
             continue;
         }
         let trigger = trigger::describe(&positions(&hits), &positions(&misses));
-        match sightings.iter_mut().find(|(known, _)| *known == trigger) {
+        match triggers.iter_mut().find(|(known, _)| *known == trigger) {
             Some((_, seen_on)) => seen_on.push(version),
-            None => sightings.push((trigger, vec![version])),
+            None => triggers.push((trigger, vec![version])),
         }
     }
 
-    let places: Vec<_> = sightings
-        .iter()
-        .map(|(trigger, seen_on)| format!("{}{trigger}", versions.list(seen_on)))
-        .collect();
-    let mut summary = format!("{} on {toolchain} {}", failure.outcome, places.join(" and on "));
+    let places = triggers.iter().map(|(trigger, seen_on)| versions.list(seen_on) + trigger);
+    let mut summary = format!("{} on {toolchain} {}", failure.outcome, joined(places, " and on "));
     if !passing.is_empty() {
         summary += &format!(", passes {}", versions.list_with_open_end(&passing));
     }
@@ -93,8 +91,8 @@ fn positions<'a>(rows: &[&'a Row]) -> Vec<&'a Position> {
     rows.iter().map(|row| &row.position).collect()
 }
 
-/// The row that best stands for a case: its one surprise, else the newest sighting of its one
-/// failure. `None` if the rows point to several things, or to nothing.
+/// Picks the row that best represents a case: its only unexpected row, or else the newest row of
+/// its only failure. Returns `None` if there are several equally good candidates, or none.
 pub fn most_relevant<'a>(rows: &[&'a Row]) -> Option<&'a Row> {
     if let [only] = rows {
         return Some(only);
@@ -109,26 +107,27 @@ pub fn most_relevant<'a>(rows: &[&'a Row]) -> Option<&'a Row> {
     ];
     let rows = interesting.into_iter().find(|rows| !rows.is_empty())?;
     let describe = |row: &'a Row| (&row.position.toolchain, row.observation.failure());
-    let is_one_story = rows.len() == 1
+    let is_unambiguous = rows.len() == 1
         || rows.iter().all(|row| row.outcome().is_failure() && describe(row) == describe(rows[0]));
-    rows.into_iter().filter(|_| is_one_story).max_by_key(|row| convenience(row))
+    rows.into_iter().filter(|_| is_unambiguous).max_by_key(|row| convenience(row))
 }
 
-/// The failing row that is most worth a report: a crash before a refused flag, for one.
+/// Picks the failing row that most deserves a report: for example, a crash over a rejected flag.
 pub fn worst_failure(rows: &[Row]) -> Option<&Row> {
     let failing = rows.iter().filter(|row| row.outcome().is_failure());
     failing.max_by_key(|row| {
+        let outcome = row.outcome();
         (
-            row.outcome() != Outcome::Error,
+            outcome != Outcome::Error,
             row.is_unexpected(),
-            row.outcome() == Outcome::Crash,
+            outcome == Outcome::Crash,
             convenience(row),
         )
     })
 }
 
-/// Native before emulated, then the newest version, at the lowest level.
+/// Ranks rows for reproduction: native over emulated, then newest version, then lowest level.
 fn convenience(row: &Row) -> impl Ord + use<> {
     let Position { version, opt, arch, .. } = &row.position;
-    (*arch == crate::model::Arch::HOST, version::sort_key(version), std::cmp::Reverse(*opt))
+    (*arch == Arch::HOST, version::sort_key(version), std::cmp::Reverse(*opt))
 }

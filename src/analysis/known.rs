@@ -1,11 +1,12 @@
-//! `XFAIL` lines that say what a grid showed.
+//! Generates `XFAIL` lines that describe the failures in a grid.
 
 use std::collections::BTreeMap;
 
-use crate::model::{Failure, Position, Row, version};
+use crate::model::{Failure, Position, Row, quoted, version};
+use crate::support::text::joined;
 
-/// The rows are those of one case. Each line holds in the cells that showed its failure, and in no
-/// other cell of the rows.
+/// Takes the rows of one case. Each line's condition holds for exactly those rows that showed its
+/// failure.
 pub fn known_failures(rows: &[Row]) -> Vec<String> {
     let rows: Vec<_> = rows.iter().filter(|row| row.outcome().is_verdict()).collect();
     let mut failures: Vec<_> = rows.iter().filter_map(|row| row.observation.failure()).collect();
@@ -26,7 +27,7 @@ fn conditions(rows: &[&Row], failure: &Failure) -> Vec<String> {
         let Position { toolchain, version, .. } = &row.position;
         columns.entry((toolchain, version::sort_key(version), version)).or_default().push(row);
     }
-    // For each version, what tells its failing cells from the others. `None` if it has none.
+    // For each version, the condition that selects its failing cells, or `None` if none fails.
     let columns: Vec<_> = (columns.into_iter())
         .map(|((toolchain, _, version), column)| {
             let hits: Vec<_> = column.iter().copied().filter(|row| shows(row)).collect();
@@ -41,19 +42,20 @@ fn conditions(rows: &[&Row], failure: &Failure) -> Vec<String> {
             (&stretch[0], &stretch[stretch.len() - 1]);
         let versions = match stretch.len() {
             1 if version::is_numeric(oldest) => format!("version == {oldest}"),
-            1 => format!("version == {}", crate::model::quoted(oldest)),
+            1 => format!("version == {}", quoted(oldest)),
             _ => format!("version >= {oldest} && version <= {newest}"),
         };
         let toolchain = has_several.then(|| toolchain.to_string());
         if let Some(rest) = rest {
             let terms = [toolchain, Some(versions), rest.clone()];
-            conditions.push(terms.into_iter().flatten().collect::<Vec<_>>().join(" && "));
+            conditions.push(joined(terms.iter().flatten(), " && "));
         }
     }
     conditions
 }
 
-/// `None` if all of the column's cells are hits.
+/// Returns a condition that selects the hits in one version's column, or `None` if all cells are
+/// hits.
 fn within_version(hits: &[&Row], column: &[&Row]) -> Option<String> {
     if hits.len() == column.len() {
         return None;
@@ -65,10 +67,8 @@ fn within_version(hits: &[&Row], column: &[&Row]) -> Option<String> {
     }
     let terms: Vec<_> = column.iter().map(|row| row.position.terms()).collect();
     let varies = |term: &String| !terms.iter().all(|own| own.contains(term));
-    let cell = |row: &&Row| {
-        row.position.terms().into_iter().filter(varies).collect::<Vec<_>>().join(" && ")
-    };
-    Some(format!("({})", hits.iter().map(cell).collect::<Vec<_>>().join(" || ")))
+    let cell = |row: &&Row| joined(row.position.terms().into_iter().filter(varies), " && ");
+    Some(format!("({})", joined(hits.iter().map(cell), " || ")))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Reading what the scripts noted. Each line is one of:
+//! Parses the step log that a task's shell scripts write. Each line is one of:
 //!
 //! ```text
 //! step COMMAND                 the shell is about to run this simple command
@@ -6,8 +6,8 @@
 //! program STATUS               a program under %run failed
 //! not 1 STATUS NAME            the command under `not` ended the wrong way
 //! failed STATUS MEMBER…        a line failed; the statuses of its last pipeline
-//! pipe suspected               a writer may have been ended by its reader
-//! pipe watched                 relays have shown that the failed members were not
+//! pipe suspected               a writer may have failed only because its reader closed the pipe
+//! pipe watched                 relays on the pipes showed that no failed member was ended that way
 //! unjudged REASON              the commands could not be run
 //! ```
 
@@ -16,7 +16,7 @@ use crate::config::case::RUN_HELPER;
 /// Programs whose failure means that the output is wrong.
 pub const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
 
-/// Who a failed command was.
+/// The part that a failed command played in its RUN line.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
     Compiler,
@@ -61,10 +61,7 @@ impl<'a> StepLog<'a> {
             match kind {
                 "step" if rest.starts_with("__firstbad_") || rest.starts_with("eval ") => {}
                 "step" => step_log.events.push(Event::Step(rest)),
-                "failed" => {
-                    step_log.statuses =
-                        rest.split(' ').skip(1).map(|status| status.parse().ok()).collect()
-                }
+                "failed" => step_log.statuses = statuses(rest),
                 "pipe" if rest == "suspected" => step_log.suspects_closed_pipe = true,
                 "pipe" => step_log.pipes_were_watched = true,
                 "unjudged" => step_log.unjudged = Some(rest),
@@ -74,12 +71,10 @@ impl<'a> StepLog<'a> {
         step_log
     }
 
-    /// The first program of the latest pipeline that is not a checker.
+    /// Returns the most recently started program that is not a checker.
     pub fn running(&self) -> Option<&'a str> {
-        self.steps()
-            .rev()
-            .filter_map(|(_, command)| program(command))
-            .find(|name| !is_checker(name))
+        let mut programs = self.steps().filter_map(|(_, command)| program(command));
+        programs.rfind(|name| !is_checker(name))
     }
 
     /// The commands that made the shell exit with `status`, left to right.
@@ -99,12 +94,11 @@ impl<'a> StepLog<'a> {
             })
             .collect();
         let mut members = Vec::new();
-        for (from_right, &status) in
-            statuses.iter().rev().enumerate().filter(|(_, status)| **status != 0)
-        {
+        let right_to_left = statuses.into_iter().rev().enumerate();
+        for (from_right, status) in right_to_left.filter(|(_, status)| *status != 0) {
             let command = steps.get(from_right).map(|(_, command)| *command);
-            let noted = unclaimed.iter().rposition(|(noted, _)| *noted == status);
-            let role = match (noted, command.and_then(program)) {
+            let logged = unclaimed.iter().rposition(|(logged, _)| *logged == status);
+            let role = match (logged, command.and_then(program)) {
                 (Some(index), _) => unclaimed.remove(index).1,
                 (None, Some(name)) if is_checker(name) => Role::Checker(name.to_owned()),
                 (None, _) => Role::Compiler,
@@ -120,6 +114,10 @@ impl<'a> StepLog<'a> {
             Event::Failure(..) => None,
         })
     }
+}
+
+fn statuses(rest: &str) -> Option<Vec<i32>> {
+    rest.split(' ').skip(1).map(|status| status.parse().ok()).collect()
 }
 
 fn failure<'a>(kind: &str, rest: &str) -> Option<Event<'a>> {

@@ -1,7 +1,8 @@
 use super::*;
 use crate::model::{Arch, Level, Observation, Outcome, Position, Row};
 
-/// `.` is a pass, `C` and `D` are two crashes, and anything else did not run.
+/// Makes a row: `.` passes, `C` and `D` are two crashes, `s` is skipped, and anything else is
+/// broken.
 pub(super) fn row(version: &str, mark: char) -> Row {
     let mut observation = Observation::without_verdict(Outcome::Broken, String::new());
     match mark {
@@ -36,15 +37,17 @@ pub(super) fn row(version: &str, mark: char) -> Row {
 
 fn summary_of_c(rows: &[Row], listed: &str) -> String {
     let listed: Vec<_> = listed.split(' ').map(String::from).collect();
-    findings(rows, |_| &listed)
-        .into_iter()
-        .find(|finding| finding.failure.signature == "C")
-        .unwrap()
-        .summary
+    let mut findings = findings(rows, |_| &listed).into_iter();
+    findings.find(|finding| finding.failure.signature == "C").unwrap().summary
+}
+
+/// Makes a row for each of the space-separated versions, from the mark at the same index.
+fn on_versions(versions: &str, marks: &str) -> Vec<Row> {
+    versions.split(' ').zip(marks.chars()).map(|(version, mark)| row(version, mark)).collect()
 }
 
 #[test]
-fn versions_are_told_as_they_ran() {
+fn versions_are_reported_as_they_ran() {
     for (listed, marks, expected) in [
         ("5 6 7 8 9", "CCC..", "5 to 7, passes from 8"),
         ("5 6 7 8 9", "..CCC", "7 to 9, passes on 5 to 6"),
@@ -55,11 +58,7 @@ fn versions_are_told_as_they_ran() {
         ("6 9 11 14", "CC..", "6, 9, passes on 11, 14"),
         ("1.9 1.10 master", "CC.", "1.9 to 1.10, passes on master"),
     ] {
-        let rows: Vec<_> = listed
-            .split(' ')
-            .zip(marks.chars())
-            .map(|(version, mark)| row(version, mark))
-            .collect();
+        let rows = on_versions(listed, marks);
         assert_eq!(summary_of_c(&rows, listed), format!("crash on llvm {expected}"));
     }
 }
@@ -74,7 +73,7 @@ fn at_levels(version: &str, marks: &str) -> Vec<Row> {
 }
 
 #[test]
-fn levels_are_told_as_they_ran() {
+fn levels_are_reported_as_they_ran() {
     for (marks, expected) in [
         ("CCCC", ""),
         ("..CC", " (O2 and up only)"),
@@ -93,12 +92,7 @@ fn levels_are_told_as_they_ran() {
 
 #[test]
 fn an_axis_is_blamed_only_where_it_alone_differs() {
-    let cells = [
-        (Arch::X86_64, false),
-        (Arch::X86_64, true),
-        (Arch::Aarch64, false),
-        (Arch::Aarch64, true),
-    ];
+    let cells = [Arch::X86_64, Arch::Aarch64].map(|arch| [(arch, false), (arch, true)]).concat();
     for (marks, expected) in [
         (".C.C", "with assertions only"),
         ("..CC", "aarch64 only"),
@@ -111,19 +105,15 @@ fn an_axis_is_blamed_only_where_it_alone_differs() {
             let row = row("9", mark);
             Row { position: Position { arch, assertions, ..row.position.clone() }, ..row }
         };
-        let rows: Vec<_> = cells.into_iter().zip(marks.chars()).map(at).collect();
+        let rows: Vec<_> = cells.iter().copied().zip(marks.chars()).map(at).collect();
         assert_eq!(summary_of_c(&rows, "9"), format!("crash on llvm 9 ({expected})"));
     }
 }
 
 #[test]
-fn the_grid_points_to_the_newest_sighting_of_its_only_failure() {
+fn the_grid_points_to_the_newest_cell_with_its_only_failure() {
     let pointed = |marks: &str| {
-        let rows: Vec<_> = ["8", "9", "10"]
-            .into_iter()
-            .zip(marks.chars())
-            .map(|(version, mark)| row(version, mark))
-            .collect();
+        let rows = on_versions("8 9 10", marks);
         most_relevant(&rows.iter().collect::<Vec<_>>()).map(|row| row.position.version.clone())
     };
     assert_eq!(pointed("CC.").as_deref(), Some("9"));

@@ -1,14 +1,15 @@
-//! What it takes, on one version, for a failure to show.
+//! Describes which axis values trigger a failure on one version.
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::model::{Level, Position};
+use crate::model::{Level, Position, on_off};
+use crate::support::text::joined;
 
 /// A cell's value on one axis. Levels sort as levels.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Value<'a> {
     Level(Option<Level>),
-    Arch(&'static str),
+    Arch(&'a str),
     Assertions(bool),
     Own(&'a str, &'a str),
 }
@@ -23,10 +24,10 @@ fn values(position: &Position) -> Vec<Value<'_>> {
     built_in.into_iter().chain(own).collect()
 }
 
-/// Such as " (O2 and up only)", or nothing if every cell that ran shows the failure.
+/// Returns text such as " (O2 and up only)", or nothing if every cell that ran shows the failure.
 ///
-/// An axis is named only where some cell without the failure differs from one with it in that
-/// axis alone. Anything less could be the doing of another axis.
+/// An axis is named only if a cell with the failure and a cell without it differ in that axis
+/// alone. Otherwise another axis could be the cause.
 pub fn describe(hits: &[&Position], misses: &[&Position]) -> String {
     let [hits, misses] =
         [hits, misses].map(|cells| cells.iter().map(|cell| values(cell)).collect::<Vec<_>>());
@@ -63,9 +64,7 @@ fn phrase(with: &BTreeSet<&Value>, without: &BTreeSet<&Value>) -> String {
         levels.iter().all(|&level| values.contains(&Value::Level(Some(level))))
     };
     let is_threshold = with.first() > without.last();
-    let list = |values: &BTreeSet<&Value>| {
-        values.iter().map(|value| value.word()).collect::<Vec<_>>().join(", ")
-    };
+    let list = |values: &BTreeSet<&Value>| joined(values.iter().map(|value| value.word()), ", ");
     match with.first() {
         Some(Value::Arch(arch)) => format!("{arch} only"),
         Some(Value::Assertions(true)) => "with assertions only".to_owned(),
@@ -86,9 +85,8 @@ impl Value<'_> {
     fn word(&self) -> String {
         match self {
             Self::Level(level) => level.map(|level| level.to_string()).unwrap_or_default(),
-            Self::Arch(word) => (*word).to_owned(),
-            Self::Assertions(mode) => crate::model::on_off(*mode).to_owned(),
-            Self::Own(_, word) => (*word).to_owned(),
+            Self::Arch(word) | Self::Own(_, word) => (*word).to_owned(),
+            Self::Assertions(mode) => on_off(*mode).to_owned(),
         }
     }
 }

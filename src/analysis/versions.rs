@@ -1,41 +1,33 @@
-//! Sets of versions in words: "5 to 10, 13".
+//! Formats sets of versions as ranges, such as "5 to 10, 13".
 
 use crate::model::version;
+use crate::support::text::joined;
 
 /// The versions that the matrix lists, oldest first.
-pub struct Versions<'a>(&'a [String]);
+pub struct Versions<'a>(pub &'a [String]);
 
-impl<'a> Versions<'a> {
-    pub fn new(listed: &'a [String]) -> Self {
-        Self(listed)
-    }
-
+impl Versions<'_> {
     pub fn list(&self, versions: &[&str]) -> String {
-        self.stretches(versions).map(in_words).collect::<Vec<_>>().join(", ")
+        joined(self.stretches(versions).map(in_words), ", ")
     }
 
-    /// "on 5 to 8", "from 11", or "on 5 to 8 and from 21". "From" reaches the matrix's newest.
+    /// Returns "on 5 to 8", "from 11", or "on 5 to 8 and from 21". "From" is used only for a range
+    /// that reaches the newest version in the matrix.
     pub fn list_with_open_end(&self, versions: &[&str]) -> String {
         let is_newest =
             |stretch: &&[&str]| stretch.last().copied() == self.0.last().map(String::as_str);
-        match self
-            .stretches(versions)
-            .last()
-            .filter(is_newest)
-            .filter(|stretch| stretch[0] != version::MASTER)
-        {
-            None => format!("on {}", self.list(versions)),
+        let last = self.stretches(versions).last().filter(is_newest);
+        match last.filter(|stretch| stretch[0] != version::MASTER) {
             Some(end) if end.len() == versions.len() => format!("from {}", end[0]),
-            Some([_]) => format!("on {}", self.list(versions)),
-            Some(end) => format!(
-                "on {} and from {}",
-                self.list(&versions[..versions.len() - end.len()]),
-                end[0]
-            ),
+            None | Some([_]) => format!("on {}", self.list(versions)),
+            Some(end) => {
+                let earlier = &versions[..versions.len() - end.len()];
+                format!("on {} and from {}", self.list(earlier), end[0])
+            }
         }
     }
 
-    /// Splits wherever the matrix or the numbers show that some version lies between.
+    /// Splits the versions into ranges wherever the matrix or the numbering shows a gap.
     fn stretches<'v>(&self, versions: &'v [&'v str]) -> impl Iterator<Item = &'v [&'v str]> {
         versions.chunk_by(|older, newer| {
             version::are_neighbours(older, newer)

@@ -1,4 +1,4 @@
-//! The built-in axes of the grid, and the coordinates of one cell.
+//! Defines the built-in axes of the grid, and the coordinates of one cell.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::support::text::{excerpt, not_an_option, shell_word};
 
-/// Values of the axes that a toolchain or a case declares, sorted by name. A plan has millions of
-/// these, so they share their text.
+/// The values of the axes that a toolchain or a case declares, sorted by name. A plan can hold
+/// millions of these, so the strings are reference-counted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(from = "BTreeMap<String, String>")]
 pub struct Axes(Rc<[(Rc<str>, Rc<str>)]>);
@@ -25,7 +25,7 @@ impl Axes {
         self.0.iter().map(|(name, value)| (&**name, &**value))
     }
 
-    /// These and some of other names.
+    /// Merges two sets of axes whose names do not overlap.
     pub fn joined(&self, others: &Self) -> Self {
         match (&self.0[..], &others.0[..]) {
             (_, []) => self.clone(),
@@ -85,21 +85,9 @@ impl FromStr for Level {
     }
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[derive(strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Arch {
     X86_64,
@@ -109,7 +97,7 @@ pub enum Arch {
 impl Arch {
     pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::Aarch64 } else { Self::X86_64 };
 
-    /// The one that this machine has to emulate.
+    /// The architecture that this machine has to emulate.
     pub const FOREIGN: Self = match Self::HOST {
         Self::X86_64 => Self::Aarch64,
         Self::Aarch64 => Self::X86_64,
@@ -119,7 +107,7 @@ impl Arch {
         self.into()
     }
 
-    /// Its name at Debian and Docker.
+    /// The name that Debian and Docker use for this architecture.
     pub fn port(self) -> &'static str {
         match self {
             Self::X86_64 => "amd64",
@@ -158,25 +146,14 @@ pub fn on_off(assertions: bool) -> &'static str {
 
 /// Refuses a name that conditions or substitutions could not tell from a built-in one.
 pub fn check_axis_name(name: &str) -> Result<(), Error> {
-    const TAKEN: [&str; 11] = [
-        "version",
-        "major",
-        "opt",
-        "arch",
-        "assertions",
-        "toolchain",
-        "triple",
-        "commit",
-        "series",
-        "prefix",
-        "debian",
-    ];
+    const BUILT_IN: &str =
+        "version major opt arch assertions toolchain triple commit series prefix debian";
     let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if !is_identifier {
         bail!("`{}` cannot name an axis; use a letter, then letters, digits or `_`", excerpt(name));
     }
-    if TAKEN.contains(&name) {
+    if BUILT_IN.split(' ').any(|built_in| built_in == name) {
         bail!("`{name}` is built in; give the axis another name");
     }
     Ok(())
@@ -207,19 +184,15 @@ impl Position {
 
     /// The condition that holds for this cell and for no other cell of its case.
     pub fn condition(&self) -> String {
-        format!(
-            "{} && version == {} && {}",
-            self.toolchain,
-            quoted(&self.version),
-            self.terms().join(" && ")
-        )
+        let (version, terms) = (quoted(&self.version), self.terms().join(" && "));
+        format!("{} && version == {version} && {terms}", self.toolchain)
     }
 
     pub fn condition_of_any_version(&self) -> String {
         format!("{} && {}", self.toolchain, self.terms().join(" && "))
     }
 
-    /// Conditions that tell it from the other cells of its case and version.
+    /// The conditions that distinguish this cell from the others of its case and version.
     pub fn terms(&self) -> Vec<String> {
         let mut terms = Vec::from_iter(self.opt.map(|level| level.to_string()));
         terms.push(self.arch.to_string());
@@ -251,7 +224,7 @@ impl fmt::Display for Position {
     }
 }
 
-/// Every way to pick one value from each axis.
+/// Lists every combination of one value from each axis.
 pub fn combinations(axes: &BTreeMap<String, Vec<String>>) -> Vec<Axes> {
     let mut all = vec![Axes::default()];
     for (name, values) in axes {

@@ -1,15 +1,16 @@
-//! What changed between a baseline and a later run.
+//! Describes what changed between a baseline and a later run.
 
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::{CellVerdict, Position};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Comparison {
-    /// The baseline. `None` on a first night.
+    /// The id of the baseline run, or `None` if a nightly job has no baseline yet.
     pub run: Option<String>,
     pub changes: Vec<Change>,
-    /// The last verdicts of the cells that this run lacks, in case they come back.
+    /// The last verdicts of cells that are missing from this run, kept in case they come back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub absent: Vec<(Position, CellVerdict)>,
 }
@@ -22,13 +23,11 @@ pub struct Change {
     pub kind: ChangeKind,
     pub before: Option<CellVerdict>,
     pub after: Option<CellVerdict>,
-    /// Whether it makes the exit status 1.
+    /// Whether this change makes the command exit with status 1.
     pub fails: bool,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "lowercase")]
 pub enum ChangeKind {

@@ -1,10 +1,9 @@
-//! The commit behind a failure, as a run records it.
+//! Records the result of bisecting a failure during a run.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Position};
 
-/// What is known of the commit behind a failure.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Culprit {
     /// The cell that was bisected.
@@ -14,13 +13,13 @@ pub struct Culprit {
     pub failure: Failure,
     pub good: String,
     pub bad: String,
-    /// Whether the search was for the commit that ended the failure.
+    /// Whether the search was for the commit that fixed the failure.
     pub is_fix: bool,
     pub commit: Option<String>,
     pub subject: Option<String>,
     pub author: Option<String>,
-    /// If no one commit can be named, those that may be the one.
+    /// The commits that remain possible, if the search could not narrow them to one.
     pub candidates: Vec<String>,
-    /// Why there is no commit.
+    /// Why the search named no commit.
     pub reason: Option<String>,
 }

@@ -1,9 +1,9 @@
-//! What a command may use, and how people write such amounts.
+//! Defines a command's resource limits, and parses times and memory sizes.
 
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Context, Error, Result, bail};
 use bytesize::{ByteSize, MIB};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::support::text::excerpt;
 pub struct Limits {
     pub timeout: Duration,
     pub memory: u64,
-    /// Processes and threads together.
+    /// The maximum number of processes and threads together.
     pub processes: u32,
 }
 
@@ -23,7 +23,7 @@ impl Default for Limits {
     }
 }
 
-/// `90s`, `5m`, `1h 30m`, or a bare number of seconds.
+/// A duration written as `90s`, `5m`, `1h 30m`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug)]
 pub struct Time(pub Duration);
 
@@ -33,17 +33,17 @@ impl FromStr for Time {
     fn from_str(text: &str) -> Result<Self> {
         let allowed = Duration::from_millis(1)..=Duration::from_secs(30 * 24 * 3600);
         let bare = text.parse().ok().map(Duration::from_secs);
-        bare.or_else(|| humantime::parse_duration(text).ok())
-            .filter(|time| allowed.contains(time))
-            .map(Self)
-            .ok_or_else(|| {
-                let text = excerpt(text);
-                anyhow!("`{text}` is not a time from 1ms to 30 days; write it like 90s or 5m")
-            })
+        match bare.or_else(|| humantime::parse_duration(text).ok()) {
+            Some(time) if allowed.contains(&time) => Ok(Self(time)),
+            _ => bail!(
+                "`{}` is not a time from 1ms to 30 days; write it like 90s or 5m",
+                excerpt(text)
+            ),
+        }
     }
 }
 
-/// `512MiB`, `4GiB`, `2GB`.
+/// A size in bytes, written as `512MiB`, `4GiB` or `2GB`.
 #[derive(Clone, Copy, Debug)]
 pub struct Memory(pub u64);
 
@@ -52,13 +52,10 @@ impl FromStr for Memory {
 
     fn from_str(text: &str) -> Result<Self> {
         let allowed = ByteSize::mib(8)..=ByteSize::tib(64);
-        text.parse()
-            .ok()
-            .filter(|size| allowed.contains(size))
-            .map(|size: ByteSize| Self(size.as_u64()))
-            .ok_or_else(|| {
-                let text = excerpt(text);
-                anyhow!("`{text}` is not a size from 8MiB to 64TiB; write it like 512MiB or 4GiB")
-            })
+        let size = text.parse::<ByteSize>().ok().filter(|size| allowed.contains(size));
+        let text = excerpt(text);
+        size.map(|size| Self(size.as_u64())).with_context(|| {
+            format!("`{text}` is not a size from 8MiB to 64TiB; write it like 512MiB or 4GiB")
+        })
     }
 }

@@ -1,25 +1,13 @@
-//! What became of a cell.
+//! Defines the outcomes that a cell can have, and how two failures are compared.
 
 use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     Pass,
@@ -45,13 +33,13 @@ impl Outcome {
         Self::FAILURES.contains(&self)
     }
 
-    /// Whether it says anything about the compiler.
+    /// Whether this outcome says anything about the compiler.
     pub fn is_verdict(self) -> bool {
         self == Self::Pass || self.is_failure()
     }
 }
 
-/// A way in which a compiler failed. Two equal values are taken for one bug.
+/// A way in which a compiler failed. Two equal values are treated as the same bug.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Failure {
     pub outcome: Outcome,
@@ -60,8 +48,8 @@ pub struct Failure {
     pub former: Former,
 }
 
-/// What earlier releases of firstbad made of the same output. Their stores and `XFAIL` lines know
-/// the failure by those names. It plays no part in comparing two failures of one release.
+/// How earlier releases of firstbad classified the same output. Old stores and `XFAIL` lines still
+/// use those signatures. All values compare equal, so that comparing two `Failure`s ignores them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Former(pub Vec<Failure>);
 
@@ -70,12 +58,12 @@ impl Failure {
         Self { outcome, signature: signature.into(), former: Former::default() }
     }
 
-    /// The failure under each name that it has had, today's first.
+    /// Lists the failure under its current signature, then under each earlier one.
     pub fn spellings(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(&self.former.0)
     }
 
-    /// Whether this signature, or an earlier one, has the text in it.
+    /// Whether the current signature, or an earlier one, contains the text.
     pub fn mentions(&self, text: &str) -> bool {
         self.spellings().any(|spelling| spelling.signature.contains(text))
     }

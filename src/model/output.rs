@@ -1,8 +1,7 @@
-//! What a worker saw of one task, before it is judged.
+//! Holds what a worker captured from one task, before it is judged.
 
 use serde::{Deserialize, Serialize};
 
-/// What a task did, before anyone judged it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TaskOutput {
     pub ending: Ending,
@@ -15,7 +14,7 @@ pub struct TaskOutput {
     /// The task had to write a file, and wrote none.
     pub lacks_output: bool,
     pub seconds: f64,
-    /// The machine as a whole ran out of memory meanwhile.
+    /// The whole machine ran out of memory while the task was running.
     pub machine_was_out_of_memory: bool,
 }
 
@@ -23,7 +22,7 @@ pub struct TaskOutput {
 pub enum Ending {
     #[default]
     Success,
-    /// As a shell reports it: 128 and up for a signal.
+    /// The exit status as a shell reports it: 128 plus the number for a signal.
     Status(i32),
     TimedOut,
     OutOfMemory,
@@ -32,8 +31,8 @@ pub enum Ending {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Captured {
-    /// Its head and its tail.
+    /// The output, with its middle cut out if it is long.
     pub text: String,
-    /// Of all of it, but for a final newline.
+    /// The digest of the complete output, ignoring a final newline.
     pub digest: String,
 }

@@ -1,4 +1,4 @@
-//! What is recorded of a cell and of a run. What was observed stays apart from what was expected.
+//! Defines the records of a cell and of a run, keeping observations separate from expectations.
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
@@ -6,12 +6,12 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Culprit, Failure, Former, Outcome, Position, Shard, ToolchainError};
-use crate::support::text::{counted, without_middle};
+use crate::support::text::{counted, joined, without_middle};
 
 /// The version of every JSON document.
 pub const FORMAT: u32 = 1;
 
-/// A run, whole, as its JSON has it.
+/// A complete run, in the shape of its JSON document.
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     pub format: u32,
@@ -20,7 +20,7 @@ pub struct Run {
     #[serde(flatten)]
     pub header: Header,
     pub cells: Vec<Row>,
-    /// For each cell, in the same order.
+    /// The evidence for each of `cells`, in the same order.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
 }
@@ -30,7 +30,7 @@ pub struct Run {
 pub struct Header {
     pub started: String,
     pub backend: String,
-    /// What the matrix lists for each toolchain, whether it ran or not.
+    /// The versions that the matrix lists for each toolchain, whether they ran or not.
     pub versions: BTreeMap<String, Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
@@ -39,20 +39,20 @@ pub struct Header {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub culprits: Vec<Culprit>,
     pub scope: Scope,
-    /// A complaint for each file that could not be read as a case.
+    /// An error message for each file that could not be read as a case.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
-    /// Its changes could not be printed, so the next run has to tell them.
+    /// This run's changes could not be printed, so the next run has to report them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_unannounced: bool,
 }
 
-/// Which part of the grid a run was asked for. Runs with equal scopes are the nights of one job.
+/// The part of the grid that a run was asked for. Runs with equal scopes belong to one nightly job.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     /// The arguments that narrow or change the grid. Empty for the default grid.
     pub selection: String,
-    /// Whether it ran other commands or compilers than those of the cases and the matrix.
+    /// Whether the command line overrode the cases' commands or the matrix's compilers.
     pub is_altered: bool,
 }
 
@@ -60,14 +60,14 @@ pub fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string()
 }
 
-/// What the runs of a cell showed. Later runs may reuse it.
+/// The result of running a cell one or more times. Later runs may reuse it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
     pub outcome: Outcome,
     pub signature: Option<String>,
     pub runs: usize,
     pub failures: usize,
-    /// The mean of its runs.
+    /// The mean duration of one run.
     pub seconds: f64,
     /// Why there is no verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,7 +76,7 @@ pub struct Observation {
     pub former: Former,
 }
 
-/// What `firstbad show` has to say of an observation.
+/// The details of an observation that `firstbad show` prints.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub command: String,
@@ -85,7 +85,7 @@ pub struct Evidence {
     pub identity: String,
 }
 
-/// A cell of one run, as the JSON has it.
+/// One cell of one run, in the shape of its JSON object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
     #[serde(flatten)]
@@ -103,12 +103,13 @@ pub struct Row {
     pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
-    /// The last steady verdict of a cell that has none in this run, for the next run to compare with.
+    /// If this run has no verdict for the cell, or a flaky one, this holds its last steady (not
+    /// flaky) verdict for the next run to compare with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_verdict: Option<CellVerdict>,
 }
 
-/// How a cell stood in some run.
+/// The verdict that a cell had in one run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CellVerdict {
     pub outcome: Outcome,
@@ -121,32 +122,28 @@ pub struct CellVerdict {
 
 impl CellVerdict {
     pub fn failure(&self) -> Option<Failure> {
-        Some(Failure {
-            outcome: self.outcome,
-            signature: self.signature.clone()?,
-            former: self.former.clone(),
-        })
+        let signature = self.signature.clone()?;
+        Some(Failure { outcome: self.outcome, signature, former: self.former.clone() })
     }
 }
 
 impl Run {
-    /// Such as "12 cells: 9 pass, 3 crash."
+    /// Counts the cells by outcome, as in "12 cells: 9 pass, 3 crash."
     pub fn counts(&self) -> String {
         let mut counts = BTreeMap::new();
         for row in &self.cells {
             *counts.entry(row.outcome()).or_insert(0) += 1;
         }
-        let outcomes: Vec<_> =
-            counts.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+        let outcomes = counts.iter().map(|(outcome, count)| format!("{count} {outcome}"));
         match self.cells.len() {
             0 => "No cells.".to_owned(),
-            cells => format!("{}: {}.", counted(cells, "cell"), outcomes.join(", ")),
+            cells => format!("{}: {}.", counted(cells, "cell"), joined(outcomes, ", ")),
         }
     }
 }
 
 impl Evidence {
-    /// Short enough for a document with this many cells.
+    /// Shortens the log so that a document with this many cells stays a reasonable size.
     pub fn abridged(self, cells: usize) -> Self {
         let room = ((16 << 20) / cells.max(1)).clamp(1 << 10, 16 << 10);
         Self { log: without_middle(&self.log, room), ..self }
@@ -162,7 +159,7 @@ impl From<&ToolchainError> for Observation {
 }
 
 impl Observation {
-    /// Sums up some runs, each a failure or `None` for a pass. The first failure gives the outcome.
+    /// Summarizes runs, each a failure or `None` for a pass. The first failure sets the outcome.
     pub fn of_runs(runs: &[Option<Failure>], total_seconds: f64) -> Self {
         let first = runs.iter().flatten().next();
         Self {
@@ -177,23 +174,13 @@ impl Observation {
     }
 
     pub fn without_verdict(outcome: Outcome, reason: String) -> Self {
-        Self {
-            outcome,
-            signature: None,
-            runs: 0,
-            failures: 0,
-            seconds: 0.0,
-            reason: Some(reason),
-            former: Former::default(),
-        }
+        let (reason, former) = (Some(reason), Former::default());
+        Self { outcome, signature: None, runs: 0, failures: 0, seconds: 0.0, reason, former }
     }
 
     pub fn failure(&self) -> Option<Failure> {
-        Some(Failure {
-            outcome: self.outcome,
-            signature: self.signature.clone()?,
-            former: self.former.clone(),
-        })
+        let signature = self.signature.clone()?;
+        Some(Failure { outcome: self.outcome, signature, former: self.former.clone() })
     }
 
     pub fn is_flaky(&self) -> bool {
@@ -206,7 +193,7 @@ impl Row {
         self.observation.outcome
     }
 
-    /// What this run showed, unless it has no verdict.
+    /// Returns the cell's verdict in this run, if it has one.
     pub fn verdict(&self) -> Option<CellVerdict> {
         self.outcome().is_verdict().then(|| CellVerdict {
             outcome: self.outcome(),
@@ -217,12 +204,12 @@ impl Row {
         })
     }
 
-    /// Its last steady verdict: this run's, or else the one that it carries along.
+    /// Returns the last verdict that was not flaky: this run's, or else `last_verdict`.
     pub fn steady_verdict(&self) -> Option<CellVerdict> {
         [self.verdict(), self.last_verdict.clone()].into_iter().flatten().find(|own| !own.flaky)
     }
 
-    /// A pass or a failure that the case's XFAIL lines, or the baseline, did not foresee.
+    /// Whether this is a pass or a failure that the XFAIL lines, or the baseline, did not predict.
     pub fn is_unexpected(&self) -> bool {
         !self.expected && self.outcome().is_verdict()
     }

@@ -1,4 +1,4 @@
-//! One part of a grid that is split between machines.
+//! Describes one part of a grid that is split between machines.
 
 use std::str::FromStr;
 
@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 const MAX_SHARDS: usize = 10_000;
 
-/// `I/N`, counted from 1.
+/// Shard `index` of `count`, written `I/N` and counted from 1.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub index: usize,
     pub count: usize,
 }
 
-/// What a shard's run says of itself, so that `merge` can check it.
+/// What a run records about its shard, so that `merge` can check that the shards fit together.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Shard {
     #[serde(flatten)]
@@ -23,7 +23,7 @@ pub struct Shard {
     pub plan: String,
     /// How many cells the whole plan has.
     pub total: usize,
-    /// Where each of its own stands among them.
+    /// The index in the whole plan of each of this shard's cells.
     pub places: Vec<usize>,
 }
 

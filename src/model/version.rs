@@ -1,9 +1,11 @@
-//! Versions as people write them: `14`, `1.10`, `14.0.6`, `master`, or any other label.
+//! Parses and compares versions such as `14`, `1.10`, `14.0.6`, `master`, or any other label.
 
 use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use crate::support::text::regex;
 
 pub const MASTER: &str = "master";
 
@@ -19,7 +21,7 @@ pub fn is_numeric(version: &str) -> bool {
     digits.split('.').all(|part| part.parse::<u64>().is_ok())
 }
 
-/// Compares to as many parts as `bound` has. Labels that are not numbers have no order.
+/// Compares only as many parts as `bound` has. Labels that are not numbers have no order.
 pub fn compare(version: &str, bound: &str) -> Option<Ordering> {
     if version == bound {
         return Some(Ordering::Equal);
@@ -38,7 +40,7 @@ pub fn compare(version: &str, bound: &str) -> Option<Ordering> {
     }
 }
 
-/// Oldest first, then labels, then `master`.
+/// Sorts numbered versions oldest first, then other labels, then `master`.
 pub fn sort_key(version: &str) -> (bool, bool, Vec<u64>) {
     let numbers = numbers(version);
     (version == MASTER, numbers.is_empty(), numbers)
@@ -46,14 +48,11 @@ pub fn sort_key(version: &str) -> (bool, bool, Vec<u64>) {
 
 /// The newest of `releases` that `wanted` names, in full or by its first parts.
 pub fn newest_named<'a>(releases: &'a [String], wanted: &str) -> Option<&'a str> {
-    releases
-        .iter()
-        .map(String::as_str)
-        .filter(|release| compare(release, wanted) == Some(Ordering::Equal))
-        .max_by_key(|release| sort_key(release))
+    let is_named = |release: &&str| compare(release, wanted) == Some(Ordering::Equal);
+    releases.iter().map(String::as_str).filter(is_named).max_by_key(|release| sort_key(release))
 }
 
-/// The releases from one version to another, spelled to as many parts as those are.
+/// Lists the releases from `oldest` to `newest`, cut to as many parts as the longer of those has.
 pub fn between<'a>(
     releases: impl Iterator<Item = &'a str>,
     oldest: &str,
@@ -73,7 +72,7 @@ pub fn series(version: &str) -> &str {
     version.match_indices('.').nth(1).map_or(version, |(dot, _)| &version[..dot])
 }
 
-/// Whether no series of releases plainly lies between the two, so that "A to B" skips nothing.
+/// Whether the numbers leave no room for a release series between them, so "A to B" skips none.
 pub fn are_neighbours(older: &str, newer: &str) -> bool {
     let follows = |a: u64, b: u64| b.checked_sub(a) == Some(1);
     match (&numbers(older)[..], &numbers(newer)[..]) {
@@ -88,11 +87,10 @@ pub fn are_neighbours(older: &str, newer: &str) -> bool {
     }
 }
 
-/// The version in what a compiler printed about itself.
+/// Finds the version number in a compiler's `--version` output.
 pub fn find_in(output: &str) -> Option<&str> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [r"(?i)version:? v?(\d+(?:\.\d+)*)", r"(\d+(?:\.\d+)+)", r"\bv?(\d+)\b"]
-            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+        [r"(?i)version:? v?(\d+(?:\.\d+)*)", r"(\d+(?:\.\d+)+)", r"\bv?(\d+)\b"].map(regex)
     });
     PATTERNS.iter().find_map(|pattern| Some(pattern.captures(output)?.get(1)?.as_str()))
 }

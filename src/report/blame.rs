@@ -1,4 +1,4 @@
-//! The result of `blame`, for a terminal and as JSON.
+//! Formats the result of `blame`, for a terminal and as JSON.
 
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ impl BlameResult {
         lines.iter().map(|line| one_line(line) + "\n").collect()
     }
 
-    /// The keys of the pass are there even when no pass is named.
+    /// The keys `pass`, `index` and `unit` are always present, and null if no pass is named.
     pub fn to_json(&self) -> Value {
         let mut json = json!(self.blame);
         for key in ["pass", "index", "unit"] {

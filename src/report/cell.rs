@@ -1,4 +1,4 @@
-//! One recorded cell, for a terminal.
+//! Formats one recorded cell for a terminal.
 
 use std::fmt::Write;
 
@@ -10,17 +10,13 @@ impl ShownCell {
         let Self { run, row, evidence, .. } = self;
         let seen = &row.observation;
         let expectation = if row.is_unexpected() { ", unexpected" } else { "" };
+        let runs = format!("{}, {} failing, {} s each", seen.runs, seen.failures, seen.seconds);
         let fields = [
             ("cell", Some(row.position.to_string())),
             ("outcome", Some(format!("{}{expectation}", seen.outcome))),
             ("signature", seen.signature.clone()),
             ("reason", seen.reason.clone()),
-            (
-                "runs",
-                (seen.runs > 0).then(|| {
-                    format!("{}, {} failing, {} s each", seen.runs, seen.failures, seen.seconds)
-                }),
-            ),
+            ("runs", (seen.runs > 0).then_some(runs)),
             ("toolchain", Some(evidence.source.clone())),
             ("digest", row.digest.clone()),
             ("identity", Some(evidence.identity.clone())),

@@ -1,25 +1,24 @@
-//! Changes since a baseline, and their commits, in words.
+//! Describes the changes since a baseline, and the commits behind them.
 
 use std::collections::BTreeMap;
 
 use crate::model::{CellVerdict, Change, ChangeKind, Comparison, Culprit};
 use crate::support::digest::short;
+use crate::support::text::joined;
 
 impl Comparison {
     pub(super) fn headline(&self) -> String {
         let Some(run) = &self.run else {
             return "There is no baseline yet, so failures are judged by XFAIL.".to_owned();
         };
-        let counts: Vec<_> = (self.by_kind().into_iter())
-            .map(|(kind, changes)| format!("{} {}", changes.len(), kind))
-            .collect();
-        match counts[..] {
-            [] => format!("Nothing has changed since run {run}."),
-            _ => format!("Since run {run}: {}.", counts.join(", ")),
+        if self.changes.is_empty() {
+            return format!("Nothing has changed since run {run}.");
         }
+        let counts = self.by_kind().into_iter().map(|(kind, all)| format!("{} {kind}", all.len()));
+        format!("Since run {run}: {}.", joined(counts, ", "))
     }
 
-    /// Within a kind, those that fail the job come first.
+    /// Groups the changes by kind. Within a kind, those that fail the job come first.
     pub(super) fn by_kind(&self) -> BTreeMap<ChangeKind, Vec<&Change>> {
         let mut kinds = BTreeMap::<_, Vec<_>>::new();
         for fails in [true, false] {
@@ -34,16 +33,12 @@ impl Comparison {
 impl Change {
     /// Such as "was pass, now crash: SIGSEGV in fold".
     pub(super) fn describe(&self) -> String {
-        let state = |when: &str, steady_verdict: &Option<CellVerdict>| {
-            let steady_verdict = steady_verdict.as_ref()?;
-            let failure = steady_verdict.failure().map(|failure| failure.to_string());
-            Some(format!(
-                "{when} {}",
-                failure.unwrap_or_else(|| steady_verdict.outcome.to_string())
-            ))
+        let state = |when: &str, verdict: &CellVerdict| match verdict.failure() {
+            Some(failure) => format!("{when} {failure}"),
+            None => format!("{when} {}", verdict.outcome),
         };
-        let states = [state("was", &self.before), state("now", &self.after)];
-        states.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let before = self.before.iter().map(|verdict| state("was", verdict));
+        joined(before.chain(self.after.iter().map(|verdict| state("now", verdict))), ", ")
     }
 }
 

@@ -1,13 +1,14 @@
-//! The grid: a table for each toolchain, with a column for each version.
+//! Draws the grid: a table for each toolchain, with a column for each version.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::iter::once;
 
 use comfy_table::{Attribute, Cell, Color, ColumnConstraint, Table, Width, presets};
 use console::measure_text_width;
 
 use super::table::{WIDTH, wrap};
-use crate::model::{Outcome, Position, Row};
-use crate::support::text::{one_line, shorten};
+use crate::model::{Arch, Outcome, Position, Row};
+use crate::support::text::{joined, one_line, shorten};
 
 const MAX_LABEL_WIDTH: usize = 40;
 const MAX_VERSION_WIDTH: usize = 16;
@@ -30,7 +31,7 @@ fn symbol(outcome: Outcome) -> char {
 pub struct Sheet<'a> {
     pub toolchain: &'a str,
     pub versions: Vec<&'a str>,
-    /// Each with its label, and its cells by version.
+    /// Each line's label, and its cells by version.
     pub lines: Vec<(String, HashMap<&'a str, &'a Row>)>,
 }
 
@@ -48,11 +49,7 @@ pub fn tables(rows: &[Row]) -> String {
 }
 
 fn sheet(rows: &[Row]) -> Sheet<'_> {
-    let varies = |differs: fn(&Position, &Position) -> bool| {
-        rows.iter().any(|row| differs(&row.position, &rows[0].position))
-    };
-    let shows_arch =
-        varies(|a, b| a.arch != b.arch) || rows[0].position.arch != crate::model::Arch::HOST;
+    let shows_arch = rows.iter().any(|row| row.position.arch != Arch::HOST);
     let label = |position: &Position| {
         let mut words = vec![position.case.clone()];
         words.extend(position.opt.map(|level| level.to_string()));
@@ -64,17 +61,16 @@ fn sheet(rows: &[Row]) -> Sheet<'_> {
     let mut lines = BTreeMap::<_, (String, HashMap<&str, &Row>)>::new();
     for row in rows {
         let Position { case, version, opt, arch, assertions, axes, .. } = &row.position;
-        let line = lines
-            .entry((case, arch, assertions, axes, opt))
-            .or_insert_with(|| (label(&row.position), HashMap::new()));
-        line.1.insert(version, row);
+        let line = lines.entry((case, arch, assertions, axes, opt));
+        let (_, cells) = line.or_insert_with(|| (label(&row.position), HashMap::new()));
+        cells.insert(version, row);
     }
     let mut versions: Vec<_> = rows.iter().map(|row| row.position.version.as_str()).collect();
     versions.dedup();
     Sheet { toolchain: &rows[0].position.toolchain, versions, lines: lines.into_values().collect() }
 }
 
-/// More than one table, if the versions do not fit side by side.
+/// Draws a sheet as one table, or as several if its versions do not fit side by side.
 fn tables_of(Sheet { toolchain, versions, lines }: &Sheet) -> Vec<String> {
     let labels = lines.iter().map(|(label, _)| label.as_str()).chain([*toolchain]);
     let label_width = labels.map(measure_text_width).max().unwrap_or(0).min(MAX_LABEL_WIDTH);
@@ -84,24 +80,17 @@ fn tables_of(Sheet { toolchain, versions, lines }: &Sheet) -> Vec<String> {
         if console::colors_enabled() {
             table.enforce_styling();
         }
-        let titles = [one_line(toolchain)]
-            .into_iter()
-            .chain(versions.iter().map(|version| heading(version)));
+        let titles = once(one_line(toolchain)).chain(versions.iter().copied().map(heading));
         table.set_header(titles.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
         for (label, cells) in lines {
-            let marks = versions.iter().map(|version| {
-                cells.get(version).map_or_else(|| Cell::new(""), |row| coloured(row))
-            });
-            table.add_row([Cell::new(label)].into_iter().chain(marks));
+            let mark =
+                |version| cells.get(version).map_or_else(|| Cell::new(""), |row| coloured(row));
+            table.add_row(once(Cell::new(label)).chain(versions.iter().map(mark)));
         }
-        let widths = [label_width + 1]
-            .into_iter()
-            .chain(versions.iter().map(|version| column_width(version)));
+        let widths = once(label_width + 1).chain(versions.iter().copied().map(column_width));
         for (column, width) in table.column_iter_mut().zip(widths) {
-            let width = u16::try_from(width + 1).unwrap_or(u16::MAX);
-            column
-                .set_padding((0, 1))
-                .set_constraint(ColumnConstraint::Absolute(Width::Fixed(width)));
+            let width = Width::Fixed(u16::try_from(width + 1).unwrap_or(u16::MAX));
+            column.set_padding((0, 1)).set_constraint(ColumnConstraint::Absolute(width));
         }
         table.trim_fmt()
     };
@@ -156,7 +145,6 @@ fn coloured(row: &Row) -> Cell {
 pub fn legend(rows: &[Row]) -> String {
     let outcomes: BTreeSet<_> = rows.iter().map(Row::outcome).collect();
     let suffixes: BTreeSet<_> = rows.iter().filter_map(suffix).collect();
-    let entries =
-        outcomes.into_iter().map(|outcome| (symbol(outcome), outcome.name())).chain(suffixes);
-    entries.map(|(sign, meaning)| format!("{sign} {meaning}")).collect::<Vec<_>>().join(", ")
+    let outcomes = outcomes.into_iter().map(|outcome| (symbol(outcome), outcome.name()));
+    joined(outcomes.chain(suffixes).map(|(sign, meaning)| format!("{sign} {meaning}")), ", ")
 }

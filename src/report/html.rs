@@ -1,5 +1,5 @@
-//! A run as one page that needs no other file. Its script builds it from JSON, and only ever puts
-//! that in as text.
+//! Renders a run as a self-contained HTML page. The page's script builds it from JSON, and inserts
+//! that data only as text, never as markup.
 
 use anyhow::Result;
 use serde_json::json;
@@ -15,8 +15,8 @@ pub const HISTORY: usize = 30;
 pub fn render(run: &Run, history: &[Tally]) -> Result<String> {
     let since = run.header.baseline.as_ref();
     let changes = since.into_iter().flat_map(|since| since.by_kind().into_values().flatten());
-    let changes = changes.map(|change| json!({"kind": change.kind.to_string(), "cell": change.position.to_string(), "story": change.describe(), "fails": change.fails}));
-    let culprits = run.header.culprits.iter().map(|culprit| json!({"cell": culprit.position.to_string(), "failure": culprit.failure, "story": culprit.describe()}));
+    let changes = changes.map(|change| json!({"kind": change.kind.to_string(), "cell": change.position.to_string(), "description": change.describe(), "fails": change.fails}));
+    let culprits = run.header.culprits.iter().map(|culprit| json!({"cell": culprit.position.to_string(), "failure": culprit.failure, "description": culprit.describe()}));
     let sheets = grid::sheets(&run.cells).map(|sheet| {
         let lines = sheet.lines.iter().map(|(label, cells)| {
             let index = |version| run.cells.element_offset(*cells.get(version)?);

@@ -1,4 +1,4 @@
-//! A run as JUnit XML, with a test case for each cell.
+//! Renders a run as JUnit XML, with a test case for each cell.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -38,12 +38,12 @@ pub fn render(run: &Run) -> Result<String> {
     }
     let mut report = Report::new(one_line(&format!("firstbad {}", run.id)));
     report.add_test_suites(suites.into_values());
-    // XML has no way to write these two.
+    // XML does not allow these two characters, even escaped.
     let xml = report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     Ok(without_log_commands(&xml, "&#58;:", "#&#35;["))
 }
 
-/// A failure is what makes the exit status 1, so a known one is a success.
+/// Only a cell that makes the exit status 1 is a JUnit failure, so a known failure is a success.
 fn status(row: &Row, notes: &str) -> TestCaseStatus {
     let mut status = match row.outcome() {
         Outcome::Skipped | Outcome::Unavailable => TestCaseStatus::skipped(),
@@ -53,9 +53,8 @@ fn status(row: &Row, notes: &str) -> TestCaseStatus {
     };
     let words = row.observation.signature.as_ref().or(row.observation.reason.as_ref());
     status.set_type(row.outcome().name());
-    status.set_message(one_line(
-        words.map_or("it passes, though XFAIL says it fails", String::as_str),
-    ));
+    let message = words.map_or("it passes, though XFAIL says it fails", String::as_str);
+    status.set_message(one_line(message));
     if !notes.is_empty() {
         status.set_description(printable(notes));
     }

@@ -1,11 +1,11 @@
-//! A run as Markdown that fits GitHub's job summary.
+//! Renders a run as Markdown that fits in GitHub's job summary.
 
 use super::grid::{self, Sheet};
 use crate::model::{ChangeKind, Run};
 use crate::support::text::{one_line, printable, shorten};
 
-/// GitHub refuses a summary of more than 1 MiB. Each of the five sections gets a part of that, so
-/// that a long one cannot crowd out the others, and some is left for escapes at the output's edge.
+/// GitHub refuses a summary of more than 1 MiB. Each of the five sections gets a share of that, so
+/// that a long one cannot crowd out the others. The rest is for escapes that are added on output.
 const SECTION_BYTES: usize = 160 << 10;
 const MAX_FIELD_WIDTH: usize = 500;
 
@@ -15,12 +15,8 @@ pub fn render(run: &Run) -> String {
     let mut changes = Vec::new();
     if let Some(since) = &run.header.baseline {
         page += &format!("\n{}\n", text(&since.headline()));
-        for change in since
-            .by_kind()
-            .into_values()
-            .flatten()
-            .filter(|change| change.kind != ChangeKind::Broken)
-        {
+        let all = since.by_kind().into_values().flatten();
+        for change in all.filter(|change| change.kind != ChangeKind::Broken) {
             let (kind, place) = (change.kind, text(&change.position.to_string()));
             changes.push(format!("- **{kind}**: {place}; {}\n", text(&change.describe())));
         }
@@ -68,11 +64,8 @@ pub fn grid_lines(run: &Run) -> Vec<String> {
         lines.push(line([toolchain].iter().chain(&versions).map(|title| text(title)).collect()));
         lines.push(line(vec!["---".to_owned(); versions.len() + 1]));
         for (label, cells) in rows {
-            let marks =
-                versions.iter().map(|version| cells.get(version).map(|row| grid::mark(row)));
-            lines.push(line(
-                [text(&label)].into_iter().chain(marks.map(Option::unwrap_or_default)).collect(),
-            ));
+            let mark = |version| cells.get(version).map(|row| grid::mark(row)).unwrap_or_default();
+            lines.push(line([text(&label)].into_iter().chain(versions.iter().map(mark)).collect()));
         }
         lines.push("\n".to_owned());
     }
@@ -80,7 +73,7 @@ pub fn grid_lines(run: &Run) -> Vec<String> {
     lines
 }
 
-/// Anyone's words, as text in a paragraph, a list or a table.
+/// Escapes untrusted text for use in a paragraph, a list or a table.
 pub fn text(words: &str) -> String {
     let mut escaped = String::new();
     for c in shorten(&one_line(words), MAX_FIELD_WIDTH).chars() {
@@ -88,16 +81,14 @@ pub fn text(words: &str) -> String {
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",
             '&' => escaped += "&amp;",
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' | '@' => {
-                escaped.extend(['\\', c])
-            }
+            _ if r"\`*_[]|#~$@".contains(c) => escaped.extend(['\\', c]),
             _ => escaped.push(c),
         }
     }
     escaped
 }
 
-/// A run of backticks that the words cannot end.
+/// Returns a fence that is longer than any run of backticks in the text.
 fn fence(words: &str, shortest: usize) -> String {
     let longest = words.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(shortest.max(longest + 1))

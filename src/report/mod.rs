@@ -1,4 +1,4 @@
-//! A run, for people or for programs. Each format has a file, and this has the words they share.
+//! Formats results for people and programs. Each format has a file, and shared wording is here.
 
 mod bisect;
 mod blame;
@@ -24,7 +24,7 @@ impl Run {
         analysis::findings(&self.cells, listed)
     }
 
-    /// Where the broken cells are, by cause. One cause often breaks many.
+    /// Describes the broken cells, grouped by cause, since one cause often breaks many.
     fn faults(&self) -> Vec<(String, &str)> {
         let mut causes = BTreeMap::<_, Vec<_>>::new();
         for row in self.cells.iter().filter(|row| row.outcome() == Outcome::Broken) {
@@ -45,14 +45,12 @@ impl Run {
         let surprises = self.cells.iter().filter(|row| row.is_unexpected()).count();
         let any = |wanted: fn(Outcome) -> bool| self.cells.iter().map(Row::outcome).any(wanted);
         let has_baseline = self.header.baseline.as_ref().is_some_and(|since| since.run.is_some());
+        let has_faults =
+            any(|outcome| outcome == Outcome::Broken) || !self.header.unreadable.is_empty();
         match surprises {
             0 if !any(Outcome::is_verdict) => "No cell has a verdict".to_owned(),
             0 if has_baseline => "Nothing newly failing".to_owned(),
-            0 if any(|outcome| outcome == Outcome::Broken)
-                || !self.header.unreadable.is_empty() =>
-            {
-                "All that ran as expected".to_owned()
-            }
+            0 if has_faults => "All that ran as expected".to_owned(),
             0 => "All as expected".to_owned(),
             _ if has_baseline => counted(surprises, "new failure"),
             _ => format!("{surprises} unexpected"),

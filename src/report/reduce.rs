@@ -1,4 +1,4 @@
-//! The result of `reduce`, for a terminal.
+//! Formats the result of `reduce` for a terminal.
 
 use crate::support::text::{counted, one_line};
 use crate::workflow::reduce::{Culprits, ReduceResult, Reduced};

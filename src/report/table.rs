@@ -1,16 +1,16 @@
-//! A run, for a terminal.
+//! Formats a run for a terminal.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use console::style;
 
 use super::grid;
-use crate::model::{ChangeKind, Run};
+use crate::model::{ChangeKind, Culprit, Run};
 use crate::support::text::{one_line, shorten};
 
 pub(super) const WIDTH: usize = 100;
 
-/// Of each kind of change that does not fail the job.
+/// How many changes of each kind are listed. Those that fail the job are always listed.
 const MAX_CHANGES: usize = 20;
 
 /// `show` is the start of a command that shows one cell.
@@ -18,7 +18,7 @@ pub fn render(run: &Run, show: &str) -> String {
     paragraphs([grid::tables(&run.cells), findings(run), conclusion(run, show)])
 }
 
-/// Like [`render`], but a night on which no verdict has changed goes without the grid.
+/// Like [`render`], but leaves out the grid if no verdict has changed since the baseline.
 pub fn news(run: &Run, show: &str) -> String {
     let is_quiet = run.header.baseline.as_ref().is_some_and(|since| {
         since.run.is_some() && since.changes.iter().all(|change| change.kind == ChangeKind::Broken)
@@ -29,17 +29,12 @@ pub fn news(run: &Run, show: &str) -> String {
 fn conclusion(run: &Run, show: &str) -> String {
     let reused = run.cells.iter().filter(|row| row.cached).count();
     let shard = run.header.shard.as_ref().map(|shard| format!(", shard {}", shard.part));
+    let (counts, judgement, id) = (wrap(&run.counts()), run.judgement(), one_line(&run.id));
     paragraphs([
         if run.header.baseline.is_some() { changes(run, show) } else { surprises(run, show) },
         culprits(run),
         faults(run),
-        format!(
-            "{}\n{}. {reused} reused. Run {}{}.\n",
-            wrap(&run.counts()),
-            run.judgement(),
-            one_line(&run.id),
-            shard.unwrap_or_default()
-        ),
+        format!("{counts}\n{judgement}. {reused} reused. Run {id}{}.\n", shard.unwrap_or_default()),
     ])
 }
 
@@ -47,7 +42,7 @@ pub fn difference(run: &Run, show: &str) -> String {
     paragraphs([changes(run, show), culprits(run), faults(run)])
 }
 
-/// What someone has to see even when the run itself is printed as JSON.
+/// Returns the messages that the user must see even when the run itself is printed as JSON.
 pub fn alerts(run: &Run) -> String {
     let headline = run.header.baseline.as_ref().map(|since| since.headline() + "\n");
     headline.unwrap_or_default() + &culprits(run) + &console::strip_ansi_codes(&faults(run))
@@ -55,6 +50,11 @@ pub fn alerts(run: &Run) -> String {
 
 fn paragraphs<const N: usize>(texts: [String; N]) -> String {
     texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// Formats a heading with one indented line of untrusted text below it.
+fn entry(title: impl Display, subject: impl Display, detail: &str) -> String {
+    format!("{title}: {}\n    {}\n", one_line(&subject.to_string()), one_line(detail))
 }
 
 fn findings(run: &Run) -> String {
@@ -71,8 +71,7 @@ fn surprises(run: &Run, show: &str) -> String {
     let mut text = String::new();
     for row in run.cells.iter().filter(|row| row.is_unexpected()) {
         let title = style(format!("unexpected {}", row.outcome())).red().bold();
-        let _ = writeln!(text, "{title}: {}", one_line(&row.position.to_string()));
-        let _ = writeln!(text, "    {}", one_line(&format!("{show} {}", row.position.selector())));
+        text += &entry(title, &row.position, &format!("{show} {}", row.position.selector()));
     }
     text
 }
@@ -80,15 +79,13 @@ fn surprises(run: &Run, show: &str) -> String {
 fn changes(run: &Run, show: &str) -> String {
     let Some(since) = &run.header.baseline else { return String::new() };
     let mut text = wrap(&since.headline()) + "\n";
-    for (kind, changes) in
-        since.by_kind().into_iter().filter(|(kind, _)| *kind != ChangeKind::Broken)
-    {
+    let kinds = since.by_kind().into_iter();
+    for (kind, changes) in kinds.filter(|(kind, _)| *kind != ChangeKind::Broken) {
         let listed = changes.iter().filter(|change| change.fails).count().max(MAX_CHANGES);
         for change in changes.iter().take(listed) {
             let title = style(kind).bold();
             let title = if change.fails { title.red() } else { title };
-            let _ = writeln!(text, "{title}: {}", one_line(&change.position.to_string()));
-            let _ = writeln!(text, "    {}", one_line(&change.describe()));
+            text += &entry(title, &change.position, &change.describe());
             if change.fails {
                 let command = format!("{show} {}", change.position.selector());
                 let _ = writeln!(text, "    {}", one_line(&command));
@@ -102,34 +99,24 @@ fn changes(run: &Run, show: &str) -> String {
 }
 
 fn culprits(run: &Run) -> String {
-    let mut text = String::new();
-    for culprit in &run.header.culprits {
-        let _ =
-            writeln!(text, "{}", one_line(&format!("{}: {}", culprit.position, culprit.failure)));
-        let _ = writeln!(text, "    {}", one_line(&culprit.describe()));
-    }
-    text
+    let describe = |culprit: &Culprit| {
+        entry(one_line(&culprit.position.to_string()), &culprit.failure, &culprit.describe())
+    };
+    run.header.culprits.iter().map(describe).collect()
 }
 
 fn faults(run: &Run) -> String {
     let title = style("broken").yellow().bold();
-    let fault = |(place, cause): (String, &str)| {
-        format!("{title}: {}\n    {}\n", one_line(&place), one_line(cause))
-    };
-    run.faults().into_iter().map(fault).collect()
+    run.faults().into_iter().map(|(place, cause)| entry(&title, place, cause)).collect()
 }
 
 /// Breaks a long line after its commas.
 pub(super) fn wrap(line: &str) -> String {
     let mut lines = vec![String::new()];
     for clause in one_line(line).split_inclusive(", ") {
+        let fits = |line: &str| console::measure_text_width(&format!("{line}{clause}")) <= WIDTH;
         match lines.last_mut() {
-            Some(last)
-                if last.is_empty()
-                    || console::measure_text_width(&format!("{last}{clause}")) <= WIDTH =>
-            {
-                *last += clause
-            }
+            Some(last) if last.is_empty() || fits(last) => *last += clause,
             _ => lines.push(format!("  {clause}")),
         }
     }

@@ -1,4 +1,4 @@
-//! A bug report, ready to paste.
+//! Formats the result of `triage` as a bug report that is ready to paste.
 
 use super::markdown::{block, code, grid_lines, text};
 use crate::model::Position;
@@ -6,7 +6,7 @@ use crate::support::text::{counted, without_middle};
 use crate::workflow::blame::Blame;
 use crate::workflow::triage::{Omission, Small, Triage};
 
-/// GitHub takes 65,536 characters in an issue.
+/// GitHub allows at most 65,536 characters in an issue.
 const MAX_CASE_BYTES: usize = 32 << 10;
 
 impl Triage {
@@ -58,20 +58,15 @@ impl Triage {
         if !self.not_done.is_empty() {
             let line =
                 |Omission { step, reason }: &Omission| format!("- {step}: {}\n", text(reason));
-            sections.push(format!(
-                "## Not done\n\n{}",
-                self.not_done.iter().map(line).collect::<String>()
-            ));
+            let lines: String = self.not_done.iter().map(line).collect();
+            sections.push(format!("## Not done\n\n{lines}"));
         }
         sections.join("\n")
     }
 
     fn compiler(&self) -> String {
         let Position { toolchain, arch, assertions, .. } = &self.cell;
-        format!(
-            "{toolchain} {} on {arch}{}",
-            self.release,
-            if *assertions { ", built with assertions" } else { "" }
-        )
+        let build = if *assertions { ", built with assertions" } else { "" };
+        format!("{toolchain} {} on {arch}{build}", self.release)
     }
 }

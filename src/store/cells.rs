@@ -1,4 +1,4 @@
-//! Each run's judgement of its cells, looked up by position.
+//! Stores each run's rows, and looks them up by position.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,7 +8,7 @@ use rusqlite::params;
 use super::{ObservationId, Store, json};
 use crate::model::{CellVerdict, Position, Row};
 
-/// A row, with where it is recorded.
+/// A row, with the run and the observation that it belongs to.
 pub struct RecordedCell {
     pub run: String,
     pub row: Row,
@@ -48,13 +48,13 @@ impl Store {
         )
     }
 
-    /// In the plan's order.
+    /// Returns a run's cells in the order of its plan.
     pub(super) fn cells_of(&self, run: &str) -> Result<Vec<RecordedCell>> {
         let query = "SELECT run, cell, observation FROM cells WHERE run = ? ORDER BY ordinal";
         self.read(query, [run], recorded)
     }
 
-    /// How a cell stood when it was last recorded.
+    /// Returns a cell's last verdict that was not flaky, according to its latest record.
     pub fn steady_verdict(&self, position: &Position) -> Result<Option<CellVerdict>> {
         let latest: Vec<Row> = self.read(
             "SELECT cell FROM cells WHERE case_name = ? AND position = ? ORDER BY id DESC LIMIT 1",
@@ -68,7 +68,7 @@ impl Store {
         self.read("SELECT position FROM cells GROUP BY case_name, position", [], |row| json(row, 0))
     }
 
-    /// The seconds of the cells that have been seen to take long.
+    /// Returns, for each cell that has ever taken half a second or more, the latest such duration.
     pub fn long_cells(&self) -> Result<HashMap<Position, f64>> {
         self.read(
             "SELECT position, seconds, max(id) FROM cells WHERE seconds >= 0.5 GROUP BY position",
@@ -79,9 +79,6 @@ impl Store {
 }
 
 fn recorded(row: &rusqlite::Row) -> Result<RecordedCell> {
-    Ok(RecordedCell {
-        run: row.get(0)?,
-        row: json(row, 1)?,
-        observation: ObservationId(row.get(2)?),
-    })
+    let observation = ObservationId(row.get(2)?);
+    Ok(RecordedCell { run: row.get(0)?, row: json(row, 1)?, observation })
 }

@@ -1,4 +1,4 @@
-//! The history of runs, in SQLite.
+//! Keeps the history of runs in SQLite.
 
 mod cells;
 mod observations;
@@ -62,7 +62,7 @@ const TABLES: &str = "
 pub struct Store {
     connection: Connection,
     path: PathBuf,
-    /// Locked by all who use the store, and by one alone to prune it.
+    /// Every user of the store holds a shared lock on this folder. Pruning takes an exclusive one.
     folder: File,
 }
 
@@ -92,7 +92,7 @@ impl Store {
         })
     }
 
-    /// For commands that only read, and should leave no file behind.
+    /// Opens the store without creating it, for commands that only read.
     pub fn open_if_present(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(FILE_NAME);
         let open = || match is_writable(&path) {
@@ -127,7 +127,7 @@ fn json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> Result<T> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
 }
 
-/// SQLite writes to the file, and keeps others beside it.
+/// Checks both the file and its folder, because SQLite creates journal files beside the database.
 fn is_writable(path: &Path) -> bool {
     let is_open = |path: &Path| !path.exists() || access(path, AccessFlags::W_OK).is_ok();
     is_open(path) && is_open(&path.with_file_name("."))
@@ -136,28 +136,24 @@ fn is_writable(path: &Path) -> bool {
 fn read_only(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
     let connection = if path.with_extension("sqlite-shm").exists() {
-        // Someone may be writing, and SQLite keeps in step with them through that file.
+        // Another process may be writing, and SQLite synchronizes with it through the `-shm` file.
         Connection::open_with_flags(path, flags)?
     } else if path.with_extension("sqlite-wal").exists() {
-        // With no locks, SQLite reads the log without having to make that file.
+        // Without locking, SQLite can read the write-ahead log without creating the `-shm` file.
         let connection = Connection::open_with_flags_and_vfs(path, flags, "unix-none")?;
         connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
         connection
     } else {
-        let url = Url::from_file_path(std::path::absolute(path)?)
-            .ok()
-            .context("its path is not usable")?;
-        Connection::open_with_flags(
-            format!("{url}?immutable=1"),
-            flags | OpenFlags::SQLITE_OPEN_URI,
-        )?
+        let url = Url::from_file_path(std::path::absolute(path)?).ok();
+        let url = format!("{}?immutable=1", url.context("its path is not usable")?);
+        Connection::open_with_flags(url, flags | OpenFlags::SQLITE_OPEN_URI)?
     };
     connection.busy_timeout(Duration::from_secs(60))?;
     format(&connection)?;
     Ok(connection)
 }
 
-/// The store's format, unless it is too new to read. An empty file has format 0.
+/// Returns the store's format, or an error if it is too new to read. An empty file has format 0.
 fn format(connection: &Connection) -> Result<i64> {
     let found = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(

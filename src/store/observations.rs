@@ -1,4 +1,4 @@
-//! What was seen, under the key that it is reused by.
+//! Stores observations and single bisect runs, under the keys by which they are reused.
 
 use anyhow::Result;
 use rusqlite::{OptionalExtension, params};
@@ -10,13 +10,12 @@ use crate::model::{Evidence, Failure, Observation};
 pub struct ObservationId(pub(super) i64);
 
 impl Store {
-    /// The latest observation under a key, if it is of `runs` runs or more.
+    /// Returns the latest observation under a key, if it covers at least `runs` runs.
     pub fn reusable(&self, key: &str, runs: usize) -> Result<Option<(ObservationId, Observation)>> {
-        let mut query = self.connection.prepare_cached(
-            "SELECT id, result FROM observations WHERE key = ? ORDER BY id DESC LIMIT 1",
-        )?;
-        let found =
-            query.query_row([key], |row| Ok((row.get(0)?, row.get::<_, String>(1)?))).optional()?;
+        let query = "SELECT id, result FROM observations WHERE key = ? ORDER BY id DESC LIMIT 1";
+        let mut query = self.connection.prepare_cached(query)?;
+        let found: Option<(i64, String)> =
+            query.query_row([key], |row| row.try_into()).optional()?;
         let Some((id, result)) = found else { return Ok(None) };
         let observation: Observation = serde_json::from_str(&result)?;
         Ok((observation.runs >= runs).then_some((ObservationId(id), observation)))
@@ -39,22 +38,15 @@ impl Store {
 
     pub fn evidence(&self, id: ObservationId) -> Result<Evidence> {
         let query = "SELECT command, log, source, identity FROM observations WHERE id = ?";
-        Ok(self.connection.prepare_cached(query)?.query_row([id.0], |row| {
-            Ok(Evidence {
-                command: row.get(0)?,
-                log: row.get(1)?,
-                source: row.get(2)?,
-                identity: row.get(3)?,
-            })
-        })?)
+        let mut query = self.connection.prepare_cached(query)?;
+        let (command, log, source, identity) = query.query_row([id.0], |row| row.try_into())?;
+        Ok(Evidence { command, log, source, identity })
     }
 
     /// Records one run of a bisect. `None` is a pass.
     pub fn add_trial(&self, key: &str, failure: Option<&Failure>) -> Result<()> {
-        self.write(
-            "INSERT INTO trials (key, failure) VALUES (?, ?)",
-            params![key, serde_json::to_string(&failure)?],
-        )
+        let failure = serde_json::to_string(&failure)?;
+        self.write("INSERT INTO trials (key, failure) VALUES (?, ?)", [key, &failure])
     }
 
     pub fn trials(&self, key: &str) -> Result<Vec<Option<Failure>>> {

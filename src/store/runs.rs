@@ -1,4 +1,4 @@
-//! Whole runs: recording, finding and pruning them.
+//! Records, finds and prunes whole runs.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::SystemTime;
@@ -36,7 +36,7 @@ pub struct Tally {
     pub cases: BTreeMap<String, BTreeMap<String, u32>>,
 }
 
-/// What pruning leaves.
+/// The age and the total size of the runs that pruning keeps.
 pub struct Retention {
     pub since: SystemTime,
     pub bytes: u64,
@@ -86,7 +86,7 @@ impl Store {
         Ok(Some(Run { format: FORMAT, id: id.to_owned(), header, cells, evidence }))
     }
 
-    /// Oldest first.
+    /// Lists all runs, oldest first.
     pub fn runs(&self) -> Result<Vec<RunSummary>> {
         let query = "SELECT id, header ->> 'started', finished IS NOT NULL,
                 (header ->> '$.shard.index') || '/' || (header ->> '$.shard.count'),
@@ -108,10 +108,11 @@ impl Store {
         })
     }
 
-    /// The runs that `latest` stands for as a job's baseline, the one that counts most first.
+    /// Returns the runs that `--baseline latest` means for a nightly job, highest priority first.
     ///
-    /// That is the job's last night whose changes were printed. A job that has had none takes the
-    /// last nights of other jobs, then the last plain run of its own cells or of the default grid.
+    /// Normally that is the job's last run whose changes were printed. A new job uses the last run
+    /// of each other nightly job, then the last ordinary run of its own cells or of the default
+    /// grid.
     pub fn baselines(&self, scope: &Scope) -> Result<Vec<RunSummary>> {
         let (mut nights, mut plain) = self.last_of_each_scope()?;
         if nights.iter().any(|night| night.scope == *scope) {
@@ -123,7 +124,7 @@ impl Store {
         Ok(nights.into_iter().chain(plain).collect())
     }
 
-    /// The last night and the last plain run of each scope, newest first.
+    /// Returns the last nightly run and the last ordinary run of each scope, newest first.
     fn last_of_each_scope(&self) -> Result<(Vec<RunSummary>, Vec<RunSummary>)> {
         let mut seen = HashSet::new();
         let runs =
@@ -159,10 +160,13 @@ impl Store {
         Ok(self.connection.query_row(query, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
     }
 
-    /// Removes the oldest runs, and returns them. The latest run stays, and so do the last
-    /// baseline that was used and each job's last night.
+    /// Removes the oldest runs, and returns them. It keeps the latest run, the last baseline that
+    /// was used, and each nightly job's last run.
     pub fn prune(&self, retention: &Retention) -> Result<Vec<RunSummary>> {
-        ensure!(super::is_writable(&self.path), "{} is read-only", self.path.display());
+        let path = self.path.display();
+        ensure!(super::is_writable(&self.path), "{path} is read-only");
+        let is_locked = self.folder.try_lock().is_ok();
+        ensure!(is_locked, "another firstbad is using {path}; try again when it has ended");
         ensure!(
             self.folder.try_lock().is_ok(),
             "another firstbad is using {}; try again when it has ended",
@@ -199,7 +203,7 @@ impl Store {
 }
 
 impl RunSummary {
-    /// Whether it can serve as a baseline.
+    /// Whether the run finished and is not a shard, so that it can serve as a baseline.
     pub fn is_whole(&self) -> bool {
         self.finished && self.shard.is_none()
     }

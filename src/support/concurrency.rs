@@ -1,4 +1,4 @@
-//! Small aids for work that is shared or that blocks.
+//! Runs blocking work off the event loop, and shares one computation between concurrent callers.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ pub async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await?
 }
 
-/// Works out each key's value once, however many ask for it at a time.
+/// Computes each key's value once, even if several callers ask for it at the same time.
 pub struct OnceMap<K, V>(RefCell<HashMap<K, Rc<OnceCell<V>>>>);
 
 impl<K, V> Default for OnceMap<K, V> {
@@ -29,7 +29,7 @@ impl<K: Eq + Hash, V: Clone> OnceMap<K, V> {
         cell.get_or_init(|| work).await.clone()
     }
 
-    /// A failure is not kept, so the next to ask tries again.
+    /// An error is not cached, so the next caller tries again.
     pub async fn try_get(&self, key: K, work: impl Future<Output = Result<V>>) -> Result<V> {
         let cell = self.0.borrow_mut().entry(key).or_default().clone();
         cell.get_or_try_init(|| work).await.cloned()

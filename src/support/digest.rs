@@ -1,4 +1,4 @@
-//! SHA-256 of values, files and folders.
+//! Computes SHA-256 digests of values, files and folders.
 
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -12,16 +12,18 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
+use super::files::is_among;
+
 pub fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// Goes through JSON, which keeps neighbouring fields apart.
+/// Hashes the value's JSON, so that the boundaries between fields affect the digest.
 pub fn of(value: &impl Serialize) -> String {
     of_bytes(serde_json::to_vec(value).expect("hashed values have text keys and UTF-8 paths"))
 }
 
-/// Enough of a digest or commit to tell it from others in a name or a message.
+/// Abbreviates a digest or a commit hash for use in a name or a message.
 pub fn short(digest: &str) -> &str {
     digest.get(..12).unwrap_or(digest)
 }
@@ -42,21 +44,19 @@ pub type Memo = HashMap<String, String>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Links {
-    /// A link counts as what it leads to.
+    /// Hash the file that a symbolic link points to.
     Follow,
-    /// A link counts as its own text.
+    /// Hash the path that a symbolic link contains.
     Keep,
 }
 
-/// Hashes the names, modes and contents below `root`, but for `.git` and what is `skipped`. Only
-/// files that changed since `memo` was made are read, and it is brought up to date.
+/// Hashes the names, modes and contents below `root`, except for `.git` and the `skipped` paths.
+/// Reads only the files that changed since `memo` was filled, and updates it.
 pub fn of_tree(root: &Path, links: Links, skipped: &[PathBuf], memo: &mut Memo) -> Result<String> {
     let known = std::mem::take(memo);
     let mut hasher = Sha256::new();
     let walk = WalkDir::new(root).follow_links(links == Links::Follow).sort_by_file_name();
-    let counts = |entry: &DirEntry| {
-        entry.file_name() != ".git" && !skipped.iter().any(|path| path == entry.path())
-    };
+    let counts = |entry: &DirEntry| entry.file_name() != ".git" && !is_among(entry, skipped);
     for entry in walk.into_iter().filter_entry(counts) {
         let entry = match entry {
             Ok(entry) => entry,
@@ -91,10 +91,9 @@ fn is_out_of_reach(error: &walkdir::Error) -> bool {
     error.io_error().and_then(io::Error::raw_os_error).is_none_or(|code| codes.contains(&code))
 }
 
-/// Uses the change time, which no build tool can set back as it can the modification time.
+/// Identifies a version of a file by its ctime, which build tools cannot set back, unlike mtime.
 fn stamp(file: &Metadata) -> String {
-    let (inode, size) = (file.ino(), file.size());
-    format!("{inode}:{size}:{}.{}", file.ctime(), file.ctime_nsec())
+    format!("{}:{}:{}.{}", file.ino(), file.size(), file.ctime(), file.ctime_nsec())
 }
 
 /// A file that changed within the clock's resolution may change again under the same stamp.

@@ -1,4 +1,4 @@
-//! Whole folders: removing, copying and measuring them.
+//! Removes, copies, measures and resolves files and folders.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-/// Removes whatever is at `path`, even folders that their maker left closed.
+/// Removes whatever is at `path`, even folders that lack read or write permission.
 pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(file) if file.is_dir() => fs::remove_dir_all(path).or_else(|_| {
@@ -21,7 +21,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Lets its owner list and change a folder.
+/// Gives a folder's owner permission to list and change it.
 pub fn open_up(folder: &Path) -> io::Result<()> {
     let file = fs_err::symlink_metadata(folder)?;
     if file.is_dir() && file.mode() & 0o700 != 0o700 {
@@ -41,14 +41,15 @@ pub fn renew(path: &Path) -> io::Result<()> {
     fs_err::create_dir_all(path)
 }
 
-/// Everything at or below `root`, but nothing at or below a path in `skipped`.
+/// Lists `root` and everything below it, except for the `skipped` paths and their contents.
 pub fn walk(root: &Path, skipped: &[PathBuf]) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
-    WalkDir::new(root)
-        .into_iter()
-        .filter_entry(|entry| !skipped.iter().any(|path| path == entry.path()))
+    WalkDir::new(root).into_iter().filter_entry(|entry| !is_among(entry, skipped))
 }
 
-/// Copies files, folders and links.
+pub fn is_among(entry: &DirEntry, paths: &[PathBuf]) -> bool {
+    paths.iter().any(|path| path == entry.path())
+}
+
 pub fn copy_tree(from: &Path, to: &Path, skipped: &[PathBuf]) -> Result<()> {
     for entry in walk(from, skipped) {
         let entry = entry?;
@@ -69,19 +70,19 @@ pub fn size(path: &Path) -> u64 {
     files.map(|file| file.blocks() * 512).sum()
 }
 
-/// The bytes that can still be written to the file system of a path.
+/// Returns the number of free bytes on the file system that holds `path`.
 pub fn free_space(path: &Path) -> Result<u64> {
     let disk = nix::sys::statvfs::statvfs(path)?;
     Ok(disk.blocks_available() * disk.fragment_size())
 }
 
-/// When something at the top of a folder last changed.
+/// Returns the latest modification time in the top two levels of a folder.
 pub fn last_change(path: &Path) -> Option<std::time::SystemTime> {
     let entries = WalkDir::new(path).max_depth(2).into_iter().flatten();
     entries.filter_map(|entry| entry.metadata().ok()?.modified().ok()).max()
 }
 
-/// Readers see the old contents or the new, never a part.
+/// Replaces a file so that readers see the old contents or the new, never a partial write.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let draft = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
@@ -90,7 +91,7 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     Ok(draft.persist(path).map(drop)?)
 }
 
-/// The last bytes of a regular file, as text. Empty if there is none.
+/// Returns the last `length` bytes of a regular file as text, or nothing if it cannot be read.
 pub fn tail(path: &Path, length: u64) -> String {
     let mut bytes = Vec::new();
     if let Some(Ok(mut file)) = path.is_file().then(|| fs::File::open(path)) {
@@ -112,8 +113,8 @@ pub fn is_system(path: &Path) -> bool {
     folders.iter().any(|folder| path.starts_with(folder))
 }
 
-/// What the links below `root` lead to outside it, so that a container can be given that too.
-/// A program brings the prefix that it is installed in. The system's own folders are left out.
+/// Lists the targets of links that point out of `root`, so that a container can mount them too. For
+/// a program in `bin`, lists its whole install prefix. System folders are left out.
 pub fn link_targets(root: &Path) -> Vec<PathBuf> {
     const MAX_ENTRIES: usize = 200_000;
     let entries =
@@ -132,7 +133,7 @@ pub fn link_targets(root: &Path) -> Vec<PathBuf> {
     targets
 }
 
-/// A path from the matrix, which may start at `base` or at `~`, with no links left in it.
+/// Canonicalizes a path from the matrix, which may be relative to `base` or start with `~/`.
 pub fn resolve(base: &Path, path: &str) -> Result<PathBuf> {
     let joined = match (path.strip_prefix("~/"), dirs::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),

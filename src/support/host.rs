@@ -1,4 +1,4 @@
-//! Facts about this machine that can change a result.
+//! Reads the properties of this machine that can change a result.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -18,7 +18,7 @@ pub struct Cpu {
 pub static CPU: LazyLock<Cpu> =
     LazyLock::new(|| Cpu::parse(&std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default()));
 
-/// Words that stay valid in a condition on a machine that lacks the feature.
+/// Features that a condition may name, without a warning, on a machine that lacks them.
 const WELL_KNOWN_FEATURES: &str = "adx aes amx_bf16 amx_int8 amx_tile asimd atomics avx avx2 \
     avx512_bf16 avx512_fp16 avx512_vbmi2 avx512_vnni avx512bw avx512cd avx512dq avx512f \
     avx512ifma avx512vbmi avx512vl avx_vnni bf16 bmi1 bmi2 crc32 f16c fma gfni i8mm lzcnt mmx \
@@ -64,15 +64,13 @@ fn kernel_spelling(feature: &str) -> String {
     feature.replace(['.', '-'], "_")
 }
 
-/// The user's environment, less what a task gets for itself and what would mislead git in it.
+/// Returns the user's environment without the variables that each task sets for itself, and without
+/// `GIT_*`, which would point git in the task at the wrong repository.
 pub fn environment() -> BTreeMap<String, String> {
     let readable = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    readable
-        .filter(|(name, _)| {
-            !["HOME", "TMPDIR", "SCRATCH"].contains(&name.as_str()) && !name.starts_with("GIT_")
-        })
-        .collect()
+    let is_per_task = |name: &str| ["HOME", "TMPDIR", "SCRATCH"].contains(&name);
+    readable.filter(|(name, _)| !is_per_task(name) && !name.starts_with("GIT_")).collect()
 }
 
 pub fn cores() -> usize {
@@ -85,7 +83,7 @@ pub fn memory() -> u64 {
     nix::sys::sysinfo::sysinfo().map_or(u64::MAX, |info| info.ram_total())
 }
 
-/// What is free for cells now, within the limit of this process's own container or batch task.
+/// Returns the memory that is free now, capped by the limits of this process's cgroups.
 pub fn available_memory() -> u64 {
     let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
     let available = Meminfo::current().ok().and_then(|info| info.mem_available);
@@ -103,10 +101,12 @@ pub fn available_memory() -> u64 {
     limits.into_iter().min().unwrap_or(u64::MAX)
 }
 
-/// Changes when the system's programs or libraries do, as far as its package manager knows.
+/// Returns a digest that changes when the package manager updates system programs or libraries.
 pub fn system_identity() -> String {
-    let witnesses = ["/etc/os-release", "/etc/ld.so.cache", "/usr/bin", "/usr/local/bin"];
-    digest::of(&witnesses.map(|path| std::fs::metadata(path).and_then(|file| file.modified()).ok()))
+    let indicators = ["/etc/os-release", "/etc/ld.so.cache", "/usr/bin", "/usr/local/bin"];
+    digest::of(
+        &indicators.map(|path| std::fs::metadata(path).and_then(|file| file.modified()).ok()),
+    )
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Helpers that know nothing about compilers.
+//! General utilities that know nothing about compilers.
 
 pub mod concurrency;
 pub mod digest;

@@ -1,4 +1,4 @@
-//! What is going on, on standard error: bars on a terminal, plain lines elsewhere.
+//! Shows progress on standard error, as bars on a terminal and as plain lines elsewhere.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -15,12 +15,12 @@ pub struct Progress {
     bars: MultiProgress,
 }
 
-/// Something under way. Its bar goes when it is dropped.
+/// An operation in progress. Dropping it removes its bar.
 pub struct Activity {
     bar: ProgressBar,
 }
 
-/// Counts cells.
+/// A progress bar that counts finished cells.
 pub struct Tally<'a> {
     progress: &'a Progress,
     activity: Activity,
@@ -29,12 +29,13 @@ pub struct Tally<'a> {
 
 impl Progress {
     pub fn new() -> Self {
-        // All of them draw on one terminal. Bars are hidden if standard error is not a terminal.
+        // Every `Progress` shares one terminal. Bars are hidden if standard error is not a
+        // terminal.
         static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
         Self { bars: BARS.clone() }
     }
 
-    /// A line that stays. Nobody may be reading, and that is no error.
+    /// Prints a permanent line above the bars. A closed standard error is ignored.
     pub fn say(&self, message: impl Display) {
         let message = inert(&printable(&message.to_string()));
         let _ = self.bars.suspend(|| writeln!(io::stderr(), "{message}"));
@@ -77,7 +78,7 @@ impl Progress {
     }
 }
 
-/// Lets the lines of `--verbose` be printed above the bars, and made harmless like any others.
+/// Prints `--verbose` output above the bars, escaped like any other message.
 impl Write for Progress {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         self.say(String::from_utf8_lossy(line).trim_end());
@@ -99,7 +100,7 @@ impl Activity {
         self.bar.set_length(total);
     }
 
-    /// The bar alone, for another thread to advance.
+    /// Returns a handle to the bar, which another thread can advance.
     pub fn counter(&self) -> ProgressBar {
         self.bar.clone()
     }
@@ -121,11 +122,8 @@ impl Tally<'_> {
         bar.inc(1);
         if self.progress.bars.is_hidden() && self.last_line.elapsed() >= Duration::from_secs(10) {
             self.last_line = Instant::now();
-            self.progress.say(format_args!(
-                "{} of {} cells done",
-                bar.position(),
-                bar.length().unwrap_or(0)
-            ));
+            let (done, total) = (bar.position(), bar.length().unwrap_or(0));
+            self.progress.say(format_args!("{done} of {total} cells done"));
         }
     }
 }

@@ -1,8 +1,20 @@
-//! Keeping other people's text harmless in a terminal or a shell.
+//! Escapes untrusted text for terminals, CI logs and shells, and shortens it for messages.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
-/// Spells out control characters, so that text cannot steer a terminal. Lines and tabs stay.
+use regex::Regex;
+
+/// Compiles a pattern that is written in the source code, and so is known to be valid.
+pub fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// Escapes control characters other than newline and tab, so that text cannot control a terminal.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
@@ -20,8 +32,8 @@ pub fn one_line(text: &str) -> String {
     printable(text).replace('\n', r"\n").replace('\t', " ")
 }
 
-/// Keeps a CI log from taking text for a command of its own. GitHub's start a line with `::`, and
-/// the older kind has `##[` anywhere. Each is replaced by a spelling that suits the format.
+/// Stops GitHub Actions from reading text as a workflow command: a line that starts with `::`, or
+/// the older `##[` anywhere. The caller gives replacements that suit its output format.
 pub fn without_log_commands(text: &str, colons: &str, hashes: &str) -> String {
     let line = |line: &str| match line.trim_start().starts_with("::") {
         true => line.replacen("::", colons, 1),
@@ -35,7 +47,7 @@ pub fn inert(text: &str) -> String {
     without_log_commands(text, r"\::", r"#\#[")
 }
 
-/// The same JSON value, spelled so that it is harmless in a terminal, a CI log or a page's script.
+/// Escapes JSON, without changing its value, so it is safe in a terminal, a CI log or a `<script>`.
 pub fn inert_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
@@ -48,7 +60,7 @@ pub fn inert_json(json: &str) -> String {
     safe
 }
 
-/// The start and the end of a long text, in about `room` bytes.
+/// Cuts the middle out of a long text, leaving about `room` bytes.
 pub fn without_middle(text: &str, room: usize) -> String {
     if text.len() <= room {
         return text.to_owned();
@@ -62,12 +74,12 @@ pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
     console::truncate_str(text, width, "…")
 }
 
-/// Enough of some input to recognise it in an error message.
+/// Shortens input to one line that is just long enough to recognise in an error message.
 pub fn excerpt(text: &str) -> String {
     shorten(&one_line(text), 60).into_owned()
 }
 
-/// Whether a shell reads this as itself wherever it stands.
+/// Whether a shell reads this text literally, both inside and outside quotes.
 pub fn is_shell_safe(text: &str) -> bool {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-+./:@".contains(c);
     !text.is_empty() && text.chars().all(is_safe)
@@ -82,7 +94,7 @@ pub fn not_an_option(path: &str) -> String {
     format!("{}{path}", if path.starts_with('-') { "./" } else { "" })
 }
 
-/// "1 cell", "2 cells".
+/// Formats a count with its noun: "1 cell", "2 cells".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

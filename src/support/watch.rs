@@ -1,4 +1,4 @@
-//! Noticing, through inotify, which files are changed or read while a run is under way.
+//! Uses inotify to detect which files are changed or read during a run.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use nix::sys::inotify::{AddWatchFlags as Events, InitFlags, Inotify, WatchDescriptor};
 use walkdir::WalkDir;
 
+use super::files::is_among;
+
 const CHANGES: Events =
     Events::IN_MODIFY.union(Events::IN_CREATE).union(Events::IN_DELETE).union(Events::IN_MOVE);
 
-/// Adds to the events of a folder that is watched already. nix has no name for this flag.
+/// Adds events to an existing watch instead of replacing them. nix has no name for this flag.
 const IN_MASK_ADD: Events = Events::from_bits_retain(libc::IN_MASK_ADD);
 
 pub struct Watcher {
@@ -23,9 +25,10 @@ pub struct Watcher {
 impl Default for Watcher {
     fn default() -> Self {
         let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).ok();
+        let has_missed_events = Cell::new(inotify.is_none());
         Self {
-            has_missed_events: Cell::new(inotify.is_none()),
             inotify,
+            has_missed_events,
             folders: RefCell::default(),
             changed: RefCell::default(),
         }
@@ -38,7 +41,7 @@ impl Watcher {
         self.add(folder, CHANGES);
     }
 
-    /// Watches for changes anywhere below a folder, but for `.git` and the `skipped` folders.
+    /// Watches for changes anywhere below a folder, except in `.git` and the `skipped` folders.
     pub fn watch_tree(&self, root: &Path, skipped: &[PathBuf]) {
         for entry in tree(root, skipped, usize::MAX) {
             if entry.file_type().is_dir() {
@@ -49,7 +52,7 @@ impl Watcher {
         }
     }
 
-    /// Watches for reads in a folder and, as far as that is quick, in those below it.
+    /// Watches for reads in a folder and its subfolders, up to limits that keep this quick.
     pub fn watch_reads(&self, root: &Path, skipped: &[PathBuf]) {
         const MAX_DEPTH: usize = 3;
         const MAX_ENTRIES: usize = 2000;
@@ -65,12 +68,12 @@ impl Watcher {
                 self.folders.borrow_mut().entry(watch).or_insert_with(|| path.to_owned());
             }
             Some(Err(nix::Error::ENOSPC | nix::Error::ENOMEM)) => self.has_missed_events.set(true),
-            // What is closed or gone holds nothing that a cell could read.
+            // A cell cannot read a missing or unreadable path either, so it needs no watch.
             _ => {}
         }
     }
 
-    /// Takes in the events since the last call, and returns the files that were read.
+    /// Processes the events since the last call, and returns the files that were read.
     pub fn catch_up(&self) -> Vec<PathBuf> {
         let (folders, mut read) = (self.folders.borrow(), Vec::new());
         while let Some(Ok(events)) = self.inotify.as_ref().map(Inotify::read_events) {
@@ -90,7 +93,7 @@ impl Watcher {
         read
     }
 
-    /// The first file that has changed since it was first watched, of those that are `wanted`.
+    /// Returns the first `wanted` file that has changed since its watch began.
     pub fn find_changed(&self, wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         self.changed.borrow().iter().find(|path| wanted(path)).cloned()
     }
@@ -103,8 +106,5 @@ impl Watcher {
 
 fn tree(root: &Path, skipped: &[PathBuf], depth: usize) -> impl Iterator<Item = walkdir::DirEntry> {
     let walk = WalkDir::new(root).follow_links(true).max_depth(depth).into_iter();
-    walk.filter_entry(|entry| {
-        entry.file_name() != ".git" && !skipped.iter().any(|path| path == entry.path())
-    })
-    .flatten()
+    walk.filter_entry(|entry| entry.file_name() != ".git" && !is_among(entry, skipped)).flatten()
 }

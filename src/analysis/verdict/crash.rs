@@ -1,4 +1,4 @@
-//! Recognising a crash in a compiler's output, and giving it a signature.
+//! Recognises a crash in a compiler's output, and gives it a signature.
 
 use regex::{Captures, Regex};
 
@@ -7,7 +7,7 @@ use super::patterns::{Crash, PATTERNS};
 use super::scrub::{scrub, verifier_complaint};
 use crate::support::text::shorten;
 
-/// The signals by which a program dies of its own fault: number, name and description.
+/// The signals that a bug in the program itself raises: number, name and start of the description.
 const FAULTS: [(i32, &str, &str); 7] = [
     (4, "SIGILL", "Illegal"),
     (5, "SIGTRAP", "Trace"),
@@ -18,29 +18,26 @@ const FAULTS: [(i32, &str, &str); 7] = [
     (31, "SIGSYS", "Bad system call"),
 ];
 
-/// The signal behind a shell's status, if it is a program's own fault.
+/// Returns the name of the signal behind a shell's exit status, if it is one of [`FAULTS`].
 pub fn fault(status: i32) -> Option<&'static str> {
     FAULTS.iter().find(|(number, ..)| status == 128 + number).map(|(_, name, _)| *name)
 }
 
 fn fault_named(word: &str) -> Option<&'static str> {
-    match word.parse::<i32>() {
-        Ok(number) => fault(number).or_else(|| fault(128 + number)),
-        Err(_) => FAULTS
-            .iter()
-            .find(|(.., description)| word.starts_with(description))
-            .map(|(_, name, _)| *name),
+    if let Ok(number) = word.parse::<i32>() {
+        return fault(number).or_else(|| fault(128 + number));
     }
+    FAULTS.iter().find(|(.., description)| word.starts_with(description)).map(|(_, name, _)| *name)
 }
 
-/// A compiler's death, as its exit status shows it.
+/// A fatal signal that a compiler's exit status shows.
 #[derive(Clone, Copy)]
 pub struct Death<'a> {
     pub signal: &'static str,
     pub program: Option<&'a str>,
 }
 
-/// The patterns to read a crash with.
+/// Selects the patterns that are used to recognise a crash.
 #[derive(Clone, Copy)]
 pub struct Rules<'a> {
     pub edition: u32,
@@ -50,25 +47,17 @@ pub struct Rules<'a> {
 
 /// The signature of the crash that `output` reports, or that `death` shows. `None` if neither does.
 pub fn signature(output: &str, rules: Rules, death: Option<Death>) -> Option<String> {
-    let words = describe(output, rules, death)?;
-    Some(
-        Some(scrub(&words))
-            .filter(|words| !words.is_empty())
-            .unwrap_or_else(|| "fatal error".to_owned()),
-    )
+    let words = scrub(&describe(output, rules, death)?);
+    Some(if words.is_empty() { "fatal error".to_owned() } else { words })
 }
 
 fn describe(output: &str, rules: Rules, death: Option<Death>) -> Option<String> {
-    if let Some(line) =
-        output.lines().find(|line| rules.own.iter().any(|pattern| pattern.is_match(line)))
-    {
+    let is_own_crash = |line: &&str| rules.own.iter().any(|pattern| pattern.is_match(line));
+    if let Some(line) = output.lines().find(is_own_crash) {
         return Some(line.to_owned());
     }
-    let messages = PATTERNS
-        .crashes
-        .iter()
-        .filter(|crash| crash.is_in(rules.edition))
-        .filter_map(|crash| Some((crash, crash.pattern.captures(output)?)));
+    let crashes = PATTERNS.crashes.iter().filter(|crash| crash.is_in(rules.edition));
+    let messages = crashes.filter_map(|crash| Some((crash, crash.pattern.captures(output)?)));
     if let Some((crash, found)) = messages.min_by_key(|(_, found)| found.get_match().start()) {
         return Some(from_message(output, crash, &found, rules.edition));
     }
@@ -89,7 +78,7 @@ fn from_message(output: &str, crash: &Crash, found: &Captures, edition: u32) -> 
         None => (crash.says.as_str(), ""),
     };
     found.expand(template, &mut message);
-    // Cut apart from the place, so that a long message cannot crowd that out.
+    // Shorten the message on its own, so that a long one cannot push out the location.
     let message = shorten(&scrub(&(message + complaint)), 200).into_owned();
     let function = found.name("function").map(|function| function.as_str());
     let file = || {
@@ -100,8 +89,8 @@ fn from_message(output: &str, crash: &Crash, found: &Captures, edition: u32) -> 
     message + &place.unwrap_or_default()
 }
 
-/// " in FUNCTION, pass PASS", as far as they are known. One frame is all that inlining leaves
-/// alone from version to version.
+/// Returns " in FUNCTION, pass PASS", or the parts that are known. Only one frame is used, because
+/// inlining changes the rest of a backtrace from version to version.
 fn place(output: &str, named_function: Option<&str>) -> Option<String> {
     let function =
         named_function.and_then(frames::meaningful).or_else(|| frames::functions(output).next());

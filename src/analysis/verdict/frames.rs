@@ -1,4 +1,4 @@
-//! Where in the compiler it happened, from a backtrace.
+//! Finds the function and the pass in which a compiler crashed, from its backtrace.
 
 use std::sync::LazyLock;
 
@@ -6,6 +6,7 @@ use cpp_demangle::{DemangleOptions, Symbol};
 use regex::Regex;
 
 use super::patterns::PATTERNS;
+use crate::support::text::regex;
 
 /// The meaningful functions of a backtrace, innermost first.
 pub fn functions(backtrace: &str) -> impl Iterator<Item = String> {
@@ -18,12 +19,11 @@ pub fn meaningful(symbol: &str) -> Option<String> {
     bare_name(symbol).filter(|name| PATTERNS.generic_frames.find(name).is_none())
 }
 
-/// The innermost pass. Its class has much the same name under both of LLVM's pass managers,
-/// which the name that it prints has not, so that serves only where no frame tells.
+/// Finds the innermost pass. Its class name is nearly the same under both of LLVM's pass managers,
+/// but its printed name is not, so the printed name is used only if no frame names the class.
 pub fn pass(backtrace: &str) -> Option<String> {
     static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$")
-            .expect("the pattern is valid")
+        regex(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$")
     });
     let from_frames =
         functions(backtrace).find_map(|function| Some(ENTRY.captures(&function)?[1].to_owned()));
@@ -33,13 +33,12 @@ pub fn pass(backtrace: &str) -> Option<String> {
     })
 }
 
-/// `Foo::bar` from `void llvm::Foo<int>::bar(int) const (lib.so+0x12)`, mangled or not.
+/// Extracts `Foo::bar` from `void llvm::Foo<int>::bar(int) const (lib.so+0x12)`, mangled or not.
 fn bare_name(symbol: &str) -> Option<String> {
     let first_word = symbol.split([' ', '.']).next()?;
-    let demangled = (first_word.starts_with("_Z").then(|| Symbol::new(first_word).ok()).flatten())
-        .and_then(|symbol| {
-            symbol.demangle_with_options(&DemangleOptions::new().no_return_type()).ok()
-        });
+    let options = DemangleOptions::new().no_return_type();
+    let mangled = first_word.starts_with("_Z").then(|| Symbol::new(first_word).ok()).flatten();
+    let demangled = mangled.and_then(|symbol| symbol.demangle_with_options(&options).ok());
     let symbol = demangled.as_deref().unwrap_or(symbol).replace("(anonymous namespace)::", "");
     let symbol = without_templates(&without_rust_marks(&symbol)).replace("decltype(auto) ", "");
     let name = match symbol.split_once('(') {
@@ -49,11 +48,9 @@ fn bare_name(symbol: &str) -> Option<String> {
         }
         _ => symbol.split([' ', '(']).next()?,
     };
-    // Drop marks of references, of ABI tags and of clones such as `.cold`.
+    // Drop `*` and `&`, ABI tags, and clone suffixes such as `.cold`.
     let mut name = name.trim_start_matches(['*', '&']).split(['[', '.']).next()?;
-    while let Some(inner) =
-        ["llvm::", "clang::", "mlir::"].iter().find_map(|space| name.strip_prefix(space))
-    {
+    while let Some(("llvm" | "clang" | "mlir", inner)) = name.split_once("::") {
         name = inner;
     }
     // Julia 1.8 put an `i` before the names of its runtime.
@@ -61,11 +58,12 @@ fn bare_name(symbol: &str) -> Option<String> {
     name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| name.to_owned())
 }
 
-/// `a::B::c` from `<a[1f2e]::B as Trait>::c::h0123456789abcdef`.
+/// Extracts `a::B::c` from `<a[1f2e]::B as Trait>::c::h0123456789abcdef`.
 fn without_rust_marks(symbol: &str) -> String {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\[[0-9a-f]{8,}\]|::h[0-9a-f]{16}$|::\{+closure.*|^<&?(?<type>[\w:\[\]]+).*?>(?<rest>::\w+)")
-            .expect("the pattern is valid")
+        regex(
+            r"\[[0-9a-f]{8,}\]|::h[0-9a-f]{16}$|::\{+closure.*|^<&?(?<type>[\w:\[\]]+).*?>(?<rest>::\w+)",
+        )
     });
     let once = MARKS.replace_all(symbol, "$type$rest");
     MARKS.replace_all(&once, "").into_owned()

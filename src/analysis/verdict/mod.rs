@@ -1,4 +1,4 @@
-//! From what a job did to an outcome and a signature. Nothing here touches the machine.
+//! Classifies a task's output as an outcome with a signature. Nothing here does any I/O.
 
 mod crash;
 mod frames;
@@ -21,7 +21,7 @@ pub use patterns::notable_lines;
 use patterns::{EDITION, PATTERNS};
 use scrub::scrub;
 
-/// Changes with the rules of judging, so that no verdict by other rules is reused.
+/// A digest of the classification rules, so that a verdict made by other rules is not reused.
 pub static RULES: LazyLock<String> = LazyLock::new(|| {
     digest::of_bytes(concat!(
         include_str!("../../../images/patterns.yaml"),
@@ -37,7 +37,7 @@ pub static RULES: LazyLock<String> = LazyLock::new(|| {
 pub enum Verdict {
     Pass,
     Failed(Failure),
-    /// Ended by a signal that others send. Only if that happens every time is it this failure.
+    /// Ended by a signal from outside. It counts as this failure only if that happens every time.
     Killed(Failure),
     /// The commands could not run as written with this toolchain.
     Unjudged(String),
@@ -48,9 +48,9 @@ pub enum Verdict {
 #[derive(Clone, Copy, Default)]
 pub struct Expected<'a> {
     pub lines: &'a [String],
-    /// The output of another run, and what to call that run.
+    /// The output of a reference run that this one must equal, and that run's name for messages.
     pub like: Option<(&'a Captured, &'a str)>,
-    /// The name of the case's file, which the compiler must not pass over.
+    /// The name of the case's file, which the compiler must not ignore.
     pub input: &'a str,
 }
 
@@ -59,8 +59,8 @@ const SENT_SIGNALS: [(i32, &str); 5] =
     [(129, "SIGHUP"), (130, "SIGINT"), (131, "SIGQUIT"), (137, "SIGKILL"), (143, "SIGTERM")];
 const BROKEN_PIPE: i32 = 141;
 
-pub fn judge(raw: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) -> Verdict {
-    let by = |edition| judge_by(raw, expected, Rules { edition, own: crash_patterns });
+pub fn judge(task: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) -> Verdict {
+    let by = |edition| judge_by(task, expected, Rules { edition, own: crash_patterns });
     let mut verdict = by(EDITION);
     if let Verdict::Failed(failure) | Verdict::Killed(failure) = &mut verdict {
         for edition in 1..EDITION {
@@ -74,16 +74,17 @@ pub fn judge(raw: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) -> 
     verdict
 }
 
-fn judge_by(raw: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
-    let step_log = StepLog::parse(&raw.step_log);
-    let members = match raw.ending {
+fn judge_by(task: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
+    let step_log = StepLog::parse(&task.step_log);
+    let members = match task.ending {
         Ending::Status(status) => step_log.failed_members(status),
         _ => Vec::new(),
     };
-    let evidence = Evidence { raw, stderr: scrub::own_words(&raw.stderr.text), step_log, members };
+    let evidence =
+        Evidence { task, stderr: scrub::diagnostics(&task.stderr.text), step_log, members };
     let wrong_output =
-        wrong_output(&raw.stdout, expected).filter(|_| raw.ending == Ending::Success);
-    let went_wrong = raw.ending != Ending::Success || wrong_output.is_some();
+        wrong_output(&task.stdout, expected).filter(|_| task.ending == Ending::Success);
+    let went_wrong = task.ending != Ending::Success || wrong_output.is_some();
 
     let outside_cause = || {
         evidence.no_verdict().or_else(|| evidence.refused_memory()).or_else(|| evidence.killed())
@@ -104,7 +105,7 @@ fn judge_by(raw: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
     verdict
 }
 
-/// The symbolizer to run a crash again with, if its backtrace shows that it had none.
+/// Returns the symbolizer to rerun a crash with, if its backtrace has no symbols.
 pub fn missing_symbolizer(stderr: &str) -> Option<&'static HelperTool> {
     let is_llvm = stderr.contains("Stack dump");
     (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| &PATTERNS.symbolizer)
@@ -115,16 +116,15 @@ pub fn build_fault(log: &str) -> Option<&str> {
     machine_fault(log).or_else(|| PATTERNS.build_faults.find(log))
 }
 
-/// Whether a build failed for want of something that is no part of its source code.
+/// Whether a build failed because a dependency outside its source code is missing.
 pub fn build_lacks_something(log: &str) -> bool {
     PATTERNS.build_lacks.find(log).is_some()
 }
 
 /// The line in which some output blames the machine.
 pub fn machine_fault(output: &str) -> Option<&str> {
-    [&PATTERNS.machine, &PATTERNS.killed, &PATTERNS.memory]
-        .into_iter()
-        .find_map(|patterns| patterns.find(output))
+    let lists = [&PATTERNS.machine, &PATTERNS.killed, &PATTERNS.memory];
+    lists.into_iter().find_map(|patterns| patterns.find(output))
 }
 
 fn failed(outcome: Outcome, signature: String) -> Verdict {
@@ -132,7 +132,7 @@ fn failed(outcome: Outcome, signature: String) -> Verdict {
 }
 
 struct Evidence<'a> {
-    raw: &'a TaskOutput,
+    task: &'a TaskOutput,
     stderr: String,
     step_log: StepLog<'a>,
     members: Vec<Member<'a>>,
@@ -143,18 +143,16 @@ impl Evidence<'_> {
         if let Some(reason) = self.step_log.unjudged {
             return Some(Verdict::Unjudged(reason.to_owned()));
         }
-        if self.raw.ending == Ending::TooManyProcesses {
-            let reason = "the cell passed its limit on processes and threads; raise limits.processes in the matrix";
+        if self.task.ending == Ending::TooManyProcesses {
+            let reason = "the cell exceeded its limit on processes and threads; raise limits.processes in the matrix";
             return Some(Verdict::Unjudged(reason.to_owned()));
         }
-        let exempt = scrub::own_words(&self.raw.exempt.text);
+        let exempt = scrub::diagnostics(&self.task.exempt.text);
         let find = |patterns: &patterns::Any| {
             patterns.find(&self.stderr).or_else(|| patterns.find(&exempt)).map(String::from)
         };
-        let not_run = self
-            .members
-            .iter()
-            .find(|member| member.role != Role::Program && matches!(member.status, 126 | 127));
+        let mut tools = self.members.iter().filter(|member| member.role != Role::Program);
+        let not_run = tools.find(|member| matches!(member.status, 126 | 127));
         (find(&PATTERNS.machine).map(Verdict::MachineFault))
             .or_else(|| find(&PATTERNS.unjudged).map(Verdict::Unjudged))
             .or_else(|| {
@@ -165,7 +163,7 @@ impl Evidence<'_> {
 
     fn refused_memory(&self) -> Option<Verdict> {
         let is_refused =
-            self.raw.ending == Ending::OutOfMemory || PATTERNS.memory.find(&self.stderr).is_some();
+            self.task.ending == Ending::OutOfMemory || PATTERNS.memory.find(&self.stderr).is_some();
         is_refused.then(|| failed(Outcome::OutOfMemory, self.while_running("out of memory")))
     }
 
@@ -173,16 +171,15 @@ impl Evidence<'_> {
         let sent = |member: &Member| {
             SENT_SIGNALS.iter().find(|(status, _)| *status == member.status).map(|(_, name)| *name)
         };
-        let by_status = self
-            .members
-            .iter()
-            .find_map(|member| Some((sent(member)?, member.role == Role::Program)));
-        let has_exited = matches!(self.raw.ending, Ending::Status(_));
+        let mut members = self.members.iter();
+        let by_status =
+            members.find_map(|member| Some((sent(member)?, member.role == Role::Program)));
+        let has_exited = matches!(self.task.ending, Ending::Status(_));
         let by_report = || {
             PATTERNS.killed.find(&self.stderr).filter(|_| has_exited).map(|_| ("SIGKILL", false))
         };
         let (signal, is_program) = by_status.or_else(by_report)?;
-        if self.raw.machine_was_out_of_memory {
+        if self.task.machine_was_out_of_memory {
             let reason = "the machine ran out of memory, and the kernel killed the cell; lower -j or limits.memory";
             return Some(Verdict::MachineFault(reason.to_owned()));
         }
@@ -195,7 +192,7 @@ impl Evidence<'_> {
             let mut warnings = PATTERNS.unused_input.each(line);
             warnings.any(|found| found["file"].rsplit('/').next() == Some(input))
         };
-        let is_missing = self.raw.ending == Ending::Success && self.raw.lacks_output;
+        let is_missing = self.task.ending == Ending::Success && self.task.lacks_output;
         (is_missing || self.stderr.lines().any(names_input)).then(|| {
             Verdict::Unjudged(format!(
                 "the compiler did nothing with {input}; give the file an ending that the compiler knows, or name its language in a RUN line or --cmd"
@@ -208,16 +205,11 @@ impl Evidence<'_> {
         let death = compilers.find_map(|member| {
             Some(Death { signal: crash::fault(member.status)?, program: member.program() })
         });
-        let signature = match death {
-            // After `2>&1`, its last words are on the other stream.
-            Some(_) => {
-                let is_silent = self.stderr.lines().all(|line| line.starts_with("bash: "));
-                let output = if is_silent { &self.raw.stdout.text } else { &self.stderr };
-                crash::signature(output, rules, death)
-            }
-            None => crash::signature(&self.stderr, rules, None),
-        };
-        signature.map(|signature| failed(Outcome::Crash, signature))
+        // After `2>&1`, the crash report is on standard output.
+        let is_redirected =
+            death.is_some() && self.stderr.lines().all(|line| line.starts_with("bash: "));
+        let output = if is_redirected { &self.task.stdout.text } else { &self.stderr };
+        crash::signature(output, rules, death).map(|signature| failed(Outcome::Crash, signature))
     }
 
     fn limit(&self, rules: Rules) -> Option<Verdict> {
@@ -225,7 +217,7 @@ impl Evidence<'_> {
             1 => self.while_running("no end"),
             _ => format!("{} timed out", excerpt(self.step_log.running().unwrap_or("the cell"))),
         };
-        (self.raw.ending == Ending::TimedOut).then(|| failed(Outcome::Timeout, signature()))
+        (self.task.ending == Ending::TimedOut).then(|| failed(Outcome::Timeout, signature()))
     }
 
     /// The leftmost failure of a pipeline is the cause of those after it.
@@ -235,26 +227,23 @@ impl Evidence<'_> {
             let reason = "a command lost its pipe inside a subshell or a script; put that pipeline on a RUN line of its own";
             return Some(Verdict::Unjudged(reason.to_owned()));
         }
-        let ending = |status| {
-            crash::fault(status).map_or_else(
-                || format!("exited with {status}"),
-                |signal| format!("died of {signal}"),
-            )
+        let ending = |status| match crash::fault(status) {
+            Some(signal) => format!("died of {signal}"),
+            None => format!("exited with {status}"),
         };
+        let ended = ending(member.status);
         let wrong = |signature| failed(Outcome::WrongResult, signature);
         Some(match &member.role {
             Role::Compiler => {
-                let silent = || {
-                    format!("{} {}", member.program().unwrap_or("a command"), ending(member.status))
-                };
+                let silent = || format!("{} {ended}", member.program().unwrap_or("a command"));
                 failed(Outcome::Error, scrub::refusal(&self.stderr).unwrap_or_else(silent))
             }
-            Role::Program => wrong(format!("the program {}", ending(member.status))),
+            Role::Program => wrong(format!("the program {ended}")),
             Role::Not(program, status) => {
                 wrong(format!("under not, {program} {}", ending(*status)))
             }
             Role::Checker(name) if crash::fault(member.status).is_some() => {
-                Verdict::Unjudged(format!("{name} {}", ending(member.status)))
+                Verdict::Unjudged(format!("{name} {ended}"))
             }
             Role::Checker(name) => wrong(self.checker_failure(name, member, rules)),
         })
@@ -267,8 +256,9 @@ impl Evidence<'_> {
             (_, "diff" | "cmp", 1) => "found a difference",
             _ => "failed",
         };
-        // FileCheck says what it missed, and then quotes the check.
-        let mut lines = self.raw.exempt.text.lines().skip_while(|line| !line.contains(": error: "));
+        // FileCheck prints the error on one line, and quotes the failed check on the next.
+        let mut lines =
+            self.task.exempt.text.lines().skip_while(|line| !line.contains(": error: "));
         let missed = lines.next().and_then(|line| line.split_once(": error: "));
         match (missed.zip(lines.next()), member.command) {
             (Some(((_, problem), check)), _) if checker.starts_with("FileCheck") => {

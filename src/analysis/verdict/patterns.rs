@@ -1,4 +1,4 @@
-//! `images/patterns.yaml`, ready to match.
+//! Loads `images/patterns.yaml` and matches its patterns.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::config::matrix::{HelperTool, catalog};
 
-/// The edition of the rules that this release judges by. The first release had edition 1.
+/// The edition of the classification rules that this release uses. The first release had edition 1.
 pub const EDITION: u32 = 2;
 
 #[derive(Deserialize)]
@@ -59,7 +59,7 @@ pub struct Replacement {
     pub says: String,
 }
 
-/// Compiled on first use: most cells print nothing.
+/// A regex that is compiled on first use, because most cells print nothing.
 #[derive(Deserialize)]
 #[serde(transparent)]
 pub struct Pattern {
@@ -94,12 +94,12 @@ impl Any {
     }
 }
 
-/// Matches the lines that a verdict may depend on, with a toolchain's own patterns.
+/// Builds one regex for all lines that a verdict may depend on, including a toolchain's `own`.
 pub fn notable_lines(own: &[String]) -> Option<regex::bytes::Regex> {
     let Patterns { machine, memory, crashes, deaths, .. } = &*PATTERNS;
     let built_in = [machine, memory, deaths].into_iter().flat_map(|any| &any.0);
     let built_in = built_in.chain(crashes.iter().map(|crash| &crash.pattern));
-    // Groups of one name cannot stand in one expression.
+    // One regex cannot have two groups with the same name.
     let named_group = Regex::new(r"\(\?P?<\w+>").ok()?;
     let sources: Vec<_> = (built_in.map(|pattern| &pattern.source).chain(own))
         .map(|source| format!("(?:{})", named_group.replace_all(source, "(?:")))

@@ -1,17 +1,13 @@
-//! Taking out of a compiler's words whatever differs between two sightings of one bug.
+//! Removes from a compiler's messages whatever differs between two occurrences of one bug.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
 use super::patterns::{PATTERNS, Replacement};
-use crate::support::text::{one_line, shorten};
+use crate::support::text::{one_line, regex, shorten};
 
 const MAX_WIDTH: usize = 400;
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
 
 /// Leaves out addresses, paths, line numbers, durations and the names of values.
 pub fn scrub(text: &str) -> String {
@@ -53,7 +49,7 @@ pub fn without_user_names(signature: &str) -> String {
 }
 
 /// Standard error without colours, and without the source lines that diagnostics quote.
-pub fn own_words(stderr: &str) -> String {
+pub fn diagnostics(stderr: &str) -> String {
     let is_caret = |line: &str| line.contains('^') && line.chars().all(|c| " \t|^~".contains(c));
     let plain = console::strip_ansi_codes(stderr);
     let mut lines = plain.lines().peekable();
@@ -66,7 +62,7 @@ pub fn own_words(stderr: &str) -> String {
     kept
 }
 
-/// The first complaint of LLVM's verifier, which comes with no mark of its own.
+/// Finds the first message of LLVM's verifier, which has no prefix to recognise it by.
 pub fn verifier_complaint(before: &str) -> &str {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?i)^\S*(warning|error|note|remark):|: (warning|error|note|remark):")
@@ -76,12 +72,12 @@ pub fn verifier_complaint(before: &str) -> &str {
     before.lines().find(is_complaint).unwrap_or("broken module")
 }
 
-/// The line with which a compiler refused its input.
+/// Finds the message with which a compiler rejected its input.
 pub fn refusal(stderr: &str) -> Option<String> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?m)^(?:[[:^space:]&&[:ascii:]].*\b)?(?i:error)(?:\[\w+\])?: (?:LoadError: )*(.+)")
     });
-    // The second is how bash reports a signal, with the process's id.
+    // The second alternative matches bash's report of a signal, which includes the process id.
     static ASIDE: LazyLock<Regex> = LazyLock::new(|| regex(r"warning:|: line \d+: +\d+ "));
     let Some(found) = ERROR.captures(stderr) else {
         let is_message =
@@ -96,7 +92,7 @@ pub fn refusal(stderr: &str) -> Option<String> {
     Some(message).filter(|message| !message.is_empty())
 }
 
-/// For a program's own output, in which all else may be the very thing that is wrong.
+/// Removes only addresses. In a program's own output, anything else may be the wrong result itself.
 pub fn without_addresses(text: &str) -> String {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| regex(r"\b0x0*[1-9a-f][0-9a-f]{9,11}\b"));
     ADDRESS.replace_all(text, "0x…").into_owned()

@@ -6,20 +6,23 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 fn verdict(status: i32, stderr: &str) -> Verdict {
-    let raw = TaskOutput {
+    let task = TaskOutput {
         ending: if status == 0 { Ending::Success } else { Ending::Status(status) },
         stderr: Captured { text: stderr.to_owned(), digest: String::new() },
         step_log: "step cc a.c\n".to_owned(),
         ..TaskOutput::default()
     };
-    judge(&raw, Expected::default(), &[])
+    judge(&task, Expected::default(), &[])
 }
 
 #[track_caller]
-fn assert_all(outcome: Outcome, signature: &str, sightings: &[(i32, &str)]) {
-    for (status, stderr) in sightings {
-        assert_eq!(verdict(*status, stderr), failed(outcome, signature.to_owned()), "{stderr}");
-    }
+fn assert_judged(outcome: Outcome, signature: &str, status: i32, stderr: &str) {
+    assert_eq!(verdict(status, stderr), failed(outcome, signature.to_owned()), "{stderr}");
+}
+
+#[track_caller]
+fn assert_crash(signature: &str, status: i32, stderr: &str) {
+    assert_judged(Outcome::Crash, signature, status, stderr);
 }
 
 const HANDLER: &str = "Stack dump:\n0.\tProgram arguments: opt /a/b.ll\n \
@@ -31,49 +34,32 @@ fn a_fatal_error_is_one_bug_whether_it_exits_or_aborts() {
     let new = format!(
         "LLVM ERROR: Cannot select: t7: v1f64 = flog t2\nIn function: g\n{HANDLER} #3 0x7f04 llvm::SelectionDAGISel::CannotYetSelect(llvm::SDNode*)\n"
     );
-    assert_all(
-        Outcome::Crash,
-        "Cannot select: v1f64 = flog",
-        &[
-            (
-                1,
-                "LLVM ERROR: Cannot select: 0x55f910949050: v1f64 = flog 0x55f910948fe8\nIn function: f\n",
-            ),
-            (134, &new),
-            (
-                1,
-                "fatal error: error in backend: Cannot select: 0x5623bf3f2b70: v1f64 = flog 0x5623bf371240\n",
-            ),
-        ],
-    );
+    let old =
+        "LLVM ERROR: Cannot select: 0x55f910949050: v1f64 = flog 0x55f910948fe8\nIn function: f\n";
+    let clang = "fatal error: error in backend: Cannot select: 0x5623bf3f2b70: v1f64 = flog 0x5623bf371240\n";
+    for (status, stderr) in [(1, old), (134, &new), (1, clang)] {
+        assert_crash("Cannot select: v1f64 = flog", status, stderr);
+    }
     let intrinsic = "LLVM ERROR: Cannot select: intrinsic %llvm.x86.rdtsc\n";
-    assert_all(Outcome::Crash, "Cannot select: intrinsic %llvm.x86.rdtsc", &[(1, intrinsic)]);
+    assert_crash("Cannot select: intrinsic %llvm.x86.rdtsc", 1, intrinsic);
 }
 
 #[test]
 fn a_verifier_failure_is_a_crash_unless_the_input_was_broken() {
     let complaint = "Instruction does not dominate all uses!\n  %a = add i32 %b, 1\n";
-    assert_all(
-        Outcome::Crash,
-        "verifier: Instruction does not dominate all uses!",
-        &[
-            (1, &format!("{complaint}LLVM ERROR: Broken function found, compilation aborted!\n")),
-            (
-                134,
-                &format!(
-                    "┌ Warning: old library\nopt: warning: odd\n{complaint}LLVM ERROR: Broken module found, compilation aborted!\n"
-                ),
-            ),
-        ],
-    );
-    assert_all(
-        Outcome::Error,
-        "input module is broken: Instruction does not dominate all uses!",
-        &[
-            (1, &format!("{complaint}opt: /a/b.ll: error: input module is broken!\n")),
-            (1, &format!("{complaint}llc: error: 'b.ll': input module cannot be verified\n")),
-        ],
-    );
+    let warnings = "┌ Warning: old library\nopt: warning: odd\n";
+    for (status, before, unit) in [(1, "", "function"), (134, warnings, "module")] {
+        let stderr =
+            format!("{before}{complaint}LLVM ERROR: Broken {unit} found, compilation aborted!\n");
+        assert_crash("verifier: Instruction does not dominate all uses!", status, &stderr);
+    }
+    for error in [
+        "opt: /a/b.ll: error: input module is broken!\n",
+        "llc: error: 'b.ll': input module cannot be verified\n",
+    ] {
+        let signature = "input module is broken: Instruction does not dominate all uses!";
+        assert_judged(Outcome::Error, signature, 1, &format!("{complaint}{error}"));
+    }
 }
 
 #[test]
@@ -94,62 +80,41 @@ fn a_segfault_is_named_by_its_first_real_frame_under_either_pass_manager() {
     let driver = format!(
         "{new}clang: error: clang frontend command failed with exit code 139 (use -v to see invocation)\n"
     );
-    assert_all(
-        Outcome::Crash,
-        "SIGSEGV in Folder::fixExits, pass LoopFold",
-        &[(139, &legacy), (139, &new), (139, &emulated), (1, &driver)],
-    );
+    for (status, stderr) in [(139, legacy), (139, new), (139, emulated), (1, driver)] {
+        assert_crash("SIGSEGV in Folder::fixExits, pass LoopFold", status, &stderr);
+    }
 }
 
 #[test]
 fn with_no_symbols_the_pass_or_the_program_names_the_crash() {
     let unnamed = "#0 0x00007f01 (/opt/libLLVM.so+0x1)\nStack dump:\n1.\tRunning pass 'Function Pass Manager' on module 'a.ll'.\n\
         2.\tRunning pass 'Early CSE' on function '@f'\n";
-    assert_all(Outcome::Crash, "SIGSEGV in pass Early CSE", &[(139, unnamed)]);
-    assert_all(
-        Outcome::Crash,
-        "SIGSEGV in cc",
-        &[(139, ""), (139, "bash: line 3:  25 Segmentation fault      cc a.c\n")],
-    );
+    assert_crash("SIGSEGV in pass Early CSE", 139, unnamed);
+    assert_crash("SIGSEGV in cc", 139, "");
+    assert_crash("SIGSEGV in cc", 139, "bash: line 3:  25 Segmentation fault      cc a.c\n");
 }
 
 #[test]
 fn an_assertion_is_one_bug_wherever_its_line_moves() {
-    assert_all(
-        Outcome::Crash,
-        "assertion `n > 0 && \"empty\"` in Fold::step",
-        &[
-            (
-                134,
-                "opt: /a/Fold.cpp:41: void llvm::Fold::step(int): Assertion `n > 0 && \"empty\"' failed.\n",
-            ),
-            (
-                134,
-                "opt-14: ../b c/Fold.cpp:977: bool llvm::Fold::step(long) const: Assertion `n > 0 && \"empty\"' failed.\n",
-            ),
-            (
-                134,
-                "opt: Fold.cpp:7: void llvm::Fold::step(int): Assertion `n > 0 && \"empty\"' failed.\n",
-            ),
-            (
-                134,
-                "Assertion failed: n > 0 && \"empty\", function Fold::step, file Fold.cpp, line 9.\n",
-            ),
-        ],
-    );
+    for stderr in [
+        "opt: /a/Fold.cpp:41: void llvm::Fold::step(int): Assertion `n > 0 && \"empty\"' failed.\n",
+        "opt-14: ../b c/Fold.cpp:977: bool llvm::Fold::step(long) const: Assertion `n > 0 && \"empty\"' failed.\n",
+        "opt: Fold.cpp:7: void llvm::Fold::step(int): Assertion `n > 0 && \"empty\"' failed.\n",
+        "Assertion failed: n > 0 && \"empty\", function Fold::step, file Fold.cpp, line 9.\n",
+    ] {
+        assert_crash("assertion `n > 0 && \"empty\"` in Fold::step", 134, stderr);
+    }
 }
 
 #[test]
 fn a_generic_assertion_is_told_apart_by_its_caller() {
     let from = |caller: &str| {
-        verdict(
-            134,
-            &format!(
-                "opt: /a/Casting.h:255: decltype(auto) llvm::cast(From*) [with To = llvm::PHINode]: Assertion `isa<To>(Val)' failed.\n\
+        let stderr = format!(
+            "opt: /a/Casting.h:255: decltype(auto) llvm::cast(From*) [with To = llvm::PHINode]: Assertion `isa<To>(Val)' failed.\n\
             {HANDLER} #3 0x7f04 abort ./abort.c:81:7\n #4 0x7f05 decltype(auto) llvm::cast<llvm::PHINode, llvm::Value>(llvm::Value*)\n \
             #5 0x7f06 {caller}(llvm::Value*) x.cpp:0:0\n"
-            ),
-        )
+        );
+        verdict(134, &stderr)
     };
     assert_eq!(from("sink"), failed(Outcome::Crash, "assertion `isa<To>(Val)` in sink".to_owned()));
     assert_ne!(from("sink"), from("hoist"));
@@ -160,98 +125,62 @@ fn julias_crashes_are_read_in_its_old_and_new_forms() {
     let frames = "in expression starting at /a/b.jl:8\n\
         _ZN4llvm9LiveRange4joinERS0_PKiS3_RNS_15SmallVectorImplIPNS_6VNInfoEEE at /opt/libLLVM-6.0.so (unknown line)\n\
         _ZN12_GLOBAL__N_117RegisterCoalescer20runOnMachineFunctionERN4llvm15MachineFunctionE at /opt/libLLVM-6.0.so (unknown line)\n";
-    let sightings = ["signal (11)", "[25] signal (11.1)", "[25] signal 11 (1)"]
-        .map(|form| format!("\n{form}: Segmentation fault\n{frames}"));
-    assert_all(
-        Outcome::Crash,
-        "SIGSEGV in LiveRange::join, pass RegisterCoalescer",
-        &sightings.each_ref().map(|text| (139, text.as_str())),
-    );
+    for form in ["signal (11)", "[25] signal (11.1)", "[25] signal 11 (1)"] {
+        let stderr = format!("\n{form}: Segmentation fault\n{frames}");
+        assert_crash("SIGSEGV in LiveRange::join, pass RegisterCoalescer", 139, &stderr);
+    }
 
     let trace = "BoundsError(a=Array{Any, (0,)}[], i=(1,))\nrec_backtrace at /a/stackwalk.c:94\njl_throw at /a/task.c:577\n\
         getindex at ./array.jl:731 [inlined]\nrenumber! at ./compiler/ssair/ir.jl:12\n";
-    assert_all(
-        Outcome::Crash,
-        "internal error: BoundsError in renumber!",
-        &[
-            (0, &format!("Internal error: encountered unexpected error in runtime:\n{trace}")),
-            (
-                0,
-                &format!(
-                    "Internal error: during type inference of\nf(Int64)\nEncountered unexpected error in runtime:\n{trace}"
-                ),
-            ),
-        ],
-    );
+    for form in ["encountered", "during type inference of\nf(Int64)\nEncountered"] {
+        let stderr = format!("Internal error: {form} unexpected error in runtime:\n{trace}");
+        assert_crash("internal error: BoundsError in renumber!", 0, &stderr);
+    }
     let ordinary = "┌ Error: during initialization\n│ details\nERROR: LoadError: AssertionError: x > 0\nStacktrace:\n [1] f() at /a/b.jl:1\n";
-    assert_all(Outcome::Error, "AssertionError: x > 0", &[(1, ordinary)]);
+    assert_judged(Outcome::Error, "AssertionError: x > 0", 1, ordinary);
 }
 
 #[test]
 fn gccs_internal_errors_are_crashes() {
     let stderr = "during RTL pass: expand\na.c: In function 'f':\na.c:3:9: internal compiler error: in emit_move, at expr.cc:4010\n\
         0x6e1c2b internal_error(char const*, ...)\n0x6e1c2c emit_move(rtx_def*)\n\t../../gcc/expr.cc:4010\n";
-    assert_all(
-        Outcome::Crash,
-        "internal error: in emit_move in emit_move, pass expand",
-        &[(1, stderr)],
-    );
+    assert_crash("internal error: in emit_move in emit_move, pass expand", 1, stderr);
 }
 
 #[test]
 fn a_panic_is_named_by_its_file_or_else_by_its_caller() {
-    assert_all(
-        Outcome::Crash,
-        "panic: no type in compiler/rustc_hir/src/lib.rs",
-        &[
-            (101, "thread 'rustc' panicked at compiler/rustc_hir/src/lib.rs:12:9:\nno type\n"),
-            (
-                101,
-                "thread 'rustc' (7) panicked at /rustc/0a1b/compiler/rustc_hir/src/lib.rs:90:1:\nno type\n",
-            ),
-            (
-                101,
-                "error: odd\nthread 'rustc' panicked at 'no type', compiler/rustc_hir/src/lib.rs:3:4\n",
-            ),
-        ],
-    );
+    for stderr in [
+        "thread 'rustc' panicked at compiler/rustc_hir/src/lib.rs:12:9:\nno type\n",
+        "thread 'rustc' (7) panicked at /rustc/0a1b/compiler/rustc_hir/src/lib.rs:90:1:\nno type\n",
+        "error: odd\nthread 'rustc' panicked at 'no type', compiler/rustc_hir/src/lib.rs:3:4\n",
+    ] {
+        assert_crash("panic: no type in compiler/rustc_hir/src/lib.rs", 101, stderr);
+    }
     let from_library = "thread 'rustc' panicked at /rustc/0a1b/library/core/src/slice/index.rs:1:2:\nout of range\n\
         stack backtrace:\n   0:     0x7f01 - std::backtrace::capture::h0123456789abcdef\n   \
         1:     0x7f02 - core::panicking::panic_fmt\n   2:     0x7f03 - rustc_hir[0123abcd4567]::lower\n";
-    assert_all(Outcome::Crash, "panic: out of range in rustc_hir::lower", &[(101, from_library)]);
+    assert_crash("panic: out of range in rustc_hir::lower", 101, from_library);
 }
 
 #[test]
 fn a_vague_crash_with_no_backtrace_is_named_by_its_file() {
-    for (stderr, signature) in [
-        ("UNREACHABLE executed at /src/lib/Fold.cpp:12!\n", "unreachable in Fold.cpp"),
-        (
-            "core.exception.AssertError@dmd/glue.d(9): Assertion failure\n",
-            "AssertError: Assertion failure in glue.d",
-        ),
-    ] {
-        assert_all(Outcome::Crash, signature, &[(134, stderr)]);
-    }
+    let llvm = "UNREACHABLE executed at /src/lib/Fold.cpp:12!\n";
+    assert_crash("unreachable in Fold.cpp", 134, llvm);
+    let dmd = "core.exception.AssertError@dmd/glue.d(9): Assertion failure\n";
+    assert_crash("AssertError: Assertion failure in glue.d", 134, dmd);
 }
 
 #[test]
 fn names_from_the_users_source_are_left_out() {
+    use Outcome::{Crash, Error};
     for (outcome, signature, stderr) in [
-        (
-            Outcome::Error,
-            "no alloca",
-            "error: <unknown>:0:0: in function NAME void (i32, ptr): no alloca\n",
-        ),
-        (
-            Outcome::Error,
-            "stack too large in function _",
-            "error: stack too large in function 'NAME'\n",
-        ),
-        (Outcome::Crash, "Function _ has no frame", "LLVM ERROR: Function \"NAME\" has no frame\n"),
-        (Outcome::Crash, "cannot lower _", "LLVM ERROR: cannot lower _Z3NAMEv\n"),
+        (Error, "no alloca", "error: <unknown>:0:0: in function NAME void (i32, ptr): no alloca\n"),
+        (Error, "stack too large in function _", "error: stack too large in function 'NAME'\n"),
+        (Crash, "Function _ has no frame", "LLVM ERROR: Function \"NAME\" has no frame\n"),
+        (Crash, "cannot lower _", "LLVM ERROR: cannot lower _Z3NAMEv\n"),
     ] {
         for name in ["foo", "fn7297"] {
-            assert_all(outcome, signature, &[(1, &stderr.replace("NAME", name))]);
+            assert_judged(outcome, signature, 1, &stderr.replace("NAME", name));
         }
     }
 }
@@ -263,35 +192,24 @@ fn a_diagnostic_that_quotes_a_crash_is_no_crash() {
         "    3 | // cc: a.c:1: f: Assertion `x' failed.",
         "LLVM ERROR: out of memory",
     ] {
-        assert_all(
-            Outcome::Error,
-            "expected ';'",
-            &[(1, &format!("a.c:3:1: error: expected ';'\n{quoted}\n      ^~~\n"))],
-        );
+        let stderr = format!("a.c:3:1: error: expected ';'\n{quoted}\n      ^~~\n");
+        assert_judged(Outcome::Error, "expected ';'", 1, &stderr);
     }
-    assert_eq!(
-        verdict(0, "a.c:1:1: warning: std::bad_alloc may be thrown\n; LLVM ERROR: in a comment\n"),
-        Verdict::Pass
-    );
+    let warning = "a.c:1:1: warning: std::bad_alloc may be thrown\n; LLVM ERROR: in a comment\n";
+    assert_eq!(verdict(0, warning), Verdict::Pass);
     let user_error = "a.c:1:2: error: #error internal compiler error: no\n";
-    assert_all(Outcome::Error, "no", &[(1, user_error)]);
+    assert_judged(Outcome::Error, "no", 1, user_error);
 }
 
 #[test]
 fn a_refused_allocation_is_a_lack_of_memory_and_a_kill_is_not() {
-    assert_all(
-        Outcome::OutOfMemory,
-        "out of memory in cc",
-        &[
-            (134, &format!("LLVM ERROR: out of memory\nAllocation failed\n{HANDLER}")),
-            (
-                134,
-                "terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc\n",
-            ),
-            (1, "cc1: out of memory allocating 65536 bytes after a total of 1 bytes\n"),
-            (1, "ERROR: LoadError: OutOfMemoryError()\n"),
-        ],
-    );
+    let llvm = format!("LLVM ERROR: out of memory\nAllocation failed\n{HANDLER}");
+    let cpp = "terminate called after throwing an instance of 'std::bad_alloc'\n  what():  std::bad_alloc\n";
+    let gcc = "cc1: out of memory allocating 65536 bytes after a total of 1 bytes\n";
+    let julia = "ERROR: LoadError: OutOfMemoryError()\n";
+    for (status, stderr) in [(134, llvm.as_str()), (134, cpp), (1, gcc), (1, julia)] {
+        assert_judged(Outcome::OutOfMemory, "out of memory in cc", status, stderr);
+    }
     for (status, stderr) in
         [(137, ""), (1, "gcc: fatal error: Killed signal terminated program cc1\n")]
     {

@@ -1,4 +1,4 @@
-//! Reading the directives out of a case's comments.
+//! Parses the directives in a case's comments.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{Directives, KnownFailure, Overrides, Run, lit};
 use crate::model::{Condition, Memory, Outcome, Time, check_axis_name, parse_values};
-use crate::support::text::excerpt;
+use crate::support::text::{excerpt, regex};
 
 /// All commands of a cell go to bash as one argument, whose size the kernel limits.
 const MAX_COMMAND_KIB: usize = 48;
@@ -16,17 +16,16 @@ const BLOCK_COMMENTS: [(&str, &str); 5] =
     [("/*", "*/"), ("(*", "*)"), ("{-", "-}"), ("#=", "=#"), ("<!--", "-->")];
 
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    regex(
         r#"(?x)
         (?: ^\s* (?: [*!%'"@]+ | (?i:rem)\s )
           | (?:^|[^\w"'`-]) (?<marker> ;+ | //+!? | \#+=? | --+ | /\*+ | \(\*+ | \{- | <!-- ) )
         \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|END|DEFINE|REDEFINE )
         (?<rest> (?:[\s:\[.].*)? ) $"#,
     )
-    .expect("the pattern is valid")
 });
 
-/// `KEYWORD[guard]:value`.
+/// One directive, written `KEYWORD[guard]:value`.
 struct Directive<'a> {
     line: usize,
     keyword: &'a str,
@@ -48,20 +47,17 @@ impl Directives {
             if prefixes.contains(&keyword) && !lit::SHARED_DIRECTIVES.contains(&keyword) {
                 continue;
             }
-            if keyword == "END" {
-                if rest.trim() == "." {
-                    break;
+            match keyword {
+                "END" if rest.trim() == "." => break,
+                "END" => continue,
+                "RUN" => last_run = line,
+                _ if lit::DIRECTIVES.contains(&keyword) => {
+                    if rest.starts_with(':') && rest.contains("%{") {
+                        directives.lit_feature = Some(format!("{keyword}:"));
+                    }
+                    continue;
                 }
-                continue;
-            }
-            if lit::DIRECTIVES.contains(&keyword) {
-                if rest.starts_with(':') && rest.contains("%{") {
-                    directives.of_lit = Some(format!("{keyword}:"));
-                }
-                continue;
-            }
-            if keyword == "RUN" {
-                last_run = line;
+                _ => {}
             }
             Directive::split(line, keyword, rest)
                 .and_then(|found| found.map_or(Ok(()), |directive| directives.add(directive)))
@@ -74,7 +70,7 @@ impl Directives {
         let length: usize = directives.runs.iter().map(|run| run.command.len()).sum();
         ensure!(
             length <= MAX_COMMAND_KIB * 1024,
-            "line {last_run}: RUN: the commands pass {MAX_COMMAND_KIB} KiB; move them to a script in Inputs"
+            "line {last_run}: RUN: the commands exceed {MAX_COMMAND_KIB} KiB; move them to a script in Inputs"
         );
         Ok(directives)
     }
@@ -106,20 +102,20 @@ impl Directives {
             "`{}` is not UTF-8; save the file as UTF-8",
             excerpt(value)
         );
-        ensure!(!value.contains('\0'), "it holds a NUL byte; take that out");
+        ensure!(!value.contains('\0'), "it contains a NUL byte; remove it");
         self.count += 1;
         let conditions = &mut self.conditions;
-        let mut noted = |condition: Condition| {
+        let mut recorded = |condition: Condition| {
             conditions.push((line, condition.clone()));
             condition
         };
-        match (keyword, guard.map(&mut noted)) {
+        match (keyword, guard.map(&mut recorded)) {
             ("RUN", guard) => self.add_run(guard, value)?,
-            ("REQUIRES", _) => self.requires.push(noted(Condition::all_of(value)?)),
-            ("UNSUPPORTED", _) => self.unsupported.push(noted(any_or_everywhere(value)?)),
+            ("REQUIRES", _) => self.requires.push(recorded(Condition::all_of(value)?)),
+            ("UNSUPPORTED", _) => self.unsupported.push(recorded(any_or_everywhere(value)?)),
             ("XFAIL", Some(when)) => self.known_failures.push(exact_failure(when, value)?),
             ("XFAIL", None) => self.known_failures.push(KnownFailure {
-                when: noted(any_or_everywhere(value)?),
+                when: recorded(any_or_everywhere(value)?),
                 outcome: None,
                 text: String::new(),
             }),
@@ -145,10 +141,8 @@ impl Directives {
 
     fn add_run(&mut self, guard: Option<Condition>, command: &str) -> Result<()> {
         let Some(run) = self.unfinished_run() else {
-            self.runs.push(Run {
-                when: guard.unwrap_or_else(Condition::always),
-                command: command.to_owned(),
-            });
+            let when = guard.unwrap_or_else(Condition::always);
+            self.runs.push(Run { when, command: command.to_owned() });
             return Ok(());
         };
         ensure!(
@@ -175,15 +169,14 @@ impl Directives {
     }
 }
 
-/// The prefixes that a command gives to FileCheck. Lines with one of them are FileCheck's to read.
+/// Lists the prefixes that a command passes to FileCheck. Lines that use one are not directives.
 fn check_prefixes(command: &str) -> impl Iterator<Item = &str> {
-    static OPTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"-check-prefix(?:es)?[= ]+['"]?([\w,-]+)"#).expect("the pattern is valid")
-    });
+    static OPTION: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"-check-prefix(?:es)?[= ]+['"]?([\w,-]+)"#));
     OPTION.captures_iter(command).flat_map(|found| found.extract::<1>().1[0].split(','))
 }
 
-/// A keyword right after a comment marker, and what follows it inside the comment.
+/// Finds a keyword right after a comment marker, and returns it with the rest of the comment.
 pub(super) fn keyword_in(line: &str) -> Option<(&str, &str)> {
     let found = DIRECTIVE.captures(line)?;
     let marker = found.name("marker").map_or("", |marker| marker.as_str());
@@ -195,7 +188,7 @@ pub(super) fn keyword_in(line: &str) -> Option<(&str, &str)> {
 }
 
 impl<'a> Directive<'a> {
-    /// `None` is for prose that merely starts with a keyword.
+    /// Returns `None` for an ordinary comment that happens to start with a keyword.
     fn split(line: usize, keyword: &'a str, rest: &'a str) -> Result<Option<Self>> {
         let directive = |guard, value| Ok(Some(Self { line, keyword, guard, value }));
         if let Some(value) = rest.strip_prefix(':') {

@@ -1,4 +1,4 @@
-//! Which files can change what a case does, and their digest.
+//! Finds the files that can change a case's result, and hashes them.
 //!
 //! Every case depends on the files that it names. One in the cases folder also depends on each file
 //! there that is not a case, since that folder is meant for inputs.
@@ -12,22 +12,22 @@ use anyhow::Result;
 
 use super::Case;
 use super::discover::{Contents, files_below, is_input};
-use super::mentions::{Finder, MAX_FILES, Mentioned, names_in};
+use super::mentions::{Finder, LARGEST_SOURCE, MAX_FILES, Mentioned, names_in};
 use crate::config::matrix::Matrix;
 use crate::support::watch::Watcher;
 use crate::support::{digest, files};
 
-/// Past this, the files cost more to hash than their cells are likely to take, and they always run.
+/// Above this size, hashing likely costs more than running the cells, so results are never reused.
 const MAX_BYTES: u64 = 1 << 30;
 
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 /// The inputs of one case.
 pub struct CaseInputs {
-    /// `None` if it cannot be known.
+    /// `None` if the inputs are too large to hash, or cannot be read.
     pub digest: Option<String>,
     pub mentioned: Mentioned,
-    /// Whether the file still had the text from which its directives were read.
+    /// Whether the case file was unchanged since its directives were parsed.
     pub is_as_read: bool,
 }
 
@@ -42,7 +42,7 @@ pub struct Inputs<'a> {
     watched_for_reads: HashSet<PathBuf>,
 }
 
-/// The cases folder.
+/// The digests of a cases folder's contents.
 struct Folder {
     /// The digest of the files that are not cases.
     support: String,
@@ -50,7 +50,7 @@ struct Folder {
     whole: String,
     /// The cases, by file name.
     cases: HashMap<String, Vec<CaseFile>>,
-    /// The names in the files that are not cases.
+    /// The file names that appear in the files that are not cases.
     names: BTreeSet<String>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Inputs<'a> {
         Self { matrix, own_folders, finder, cases, files, folders, watched_for_reads }
     }
 
-    /// Each file is watched from before it is read, so that no later change goes unnoticed.
+    /// Finds a case's inputs. Each is watched before it is read, so that no later change is missed.
     pub fn of(&mut self, case: &Case, watcher: &Watcher) -> Rc<CaseInputs> {
         if let Some(known) = self.cases.get(&case.path) {
             return known.clone();
@@ -88,11 +88,10 @@ impl<'a> Inputs<'a> {
         let mentioned = self.finder.follow(&case.path, &commands, self.own_folders, watch);
         let text = std::fs::read(&case.path).unwrap_or_default();
         let named = self.digest_of_files(&mentioned);
+        let source = String::from_utf8_lossy(&text);
         let shared = match case.is_loose {
             true => Some(String::new()),
-            false => {
-                self.digest_of_folder(case, &String::from_utf8_lossy(&text), &commands, watcher)
-            }
+            false => self.digest_of_folder(case, &source, &commands, watcher),
         };
         let inputs = CaseInputs {
             digest: named.zip(shared).map(|both| digest::of(&both)),
@@ -142,7 +141,7 @@ impl CaseInputs {
         self.mentioned.iter().filter(|(_, is_visible)| **is_visible).map(|(file, _)| file)
     }
 
-    /// What a container needs besides the folder `root`: files outside it, and those behind links.
+    /// Lists what a container must mount besides `root`: inputs outside it, and targets of links.
     pub fn outside(&self, root: &Path) -> Vec<PathBuf> {
         let with_target = |file: &PathBuf| {
             let targets = if file.is_symlink() { files::link_targets(file) } else { Vec::new() };
@@ -156,7 +155,7 @@ impl CaseInputs {
 impl Folder {
     fn read(matrix: &Matrix, root: &Path, own_folders: &[PathBuf]) -> Result<Option<Self>> {
         let walk = files_below(root, |entry| {
-            !own_folders.iter().any(|own| own == entry.path())
+            !files::is_among(entry, own_folders)
                 && !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
         });
         // What cannot be listed or read here cannot be read by a cell either.
@@ -184,7 +183,7 @@ impl Folder {
         Ok(Some(Self { support, whole, cases, names: support_names }))
     }
 
-    /// The digests of the cases that have one of the names, or are named by a file that is reached.
+    /// Returns the digests of the cases that `names` or a support file refers to, transitively.
     fn cases_named_by(&self, names: &BTreeSet<String>) -> BTreeSet<&str> {
         let mut reached = BTreeSet::new();
         let mut pending = vec![names, &self.names];
@@ -210,22 +209,17 @@ fn digest_of_file(path: &Path) -> std::io::Result<String> {
     Ok(digest::of(&(path.to_string_lossy(), is_program, digest::of_file(path)?)))
 }
 
-/// The names that a text may have for other cases, without their folders.
+/// Lists the words in a text that could be the file names of other cases, without their folders.
 fn file_names(text: &str, file: &Path) -> BTreeSet<String> {
     let names = names_in(text, &file.extension().unwrap_or_default().to_string_lossy());
     let has_ending = |name: &&str| {
         name.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
     };
-    names
-        .iter()
-        .filter_map(|name| name.rsplit('/').next())
-        .filter(has_ending)
-        .map(String::from)
-        .collect()
+    let without_folders = names.iter().filter_map(|name| name.rsplit('/').next());
+    without_folders.filter(has_ending).map(String::from).collect()
 }
 
 fn names_in_file(path: &Path) -> Result<BTreeSet<String>> {
-    const LARGEST_SOURCE: u64 = 16 << 20;
     if path.metadata()?.len() > LARGEST_SOURCE {
         return Ok(BTreeSet::new());
     }

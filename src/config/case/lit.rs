@@ -1,4 +1,4 @@
-//! What LLVM's lit understands and firstbad does not. A case that needs it gets no verdict.
+//! Detects features of LLVM's lit that firstbad lacks, which may make a case fail.
 
 use std::sync::LazyLock;
 
@@ -6,35 +6,35 @@ use regex::Regex;
 
 use super::{Case, Directives};
 use crate::model::Condition;
+use crate::support::text::regex;
 
 /// A folder's settings for lit, in Python.
 pub(super) const FOLDER_SETTINGS: &str = "lit.local.cfg";
 
-/// Substitutions of lit itself and of LLVM's suites, and any `%name` where a program belongs.
+/// Matches the substitutions of lit and of LLVM's test suites, and any `%name` used as a command.
 static SUBSTITUTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+    regex(
         r#"(?x)
         (?:^|[\s='"<>]) ( %p/ | %T\b | %[/:][sStTp]\b | %if\b | %basename_\w | %\(line | %errc_\w+ | %load[a-z]{3,}\b
                         | %llvm\w*dir\b | %\{ (?:pathsep|fs-|/[sStTp]:|[sStTp]:|readfile:) [^\s}]* \}? )
         | ( %(?:shlibext|pluginext|exeext)\b )
         | (?:^|[|;&]\s*|^not\s+) ( %[a-z]\w{2,} )"#,
     )
-    .expect("the pattern is valid")
 });
 
-/// The directives that lit reads too, whatever FileCheck is told.
+/// The directives that lit obeys even if their keyword is also a FileCheck prefix.
 pub(super) const SHARED_DIRECTIVES: [&str; 4] = ["RUN", "REQUIRES", "UNSUPPORTED", "XFAIL"];
 
-/// They change what the RUN lines after them mean.
+/// Directives that only lit supports. They change the meaning of the RUN lines after them.
 pub(super) const DIRECTIVES: [&str; 2] = ["DEFINE", "REDEFINE"];
 
 impl Directives {
-    /// Reads the one test that most such files hold. Any other setting may change a command.
+    /// Turns the usual check for a registered target in `lit.local.cfg` into a REQUIRES condition.
+    /// Any other setting may change a command, so it counts as an unsupported feature.
     pub(super) fn add_folder_settings(&mut self, python: &str) {
         static NEEDS_TARGET: LazyLock<Regex> = LazyLock::new(|| {
             let test = r#"(?:not )?['"](\w+)['"] (?:not )?in config\.root\.targets"#;
-            Regex::new(&format!(r"(?m)^if ({test}):\s+config\.unsupported = True"))
-                .expect("the pattern is valid")
+            regex(&format!(r"(?m)^if ({test}):\s+config\.unsupported = True"))
         });
         let mut rest = python.to_owned();
         for found in NEEDS_TARGET.captures_iter(python).filter(|found| found[1].contains("not ")) {
@@ -42,28 +42,23 @@ impl Directives {
             self.requires.extend(Condition::all_of(&feature));
             rest = rest.replace(&found[0], "");
         }
-        let matters = |line: &str| {
-            !line.trim_start().starts_with('#')
-                && line.contains("config.")
-                && !line.contains("config.suffixes")
-        };
-        if rest.lines().any(matters) {
-            self.of_lit = Some(FOLDER_SETTINGS.to_owned());
+        let mut code = rest.lines().filter(|line| !line.trim_start().starts_with('#'));
+        if code.any(|line| line.contains("config.") && !line.contains("config.suffixes")) {
+            self.lit_feature = Some(FOLDER_SETTINGS.to_owned());
         }
     }
 }
 
 impl Case {
-    /// Why a failure of its commands may be none of the compiler's.
+    /// Explains which unsupported lit feature, rather than the compiler, may make this case fail.
     pub fn unsupported_lit_feature(&self) -> Option<String> {
         let in_command = |command: &str| {
-            let words = SUBSTITUTION
-                .captures_iter(command)
-                .filter_map(|found| found.iter().skip(1).flatten().next());
+            let matches = SUBSTITUTION.captures_iter(command);
+            let words = matches.filter_map(|found| found.iter().skip(1).flatten().next());
             words.map(|word| word.as_str().to_owned()).find(|word| word != "%run")
         };
         let runs = &self.directives.runs;
-        let word = (self.directives.of_lit.clone())
+        let word = (self.directives.lit_feature.clone())
             .or_else(|| runs.iter().find_map(|run| in_command(&run.command)))?;
         Some(format!(
             "the case uses `{word}` of lit, which firstbad does not support; write it out in the case"

@@ -1,6 +1,6 @@
-//! Finding the files that a case names, and those that they name in turn.
+//! Finds the files that a case names, and the files that those name in turn.
 //!
-//! No list of a compiler's includes is to be had, so any word that is the name of a file counts.
+//! Compilers have no common way to list their includes, so any word that names a file counts.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
@@ -11,24 +11,25 @@ use regex::Regex;
 
 use super::discover::files_below;
 use crate::support::files;
+use crate::support::text::regex;
 
 /// A larger file is taken to be data, which names no other file.
-const LARGEST_SOURCE: u64 = 16 << 20;
+pub const LARGEST_SOURCE: u64 = 16 << 20;
 
 pub const MAX_FILES: usize = 100_000;
 
-/// Each file, and whether a container may be given it. One that is known only by its absolute path
-/// is not given, since a stranger's case could name any file of the user's.
+/// Maps each file to whether a container may mount it. A file that is named only by an absolute
+/// path is not mounted, since an untrusted case could name any of the user's files that way.
 pub type Mentioned = BTreeMap<PathBuf, bool>;
 
-/// Remembers what each folder holds, so that most words are dismissed with no system call.
+/// Caches folder listings, so that most words can be ruled out without a system call.
 #[derive(Default)]
 pub struct Finder {
     listings: HashMap<PathBuf, HashSet<OsString>>,
 }
 
 impl Finder {
-    /// The case comes with the files that it names. `before_reading` is called for each of them.
+    /// Returns the case and all the files that it names. Calls `before_reading` for each of them.
     pub fn follow(
         &mut self,
         case: &Path,
@@ -44,7 +45,7 @@ impl Finder {
                 search_path.push((path, is_relative));
             } else if is_relative || path.is_file() {
                 let counts = |entry: &walkdir::DirEntry| {
-                    entry.file_name() != ".git" && !skipped.iter().any(|own| own == entry.path())
+                    entry.file_name() != ".git" && !files::is_among(entry, skipped)
                 };
                 let below = files_below(&path, counts).flatten().take(MAX_FILES + 1);
                 pending.extend(below.map(|file| (file, is_relative)));
@@ -55,21 +56,17 @@ impl Finder {
         while let Some((file, is_visible)) = pending.pop() {
             let Some(file) = with_real_folder(&file) else { continue };
             let is_known = mentioned.get(&file).is_some_and(|&known| known || !is_visible);
-            if is_known
-                || mentioned.len() > MAX_FILES
-                || skipped.iter().any(|own| file.starts_with(own))
-            {
+            let is_skipped = skipped.iter().any(|own| file.starts_with(own));
+            if is_known || is_skipped || mentioned.len() > MAX_FILES {
                 continue;
             }
             before_reading(&file);
             mentioned.insert(file.clone(), is_visible);
             let beside = (file.parent().unwrap_or(&file).to_owned(), is_visible);
             for name in names_in_file(&file, file == case) {
-                if name.starts_with('/')
-                    && !files::is_system(name.as_ref())
-                    && Path::new(&name).is_file()
-                {
-                    pending.push((name.clone().into(), false));
+                let path = Path::new(&name);
+                if path.is_absolute() && !files::is_system(path) && path.is_file() {
+                    pending.push((path.to_owned(), false));
                 }
                 // A script may join such a name to its own folder.
                 let name = Path::new(name.trim_start_matches('/'));
@@ -85,8 +82,8 @@ impl Finder {
         if let Component::Normal(first) = name.components().next()? {
             if !self.listings.contains_key(folder) {
                 let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-                self.listings
-                    .insert(folder.to_owned(), entries.map(|entry| entry.file_name()).collect());
+                let names = entries.map(|entry| entry.file_name()).collect();
+                self.listings.insert(folder.to_owned(), names);
             }
             self.listings[folder].get(first)?;
         }
@@ -94,7 +91,7 @@ impl Finder {
     }
 }
 
-/// Resolves the links and dots of a file's folder. The file itself may stay a link.
+/// Canonicalizes the folder part of a path. The file itself may remain a link.
 pub fn with_real_folder(file: &Path) -> Option<PathBuf> {
     Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
 }
@@ -102,9 +99,9 @@ pub fn with_real_folder(file: &Path) -> Option<PathBuf> {
 /// A file or folder that a command names.
 struct Argument {
     path: PathBuf,
-    /// It follows an option such as `-I`, so only the files that are named are read from it.
+    /// The path follows an option such as `-I`, so only files that a source names are read from it.
     is_include_folder: bool,
-    /// It starts with `%S`.
+    /// The path starts with `%S`.
     is_relative: bool,
 }
 
@@ -112,22 +109,17 @@ fn arguments(commands: &str, folder: &Path) -> Vec<Argument> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
         let option = r"(?<option>-(?:I|J|iquote|isystem|idirafter)[ =]?)?";
         let path = r#"['"]?(?:(?<here>%S)['"]?|\B/|\b/)(?<rest>[^\s'"|;&()<>,:]*)"#;
-        Regex::new(&format!("{option}{path}")).expect("the pattern is valid")
+        regex(&format!("{option}{path}"))
     });
     let argument = |found: regex::Captures| {
         // Where a part is a glob or a variable, any file in the folder before it may be meant.
-        let parts = found["rest"]
-            .split('/')
-            .take_while(|part| !part.contains(['*', '?', '[', '{', '$', '%']));
+        let is_literal = |part: &&str| !part.contains(['*', '?', '[', '{', '$', '%']);
         let is_relative = found.name("here").is_some();
         let mut path = if is_relative { folder.to_owned() } else { PathBuf::from("/") };
-        path.extend(parts);
+        path.extend(found["rest"].split('/').take_while(is_literal));
         let is_include_folder = found.name("option").is_some() && path.is_dir();
-        (is_relative || !files::is_system(&path)).then_some(Argument {
-            path,
-            is_include_folder,
-            is_relative,
-        })
+        let is_input = is_relative || !files::is_system(&path);
+        is_input.then_some(Argument { path, is_include_folder, is_relative })
     };
     PATH.captures_iter(commands).filter_map(argument).collect()
 }
@@ -138,14 +130,12 @@ fn names_in_file(file: &Path, is_case: bool) -> BTreeSet<String> {
     if !is_case && bytes.contains(&0) {
         return BTreeSet::new();
     }
-    names_in(
-        &String::from_utf8_lossy(&bytes),
-        &file.extension().unwrap_or_default().to_string_lossy(),
-    )
+    let ending = file.extension().unwrap_or_default().to_string_lossy();
+    names_in(&String::from_utf8_lossy(&bytes), &ending)
 }
 
-/// Whatever in a text could be the name of a file: a word with a dot or a slash, a quoted string,
-/// or a module that is imported, which has the `ending` of the text's own file.
+/// Lists everything in a text that could name a file: a word with a dot or a slash, a quoted
+/// string, or an imported module, whose file is assumed to have the extension `ending`.
 pub fn names_in(text: &str, ending: &str) -> BTreeSet<String> {
     const IMPORTS: [&str; 8] =
         ["import", "mod", "use", "using", "from", "require", "#include", "include"];
@@ -158,12 +148,8 @@ pub fn names_in(text: &str, ending: &str) -> BTreeSet<String> {
             let quoted = line.split(quote).skip(1).step_by(2);
             names.extend(quoted.filter(|text| (1..256).contains(&text.len())).map(String::from));
         }
-        if line
-            .split([' ', '\t', '<'])
-            .filter(|word| !word.is_empty())
-            .take(3)
-            .any(|word| IMPORTS.contains(&word))
-        {
+        let tokens = line.split([' ', '\t', '<']).filter(|word| !word.is_empty());
+        if tokens.take(3).any(|word| IMPORTS.contains(&word)) {
             for module in words().map(|word| word.replace('.', "/")) {
                 let files = ["", "/mod", "/package", "/__init__"];
                 names.extend(files.map(|file| format!("{module}{file}.{ending}")));

@@ -1,4 +1,4 @@
-//! A case: one source file whose comments say how to run it and what to expect.
+//! Defines a case: one source file whose comments say how to run it and what to expect.
 
 mod directive;
 mod discover;
@@ -30,7 +30,7 @@ pub struct Case {
     pub path: PathBuf,
     /// The folder that its cells can read.
     pub root: PathBuf,
-    /// Whether it lies outside any cases folder, among files that may have nothing to do with it.
+    /// Whether the file is outside any cases folder, so that its neighbours may be unrelated to it.
     pub is_loose: bool,
     /// The SHA-256 of the text that its directives were read from.
     pub digest: String,
@@ -53,8 +53,8 @@ pub struct Directives {
     /// Every condition above with its line, for warnings about unknown words.
     pub conditions: Vec<(usize, Condition)>,
     count: usize,
-    /// A directive or a file that only lit knows.
-    of_lit: Option<String>,
+    /// A directive or a settings file that the case uses and that only lit supports.
+    lit_feature: Option<String>,
     overrides: Overrides,
 }
 
@@ -74,7 +74,7 @@ struct Run {
 #[derive(Debug)]
 struct KnownFailure {
     when: Condition,
-    /// `None` admits every failure.
+    /// `None` matches any failure.
     outcome: Option<Outcome>,
     text: String,
 }
@@ -91,8 +91,8 @@ impl Case {
         !self.directives.runs.is_empty() || toolchain.compile.is_some()
     }
 
-    /// A compiler may pass over a file whose ending it does not know. So if the toolchain's
-    /// `compile` is to write `%t` from such a file, only that output shows that it did its work.
+    /// Whether a run must produce `%t`. A compiler may silently ignore a file with an unknown
+    /// extension, and then only the missing output shows that it compiled nothing.
     pub fn needs_output(&self, toolchain: &Toolchain) -> bool {
         let writes = toolchain.compile.as_ref().is_some_and(|command| command.contains("%t"));
         writes && self.directives.runs.is_empty() && !toolchain.claims(&self.name)
@@ -108,12 +108,11 @@ impl Case {
         toolchain: &'a Toolchain,
         holds: impl Fn(&Condition) -> bool,
     ) -> Vec<&'a str> {
-        match &self.directives.runs[..] {
-            [] => toolchain.compile.as_deref().into_iter().collect(),
-            runs => (runs.iter().filter(|run| holds(&run.when)))
-                .map(|run| run.command.as_str())
-                .collect(),
+        if self.directives.runs.is_empty() {
+            return toolchain.compile.as_deref().into_iter().collect();
         }
+        let runs = self.directives.runs.iter().filter(|run| holds(&run.when));
+        runs.map(|run| run.command.as_str()).collect()
     }
 
     /// Why the case does not apply to a cell, if it does not.
@@ -129,7 +128,7 @@ impl Case {
             .then(|| "no RUN line applies".to_owned())
     }
 
-    /// The features of the CPU that its conditions ask about, as this machine has them.
+    /// Lists the CPU features that the case's conditions name, and whether this machine has each.
     pub fn cpu_features(&self) -> BTreeMap<String, bool> {
         let words = self.directives.conditions.iter().flat_map(|(_, condition)| condition.words());
         words.filter(|word| CPU.knows(word)).map(|word| (word.to_owned(), CPU.has(word))).collect()
@@ -153,18 +152,16 @@ impl Case {
         }
     }
 
-    /// Whether the XFAIL lines foresee this failure or, for `None`, a pass.
+    /// Whether the XFAIL lines predict this failure or, for `None`, a pass.
     pub fn expects(&self, facts: &Facts, failure: Option<&Failure>) -> bool {
         let mut known =
             (self.directives.known_failures.iter()).filter(|known| known.when.holds(facts));
-        match failure {
-            None => known.next().is_none(),
-            Some(failure) => known.any(|known| {
-                failure.spellings().any(|spelling| {
-                    known.outcome.is_none_or(|outcome| outcome == spelling.outcome)
-                        && spelling.signature.contains(&known.text)
-                })
-            }),
-        }
+        let Some(failure) = failure else { return known.next().is_none() };
+        known.any(|known| {
+            failure.spellings().any(|spelling| {
+                known.outcome.is_none_or(|outcome| outcome == spelling.outcome)
+                    && spelling.signature.contains(&known.text)
+            })
+        })
     }
 }

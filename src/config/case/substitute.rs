@@ -1,4 +1,4 @@
-//! `%s` and its like in a case's commands.
+//! Expands `%s` and the other substitutions in a case's commands.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,31 +9,31 @@ use serde::Serialize;
 
 use super::Case;
 use crate::model::Facts;
-use crate::support::text::{is_shell_safe, not_an_option, shell_word};
+use crate::support::text::{is_shell_safe, not_an_option, regex, shell_word};
 
 /// The program that `%run` stands for.
 pub const RUN_HELPER: &str = "firstbad-run";
 /// The file in the scratch folder that holds a replacement for the case's text.
 pub const REPLACEMENT_FILE: &str = ".text";
 
-/// Which text of a case its commands get as `%s`.
+/// Which file a case's commands get as `%s`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CaseText {
     Own,
-    /// That of [`REPLACEMENT_FILE`].
+    /// A copy of the case with the text of [`REPLACEMENT_FILE`].
     Replacement,
-    /// That of a copy in the working folder, for someone who has no firstbad.
+    /// A copy in the working folder, so that the commands can be run without firstbad.
     Standalone,
 }
 
 /// A cell's commands, ready for bash.
 ///
-/// A value that the shell could misread never enters a command. It goes into a variable, so that
-/// even where the quoting around it is misjudged, it cannot be run.
+/// A value with shell metacharacters is never pasted into a command. It goes into a variable, so
+/// that it cannot be executed even if the quoting around it is misjudged.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Commands {
     variables: BTreeMap<String, String>,
-    /// Prepares scratch for the lines.
+    /// Shell code that prepares the scratch folder before the lines run.
     setup: Option<String>,
     pub lines: Vec<String>,
 }
@@ -44,13 +44,13 @@ impl Commands {
         let other_text = match case_text {
             CaseText::Replacement => Some(format!(r#"cat "$SCRATCH/{REPLACEMENT_FILE}""#)),
             CaseText::Standalone => None,
-            // LLVM and others refuse the mark.
+            // LLVM and other compilers reject a byte order mark.
             CaseText::Own => {
                 case.has_byte_order_mark.then(|| r#"tail -c +4 "$firstbad_case""#.to_owned())
             }
         };
         if let Some(print) = other_text {
-            // The copy has the same name, and lies among the same files.
+            // The copy keeps the case's name, and lies among links to the case's neighbours.
             commands.setup = Some(format!(
                 r#"firstbad_copy=$SCRATCH/.case/${{firstbad_case##*/}} && mkdir "$SCRATCH/.case" &&
 (shopt -s dotglob; ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case") && rm -f "$firstbad_copy" &&
@@ -76,36 +76,29 @@ impl Commands {
         let mut expanded = String::new();
         let mut quoting = Quoting::default();
         for piece in pieces(line) {
-            let text = match piece {
-                Piece::Placeholder("%run") if case_text == CaseText::Standalone => {
-                    Some(String::new())
+            let value = match (piece, case_text) {
+                ("%run", CaseText::Standalone) => Some(String::new()),
+                (_, CaseText::Standalone) => {
+                    standalone_value(piece, case, facts).map(|value| quoting.literal(&value))
                 }
-                Piece::Placeholder(placeholder) if case_text == CaseText::Standalone => {
-                    standalone_value(placeholder, case, facts).map(|value| quoting.literal(&value))
-                }
-                Piece::Placeholder(placeholder) => self.fill(placeholder, case, facts, &quoting),
-                Piece::Text(_) => None,
+                _ => self.fill(piece, case, facts, &quoting),
             };
-            match text {
-                Some(text) => expanded.push_str(&text),
-                None => {
-                    let (Piece::Text(text) | Piece::Placeholder(text)) = piece;
-                    quoting.read(text);
-                    expanded.push_str(text);
-                }
+            if value.is_none() {
+                quoting.read(piece);
             }
+            expanded += value.as_deref().unwrap_or(piece);
         }
         expanded
     }
 
     fn fill(
         &mut self,
-        placeholder: &str,
+        piece: &str,
         case: &Case,
         facts: &Facts,
         quoting: &Quoting,
     ) -> Option<String> {
-        let (name, value) = match placeholder {
+        let (name, value) = match piece {
             "%%" => return Some("%".to_owned()),
             "%run" => return Some(RUN_HELPER.to_owned()),
             "%t" => return Some(quoting.reference("SCRATCH") + "/case.tmp"),
@@ -114,15 +107,14 @@ impl Commands {
             "%s" => ("case".to_owned(), case.path.to_string_lossy().into_owned()),
             "%S" => ("folder".to_owned(), case.path.parent()?.to_string_lossy().into_owned()),
             _ => {
-                let name = placeholder.strip_prefix("%{")?.strip_suffix('}')?;
+                let name = braced_name(piece)?;
                 (format!("axis_{name}"), named_value(name, facts)?)
             }
         };
-        Some(if is_shell_safe(&value) {
-            value
-        } else {
-            quoting.reference(&self.define(&name, &value))
-        })
+        if is_shell_safe(&value) {
+            return Some(value);
+        }
+        Some(quoting.reference(&self.define(&name, &value)))
     }
 
     fn define(&mut self, name: &str, value: &str) -> String {
@@ -138,22 +130,21 @@ impl fmt::Display for Commands {
     }
 }
 
-fn standalone_value(placeholder: &str, case: &Case, facts: &Facts) -> Option<String> {
-    match placeholder {
+fn standalone_value(piece: &str, case: &Case, facts: &Facts) -> Option<String> {
+    match piece {
         "%%" => Some("%".to_owned()),
         "%t" => Some("./case.tmp".to_owned()),
         "%O" => facts.opt.map(|level| format!("-{level}")),
         "%s" => Some(not_an_option(&case.path.file_name()?.to_string_lossy())),
         "%S" => Some(".".to_owned()),
-        _ => named_value(placeholder.strip_prefix("%{")?.strip_suffix('}')?, facts),
+        _ => named_value(braced_name(piece)?, facts),
     }
 }
 
 /// Adds some text after each `|` that joins two commands, outside quotes and parentheses.
 pub fn after_each_pipe(line: &str, addition: &str) -> String {
-    static OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\\.|\[\[ .*? \]\]|>\||\|\||(?<pipe>\|&?)").expect("the pattern is valid")
-    });
+    static OPERATOR: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"\\.|\[\[ .*? \]\]|>\||\|\||(?<pipe>\|&?)"));
     let with_addition = |found: &Captures| {
         let mut quoting = Quoting::default();
         quoting.read(&line[..found.get_match().start()]);
@@ -164,17 +155,17 @@ pub fn after_each_pipe(line: &str, addition: &str) -> String {
 }
 
 pub(super) fn uses_level(line: &str) -> bool {
-    pieces(line).any(|piece| piece == Piece::Placeholder("%O"))
+    pieces(line).any(|piece| piece == "%O")
 }
 
 /// Fills in `%{name}` in text that no shell reads.
 pub(super) fn in_text(text: &str, facts: &Facts) -> String {
-    let fill = |piece| {
-        let (Piece::Text(text) | Piece::Placeholder(text)) = piece;
-        let name = text.strip_prefix("%{").and_then(|rest| rest.strip_suffix('}'));
-        name.and_then(|name| named_value(name, facts)).unwrap_or_else(|| text.to_owned())
-    };
-    pieces(text).map(fill).collect()
+    let value = |piece| named_value(braced_name(piece)?, facts);
+    pieces(text).map(|piece| value(piece).unwrap_or_else(|| piece.to_owned())).collect()
+}
+
+fn braced_name(piece: &str) -> Option<&str> {
+    piece.strip_prefix("%{")?.strip_suffix('}')
 }
 
 fn named_value(name: &str, facts: &Facts) -> Option<String> {
@@ -186,43 +177,13 @@ fn named_value(name: &str, facts: &Facts) -> Option<String> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Piece<'a> {
-    Text(&'a str),
-    Placeholder(&'a str),
+/// Splits text into placeholders, lone percent signs, and the stretches of text between them.
+fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| regex(r"%(?-u:\{\w*\}|run\b|[%sStO])?|[^%]+"));
+    PIECE.find_iter(text).map(|piece| piece.as_str())
 }
 
-fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
-    std::iter::from_fn(move || {
-        let first = rest.chars().next()?.len_utf8();
-        let piece;
-        Some(if let Some(length) = placeholder_length(rest) {
-            (piece, rest) = rest.split_at(length);
-            Piece::Placeholder(piece)
-        } else {
-            let length = rest[first..].find('%').map_or(rest.len(), |at| first + at);
-            (piece, rest) = rest.split_at(length);
-            Piece::Text(piece)
-        })
-    })
-}
-
-fn placeholder_length(text: &str) -> Option<usize> {
-    let word_length = |text: &str| {
-        text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
-    };
-    let after = text.strip_prefix('%')?;
-    if let Some(name) = after.strip_prefix('{') {
-        let length = word_length(name);
-        name[length..].starts_with('}').then_some(length + "%{}".len())
-    } else if &after[..word_length(after)] == "run" {
-        Some("%run".len())
-    } else {
-        after.starts_with(['%', 's', 'S', 't', 'O']).then_some(2)
-    }
-}
-
-/// The quotes and parentheses that are open at some point of a command, by their opening mark.
+/// The stack of quotes and parentheses that are open at a point in a command. `$` stands for `$'`.
 #[derive(Default)]
 struct Quoting(Vec<char>);
 
@@ -250,7 +211,7 @@ impl Quoting {
         }
     }
 
-    /// Spells a value so that the shell reads it as itself at this point.
+    /// Quotes a value so that the shell reads it literally at this point.
     fn literal(&self, value: &str) -> String {
         let word = shell_word(value);
         match self.0.last() {
@@ -261,7 +222,7 @@ impl Quoting {
         }
     }
 
-    /// A variable's value as literal text, here.
+    /// Refers to a variable so that, at this point, the shell neither splits nor globs its value.
     fn reference(&self, variable: &str) -> String {
         match self.0.last() {
             Some('"') => format!("${{{variable}}}"),

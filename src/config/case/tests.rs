@@ -44,12 +44,9 @@ fn a_directive_follows_any_comment_marker_directly() {
 
 #[test]
 fn lines_continue_and_end() {
-    assert_eq!(
-        runs(
-            "; RUN[a]: cc \\\n; TIMEOUT: 1s\n; RUN:  -c \\\n; RUN[a]: x\n; RUN: ld\n; END.\n; RUN: no"
-        ),
-        ["cc -c x", "ld"]
-    );
+    let text =
+        "; RUN[a]: cc \\\n; TIMEOUT: 1s\n; RUN:  -c \\\n; RUN[a]: x\n; RUN: ld\n; END.\n; RUN: no";
+    assert_eq!(runs(text), ["cc -c x", "ld"]);
 }
 
 #[test]
@@ -62,12 +59,8 @@ fn commas_in_quotes_separate_nothing() {
 }
 
 fn expand(line: &str, value: &str) -> Commands {
-    let case = Case {
-        name: "a.c".to_owned(),
-        path: "/cases/a.c".into(),
-        root: "/cases".into(),
-        ..Case::default()
-    };
+    let (path, root) = ("/cases/a.c".into(), "/cases".into());
+    let case = Case { name: "a.c".to_owned(), path, root, ..Case::default() };
     let axes = Axes::from(BTreeMap::from([("T".to_owned(), value.to_owned())]));
     let facts = Facts {
         toolchain: "cc",

@@ -1,4 +1,4 @@
-//! A case's own text, line by line, for making other cases of it.
+//! Holds a case's text line by line, so that new cases can be derived from it.
 
 use anyhow::Result;
 
@@ -14,9 +14,9 @@ pub struct Text {
 
 #[derive(Clone)]
 pub struct Line {
-    /// With its line end.
+    /// The line's text, including its line ending.
     pub bytes: Vec<u8>,
-    /// In the file that was read. `None` for a line that was added.
+    /// The line number in the original file, or `None` for a line that was added.
     pub number: Option<usize>,
     keyword: Option<String>,
 }
@@ -26,7 +26,7 @@ impl Line {
         self.keyword.is_some()
     }
 
-    /// What starts the line, if it is a directive in a comment that ends with the line.
+    /// Returns the comment marker, if this line is a directive in a line comment.
     fn comment_marker(&self) -> Option<String> {
         let text = String::from_utf8_lossy(&self.bytes);
         let marker = text.split_once(self.keyword.as_ref()?)?.0.trim();
@@ -35,7 +35,7 @@ impl Line {
 }
 
 impl Text {
-    /// What the command line has said of the case becomes directives, so that the text stands alone.
+    /// Reads a case and adds the command line's overrides as directives, so that it stands alone.
     pub fn read(case: &Case, toolchain: &Toolchain) -> Result<Self> {
         let bytes = fs_err::read(&case.path)?;
         let lines = Self::split(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
@@ -65,7 +65,7 @@ impl Text {
         (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')).map(line).collect()
     }
 
-    /// The new ones follow the directives that the text starts with.
+    /// Removes the directives with these keywords, and adds `new` after the leading directives.
     pub fn replace_directives(&mut self, keywords: &[&str], new: &[String]) {
         self.lines
             .retain(|line| line.keyword.as_deref().is_none_or(|own| !keywords.contains(&own)));

@@ -1,4 +1,4 @@
-//! The one language of `when`, `exclude`, `profiles`, `--only` and the case directives.
+//! Evaluates the conditions in `when`, `exclude`, `profiles`, `--only` and the case directives.
 
 mod parse;
 #[cfg(test)]
@@ -63,12 +63,12 @@ impl Condition {
         Self { text: "true".to_owned(), expression: Expression::Constant(true) }
     }
 
-    /// Reads conditions separated by commas, of which all must hold.
+    /// Parses a comma-separated list of conditions that must all hold.
     pub fn all_of(text: &str) -> Result<Self> {
         Ok(Self::new(text, Expression::All(parse::list(text)?)))
     }
 
-    /// Reads conditions separated by commas, of which one must hold.
+    /// Parses a comma-separated list of conditions of which at least one must hold.
     pub fn any_of(text: &str) -> Result<Self> {
         Ok(Self::new(text, Expression::Any(parse::list(text)?)))
     }
@@ -92,7 +92,7 @@ impl Condition {
         })
     }
 
-    /// Its words and comparisons, from left to right.
+    /// Lists the condition's words and comparisons, from left to right.
     fn leaves(&self) -> impl Iterator<Item = &Expression> {
         let mut pending = vec![&self.expression];
         std::iter::from_fn(move || {
@@ -129,31 +129,24 @@ impl Expression {
                 facts.opt.is_some_and(|level| operator.accepts(Some(level.cmp(bound))))
             }
             Self::Compare { axis, operator, value, quoted } => {
-                let is_literal = *quoted && operator.is_equality();
+                let is_literal =
+                    *quoted && matches!(operator, Operator::Equal | Operator::NotEqual);
                 let own = match axis.as_str() {
-                    "version" if is_literal || facts.label == value => facts.label,
-                    "version" => facts.version,
-                    _ => match facts.axes.get(axis) {
-                        Some(own) => own,
-                        None => return false,
-                    },
+                    "version" if is_literal || facts.label == value => Some(facts.label),
+                    "version" => Some(facts.version),
+                    _ => facts.axes.get(axis),
                 };
-                if is_literal {
-                    operator.accepts(Some(own.cmp(value)))
-                } else {
-                    operator.accepts(version::compare(own, value))
-                }
+                let Some(own) = own else { return false };
+                let order =
+                    if is_literal { Some(own.cmp(value)) } else { version::compare(own, value) };
+                operator.accepts(order)
             }
         }
     }
 }
 
 impl Operator {
-    fn is_equality(self) -> bool {
-        matches!(self, Self::Equal | Self::NotEqual)
-    }
-
-    /// `None` is for values that differ and have no order.
+    /// An `ordering` of `None` means that the values differ but cannot be ordered.
     fn accepts(self, ordering: Option<Ordering>) -> bool {
         ordering.map_or(self == Self::NotEqual, |ordering| match self {
             Self::Equal => ordering.is_eq(),
@@ -172,9 +165,7 @@ impl Facts<'_> {
             "asserts" => self.assertions,
             MASTER => self.version == MASTER,
             _ => {
-                word == self.toolchain
-                    || word == self.arch.name()
-                    || word == self.arch.port()
+                [self.toolchain, self.arch.name(), self.arch.port()].contains(&word)
                     || self.features.iter().any(|feature| feature == word)
                     || (self.arch == Arch::HOST && CPU.has(word))
             }

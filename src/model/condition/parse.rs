@@ -1,3 +1,5 @@
+//! Parses conditions, by this grammar:
+//!
 //! ```text
 //! list  = any ("," any)*
 //! any   = all ("||" all)*
@@ -46,12 +48,10 @@ pub fn values(text: &str) -> Result<Vec<String>> {
         }
         let value = parser.take_while(|c| c != ',').trim();
         ensure!(!value.is_empty(), "a value is missing");
-        ensure!(
-            value.matches(['{', '(', '[', '<']).count()
-                <= value.matches(['}', ')', ']', '>']).count(),
-            "`{}` is cut at a comma; put the whole value in double quotes",
-            excerpt(value)
-        );
+        let opened = value.matches(['{', '(', '[', '<']).count();
+        let closed = value.matches(['}', ')', ']', '>']).count();
+        let hint = "put the whole value in double quotes";
+        ensure!(opened <= closed, "`{}` is cut at a comma; {hint}", excerpt(value));
         Ok(value.to_owned())
     })?;
     parser.finish("a comma")?;

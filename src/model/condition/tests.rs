@@ -56,7 +56,7 @@ fn a_long_chain_needs_no_deep_stack() {
     assert!(holds(&vec!["julia"; 100_000].join(" && ")));
 }
 
-/// A condition's text and its value, worked out together.
+/// Generates a condition's text together with the value that it should have.
 fn formula() -> impl Strategy<Value = (String, bool)> {
     let leaf = prop_oneof![Just(("julia".to_owned(), true)), Just(("version<1".to_owned(), false))];
     leaf.prop_recursive(6, 40, 2, |inner| {

@@ -1,4 +1,4 @@
-//! Which words mean something, so that a misspelt one is not silently false.
+//! Checks the words in a condition, so that a misspelt one is not silently false.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// Names each part of the condition that means nothing.
+    /// Returns a message for each unknown word, axis or version in the condition.
     pub fn complaints(&self, condition: &Condition) -> Vec<String> {
         let complaint = |leaf: &Expression| match leaf {
             Expression::Word(word) => self.about_word(word),

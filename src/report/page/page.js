@@ -72,13 +72,13 @@ function matches(cell) {
 }
 
 function drawChanges() {
-  const culprit = ({ cell, failure, story }) =>
-    make("div", { className: "culprit" }, make("strong", {}, story), make("br"), `${cell}: ${failure.signature}`);
+  const culprit = ({ cell, failure, description }) =>
+    make("div", { className: "culprit" }, make("strong", {}, description), make("br"), `${cell}: ${failure.signature}`);
   const changes = data.changes.filter((change) => byName.get(change.cell)?.shown ?? true);
-  const change = ({ kind, cell, story, fails }) => [
+  const change = ({ kind, cell, description, fails }) => [
     make("strong", { className: fails ? "alarm" : "" }, `${kind}: `),
     byName.has(cell) ? make("button", { className: "link", onclick: () => open(byName.get(cell)) }, cell) : cell,
-    ` ${story}`,
+    ` ${description}`,
   ];
   return [...data.culprits.map(culprit), ...list(changes, change)];
 }
