@@ -10,7 +10,7 @@ use crate::workflow::blame::{Blame, blame};
 pub struct Arguments {
     #[command(flatten)]
     options: CaseOptions,
-    /// Where to save the IR from just before the pass [default: among the results]
+    /// Where to save the IR from just before the pass [default: in the results folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }

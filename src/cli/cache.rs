@@ -1,24 +1,24 @@
 //! `firstbad cache`.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::Subcommand;
+use serde_json::json;
 
 use super::options::Pruning;
 use super::{Exit, print, print_json};
 use crate::fetch::cache::Cache;
 use crate::model::FORMAT;
 use crate::support::text::one_line;
-use crate::workflow::cache::{list, own_images, prune};
+use crate::workflow::cache::{Item, list, own_images, prune};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(subcommand)]
     action: Option<Action>,
-    /// Toolchains and builds [default: firstbad, in your cache folder]
+    /// The folder for toolchains and builds [default: firstbad, in your cache folder]
     #[arg(long, global = true, value_name = "DIR", env = "FIRSTBAD_CACHE", hide_env_values = true)]
     cache: Option<PathBuf>,
     /// Print one JSON document
@@ -31,7 +31,7 @@ enum Action {
     /// List what the cache holds, with sizes (the default)
     #[command(after_help = "Example:\n  firstbad cache list --json")]
     List,
-    /// Remove what has not been used lately, and what interrupted runs left
+    /// Remove entries that have not been used lately, and leftovers of interrupted runs
     #[command(after_help = "Example:\n  firstbad cache prune --all --images")]
     Prune {
         #[command(flatten)]
@@ -62,15 +62,14 @@ pub async fn main(arguments: Arguments) -> Exit {
     };
     let total: u64 = items.iter().map(|item| item.bytes).sum();
     if arguments.json {
-        return print_json(
-            &serde_json::json!({"format": FORMAT, "cache": cache.root(), "bytes": total, "items": items}),
-        );
+        let whole =
+            json!({"format": FORMAT, "cache": cache.root(), "bytes": total, "items": items});
+        return print_json(&whole);
     }
-    let mut text = String::new();
-    for item in &items {
-        let _ =
-            writeln!(text, "{:>10}  {}", ByteSize(item.bytes).to_string(), one_line(&item.name));
-    }
+    let line = |Item { name, bytes }: &Item| {
+        format!("{:>10}  {}\n", ByteSize(*bytes).to_string(), one_line(name))
+    };
+    let text: String = items.iter().map(line).collect();
     let (total, root) = (ByteSize(total).to_string(), one_line(&cache.root().to_string_lossy()));
     print(&format!("{text}{total:>10}  {verb} {root}\n"))
 }

@@ -9,7 +9,7 @@ use crate::support::text::one_line;
 use crate::workflow::OrUsage;
 use crate::workflow::check::{Judgement, check, load_project};
 
-/// What `git bisect run` makes of an exit status.
+/// The exit statuses that `git bisect run` understands.
 const GOOD: u8 = 0;
 const BAD: u8 = 1;
 const SKIP: u8 = 125;
@@ -19,7 +19,7 @@ pub const ABORT: u8 = 128;
 pub struct Arguments {
     /// A file, by path or by name under the cases folder
     case: PathBuf,
-    /// Skip the commit if the case fails without this in its signature
+    /// Skip the commit if the failure's signature does not contain this text
     #[arg(long, value_name = "TEXT")]
     signature: Option<String>,
     /// Run up to this many times, for a flaky failure

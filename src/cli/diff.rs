@@ -13,7 +13,7 @@ use crate::workflow::{OrUsage, runs};
 pub struct Arguments {
     /// The baseline: a run's id, the path of its JSON, or `latest`
     old: String,
-    /// The run to judge, named in the same way
+    /// The run to compare with the baseline, named in the same way
     new: String,
     /// Print one JSON document
     #[arg(long)]
@@ -25,7 +25,7 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Exit {
     let find = |name| runs::find(&arguments.paths.get(), Some(name)).or_usage();
     let (old, mut new) = (find(&arguments.old)?, find(&arguments.new)?);
-    // Its commits were sought against its own baseline.
+    // The run's culprit commits only apply to the baseline that it was bisected against.
     if new.header.baseline.as_ref().is_none_or(|since| since.run.as_ref() != Some(&old.id)) {
         new.header.culprits.clear();
     }

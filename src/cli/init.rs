@@ -6,11 +6,11 @@ use anyhow::anyhow;
 
 use super::{Exit, print};
 use crate::support::text::{one_line, shell_word};
-use crate::workflow::CommandError;
+use crate::workflow::OrUsage;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Where to write them
+    /// The folder to write the files in
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// Write a nightly GitHub Actions workflow, and the starter only if there is no matrix yet
@@ -18,7 +18,7 @@ pub struct Arguments {
     ci: bool,
 }
 
-pub fn main(arguments: &Arguments) -> Exit {
+pub fn main(Arguments { folder, ci }: &Arguments) -> Exit {
     let schema = crate::config::matrix::schema();
     let starter = [
         ("matrix.yaml", include_str!("starter.yaml")),
@@ -28,30 +28,25 @@ pub fn main(arguments: &Arguments) -> Exit {
     ];
     let workflow =
         (".github/workflows/firstbad.yml", include_str!("../../.github/workflows/firstbad.yml"));
-    let needs_starter = !(arguments.ci && arguments.folder.join("matrix.yaml").exists());
+    let needs_starter = !(*ci && folder.join("matrix.yaml").exists());
     let files: Vec<_> = (starter.into_iter().filter(|_| needs_starter))
-        .chain(arguments.ci.then_some(workflow))
-        .map(|(name, text)| (arguments.folder.join(name), text))
+        .chain(ci.then_some(workflow))
+        .map(|(name, text)| (folder.join(name), text))
         .collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(CommandError::Usage(anyhow!(
-            "{} exists already; name another folder",
-            path.display()
-        )));
+        return Err(anyhow!("{} exists already; name another folder", path.display())).or_usage();
     }
     let mut report = String::new();
     for (path, text) in &files {
         let made = fs_err::create_dir_all(path.parent().unwrap_or(path));
         made.and_then(|()| fs_err::write(path, text)).map_err(anyhow::Error::new)?;
-        report += &format!(
-            "wrote {}\n",
-            one_line(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())
-        );
+        let shown = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
+        report += &format!("wrote {}\n", one_line(&shown));
     }
-    if arguments.ci {
+    if *ci {
         report += "On GitHub, set the variable FIRSTBAD_GIT to the git URL of firstbad itself.\n";
     }
-    let step = match arguments.folder.to_string_lossy().as_ref() {
+    let step = match folder.to_string_lossy().as_ref() {
         "." => String::new(),
         folder => format!("cd {} && ", one_line(&shell_word(folder))),
     };

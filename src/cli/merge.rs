@@ -10,10 +10,10 @@ use crate::workflow::runs;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What `run --shard I/N --json` printed, for each I
+    /// The output of `run --shard I/N --json`, one file for each shard
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Judge against this run, not against XFAIL: an id, the path of a run's JSON, or `latest`
+    /// Compare with this run instead of XFAIL: a run's id, the path of its JSON, or `latest`
     #[arg(long, value_name = "RUN")]
     baseline: Option<String>,
     /// Print one JSON document

@@ -1,4 +1,4 @@
-//! The command line. Each command has a file.
+//! Parses the command line and dispatches it. Each command has its own file.
 
 mod bisect;
 mod blame;
@@ -119,7 +119,7 @@ enum Command {
 }
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
-    // To `git bisect run`, a status such as 2 would say that the commit is bad.
+    // `git bisect run` would take a status such as 2 to mean a bad commit, so `check` aborts it.
     let command = arguments.iter().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
     let is_check = command.is_some_and(|command| command == "check");
     let fault = |status| if is_check { check::ABORT } else { status };
@@ -138,17 +138,15 @@ fn execute(Arguments { command, verbose }: Arguments) -> Exit {
         let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::DEBUG);
         tracing_subscriber::registry().with(lines).with(own).init();
     }
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .context("cannot start")?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.context("cannot start")?;
     let exit = runtime.block_on(dispatch(command));
     // A thread may still be waiting for a lock or a key press.
     runtime.shutdown_background();
     exit
 }
 
-/// Does some work unless a signal comes first, and leaves no worker behind either way.
+/// Runs `work` until it ends or a signal arrives, and then stops all workers.
 async fn in_session(execution: &Execution, work: impl AsyncFnOnce(&Session) -> Exit) -> Exit {
     let session = Session::new(execution.settings());
     let listen = |kind: SignalKind| {
@@ -160,9 +158,9 @@ async fn in_session(execution: &Execution, work: impl AsyncFnOnce(&Session) -> E
         })
     };
     let exit = tokio::select! {
-    exit = listen(SignalKind::interrupt())? => exit,
-    exit = listen(SignalKind::terminate())? => exit,
-    exit = Box::pin(work(&session)) => exit,
+        exit = listen(SignalKind::interrupt())? => exit,
+        exit = listen(SignalKind::terminate())? => exit,
+        exit = Box::pin(work(&session)) => exit,
     };
     session.close().await;
     exit

@@ -17,26 +17,23 @@ use crate::workflow::project::{AdHocCase, Paths, Project, ProjectRequest, USUAL_
 use crate::workflow::session::Settings;
 use crate::workflow::{CommandResult, OrUsage};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct PathOptions {
-    /// The matrix; paths in it are relative to it
+    /// The matrix file; paths in it are relative to its folder
     #[arg(long, global = true, value_name = "FILE", default_value = USUAL_MATRIX)]
     matrix: PathBuf,
-    /// History and logs [default: results, beside the matrix]
+    /// The folder for recorded runs and logs [default: results, beside the matrix]
     #[arg(long, global = true, value_name = "DIR")]
     results: Option<PathBuf>,
-    /// Toolchains and builds [default: firstbad, in your cache folder]
+    /// The folder for toolchains and builds [default: firstbad, in your cache folder]
     #[arg(long, global = true, value_name = "DIR", env = "FIRSTBAD_CACHE", hide_env_values = true)]
     cache: Option<PathBuf>,
 }
 
 impl PathOptions {
     pub fn get(&self) -> Paths {
-        Paths {
-            matrix: self.matrix.clone(),
-            results: self.results.clone(),
-            cache: self.cache.clone(),
-        }
+        let Self { matrix, results, cache } = self.clone();
+        Paths { matrix, results, cache }
     }
 }
 
@@ -46,17 +43,17 @@ pub struct Filters {
     /// Only the cells of this profile [default: `default`, with no CASE and no --only]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// Only the cells for which this holds, such as 'llvm && version >= 9 && O2'
+    /// Only the cells that meet this condition, such as 'llvm && version >= 9 && O2'
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     only: Vec<String>,
-    /// Use this toolchain alone, of the matrix or the catalog [default: by the case]
-    #[arg(long, value_name = "NAME", help_heading = "With no set-up")]
+    /// Use only this toolchain, from the matrix or the catalog [default: inferred from the case]
+    #[arg(long, value_name = "NAME", help_heading = "Ad hoc case")]
     toolchain: Option<String>,
-    /// At these versions, such as 9..14 or 1.1,1.6
-    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "With no set-up")]
+    /// Use these versions, such as 9..14 or 1.1,1.6
+    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Ad hoc case")]
     versions: Vec<String>,
     /// Run this in place of the case's RUN lines, such as 'opt %O %s -disable-output'
-    #[arg(long, value_name = "COMMAND", help_heading = "With no set-up")]
+    #[arg(long, value_name = "COMMAND", help_heading = "Ad hoc case")]
     cmd: Option<String>,
     #[command(flatten)]
     paths: PathOptions,
@@ -69,11 +66,8 @@ impl Filters {
         ProjectRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
     }
 
-    pub fn load(
-        self,
-        cases: Vec<PathBuf>,
-        Revisions { rev, patch }: Revisions,
-    ) -> CommandResult<Project> {
+    pub fn load(self, cases: Vec<PathBuf>, revisions: Revisions) -> CommandResult<Project> {
+        let Revisions { rev, patch } = revisions;
         Project::load(&ProjectRequest { revisions: rev, patch, ..self.request(cases) }).or_usage()
     }
 }
@@ -83,7 +77,7 @@ pub struct Execution {
     /// Where cells run
     #[arg(long, value_enum, default_value = "auto")]
     pub backend: Choice,
-    /// Cells at a time, and jobs of a build [default: cores]
+    /// How many cells run at once, and how many jobs a build uses [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Memory for all parallel cells together [default: what is available]
@@ -140,7 +134,7 @@ pub struct Revisions {
     pub patch: Option<PathBuf>,
 }
 
-/// All that `run` and `plan` take.
+/// The options that `run` and `plan` share.
 #[derive(Args)]
 pub struct GridOptions {
     /// Files or folders, by path or by name under the cases folder [default: all]
@@ -153,7 +147,7 @@ pub struct GridOptions {
     /// Only the I-th of N disjoint parts of the cells, from 1
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Part>,
-    /// Runs of each cell, to find flaky ones
+    /// Run each cell this many times, to find flaky ones
     #[arg(long, value_name = "N", default_value = "1")]
     pub repeat: NonZeroUsize,
     /// Ignore recorded results
@@ -172,7 +166,7 @@ impl GridOptions {
     }
 }
 
-/// All that `reduce`, `blame` and `triage` take.
+/// The options that `reduce`, `blame` and `triage` share.
 #[derive(Args)]
 pub struct CaseOptions {
     /// A file, by path or by name under the cases folder
@@ -181,10 +175,10 @@ pub struct CaseOptions {
     pub filters: Filters,
     #[command(flatten)]
     pub revisions: Revisions,
-    /// Run each probe at least this often before a pass is believed
+    /// Run each variant of the case at least this many times before it counts as passing
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroUsize,
-    /// Ignore the runs of earlier calls
+    /// Ignore the runs that earlier commands recorded
     #[arg(long)]
     rerun: bool,
     /// Print one JSON document

@@ -22,7 +22,7 @@ pub mod status {
     pub const BROKEN: u8 = 3;
 }
 
-/// An exit status, or why the command has no result.
+/// A command's exit status, or the error that stopped it.
 pub type Exit = CommandResult<u8>;
 
 pub fn print(text: &str) -> Exit {
@@ -37,7 +37,7 @@ pub fn to_json(document: &impl Serialize) -> anyhow::Result<String> {
     Ok(inert_json(&serde_json::to_string(document)?))
 }
 
-/// Prints text that is harmless already. A reader that has gone, such as `head`, is no error.
+/// Prints text that is already escaped. A closed pipe, as after `head`, is not an error.
 pub fn print_exactly(text: &str) -> Exit {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

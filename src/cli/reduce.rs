@@ -12,19 +12,19 @@ use crate::workflow::reduce::{Culprits, ReduceRequest, Reduced, reduce};
 pub struct Arguments {
     #[command(flatten)]
     options: CaseOptions,
-    /// Where to keep the smallest case so far
+    /// Where to write the smallest case found so far
     #[arg(short, long, value_name = "FILE", required_unless_present = "all_culprits")]
     output: Option<PathBuf>,
-    /// Print each independent set of lines that is enough for the failure
+    /// Print each independent set of lines that is enough to cause the failure
     #[arg(long, conflicts_with = "budget")]
     all_culprits: bool,
     /// For a wrong result: the cell that has to keep passing, such as O0 [default: the nearest]
     #[arg(long, value_name = "CONDITION")]
     reference: Option<Condition>,
-    /// Only remove lines; do not use llvm-reduce, cvise or their like
+    /// Only remove lines; do not use an external reducer such as llvm-reduce or cvise
     #[arg(long)]
     by_lines: bool,
-    /// Settle for the best result after this long
+    /// Stop after this long, and keep the smallest case so far
     #[arg(long, value_name = "TIME", value_parser = time)]
     budget: Option<Duration>,
 }
@@ -32,14 +32,8 @@ pub struct Arguments {
 pub async fn main(arguments: Arguments) -> Exit {
     let Arguments { options, all_culprits, by_lines, budget, .. } = arguments;
     let (output, reference) = (arguments.output.as_deref(), arguments.reference.as_ref());
-    let request = ReduceRequest {
-        grid: options.request(),
-        output,
-        all_culprits,
-        reference,
-        by_lines,
-        budget,
-    };
+    let grid = options.request();
+    let request = ReduceRequest { grid, output, all_culprits, reference, by_lines, budget };
     let project = options.filters.load(vec![options.case], options.revisions)?;
     in_session(&options.execution, async |session| {
         let result = reduce(session, &project, request).await?;

@@ -16,7 +16,7 @@ pub struct Arguments {
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
-    /// Judge it against this run: an id, the path of a run's JSON, or `latest`
+    /// Compare with this run: a run's id, the path of its JSON, or `latest`
     #[arg(long, value_name = "RUN")]
     baseline: Option<String>,
     #[command(flatten)]
@@ -28,7 +28,7 @@ enum Format {
     Table,
     /// Short enough for GitHub's job summary
     Markdown,
-    /// One page that needs no other file
+    /// A self-contained web page
     Html,
     Junit,
     Json,

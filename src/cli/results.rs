@@ -28,7 +28,7 @@ enum Action {
     /// List the recorded runs, oldest first (the default)
     #[command(after_help = "Example:\n  firstbad results list --json")]
     List,
-    /// Remove the oldest runs, but never the latest whole one or the last baseline
+    /// Remove the oldest runs, but never the latest complete run or the last baseline
     #[command(after_help = "Example:\n  firstbad results prune --older-than 90d --max-size 1GiB")]
     Prune(Pruning),
 }

@@ -13,16 +13,16 @@ use crate::workflow::{OrUsage, grid, runs};
 pub struct Arguments {
     #[command(flatten)]
     grid: GridOptions,
-    /// Judge against this run, not against XFAIL: an id, the path of a run's JSON, or `latest`
+    /// Compare with this run instead of XFAIL: a run's id, the path of its JSON, or `latest`
     #[arg(long, value_name = "RUN")]
     baseline: Option<String>,
-    /// Bisect each new failure of a version that moves [default baseline: latest]
+    /// Bisect each new failure of a moving version, such as master [default baseline: latest]
     #[arg(long)]
     bisect_new: bool,
-    /// Time for all of those bisects together
+    /// The time limit for all of those bisects together
     #[arg(long, value_name = "TIME", default_value = "1h", value_parser = time, requires = "bisect_new")]
     bisect_budget: Duration,
-    /// Keep the file in the cases folder, with its command and XFAIL lines for what was seen
+    /// Copy the file to the cases folder, adding its command and XFAIL lines for its failures
     #[arg(long, conflicts_with_all = ["shard", "rev", "patch"])]
     save: bool,
 }

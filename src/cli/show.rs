@@ -15,8 +15,7 @@ pub struct Arguments {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-
-    /// Taken so that a `run` command line can be turned into this one.
+    /// These are accepted and ignored, so that a `run` command line also works for `show`.
     #[command(flatten)]
     _execution: Execution,
 }

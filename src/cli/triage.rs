@@ -11,13 +11,13 @@ use crate::workflow::triage::{TriageRequest, triage};
 pub struct Arguments {
     #[command(flatten)]
     options: CaseOptions,
-    /// Time for all the steps together
+    /// The time limit for all the steps together
     #[arg(long, value_name = "TIME", default_value = "15m", value_parser = time)]
     budget: Duration,
-    /// Also make the builds that take hours, such as LLVM's from git
+    /// Allow builds that take hours, such as LLVM from git
     #[arg(long)]
     build: bool,
-    /// Where to keep the small case [default: among the results]
+    /// Where to write the reduced case [default: in the results folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! What has to hold of the parsers for any input. `scripts/fuzz.sh` looks for input that breaks it.
+//! Properties that the parsers must have for any input. `scripts/fuzz.sh` tries to break them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,19 +25,19 @@ fn with_facts<T>(ask: impl FnOnce(&Facts) -> T) -> T {
     })
 }
 
-/// A condition that is read means the same when it is printed, and the opposite under `!`.
+/// A parsed condition keeps its meaning when printed and parsed again, and `!` negates it.
 fn condition(text: &str) {
     let Ok(condition) = text.parse::<Condition>() else { return };
     let holds = |condition: &Condition| with_facts(|facts| condition.holds(facts));
     let printed: Condition = condition.text().parse().expect("its own text is a condition");
     assert_eq!(holds(&printed), holds(&condition));
-    // This may be one level too deep.
+    // The added parentheses may exceed the limit on nesting.
     if let Ok(negated) = format!("!({text})").parse() {
         assert_ne!(holds(&negated), holds(&condition));
     }
 }
 
-/// A case is refused with the line at fault, or gives a script.
+/// A case either yields a script, or is rejected with the number of the faulty line.
 fn directives(text: &str) {
     thread_local! {
         static MATRIX: Matrix = Matrix::parse("toolchains: {llvm: {versions: [14]}}", Path::new("/"))
@@ -51,15 +51,11 @@ fn directives(text: &str) {
     let case = Case { name, path, root, directives, ..Case::default() };
     with_facts(|facts| {
         let commands = MATRIX.with(|own| case.commands(&own.toolchains[0], facts, CaseText::Own));
-        assert!(
-            !harness::script(&commands, &case.path, harness::Pipes::Watched).contains('\0'),
-            "bash cannot be given it"
-        );
-        let _ = (
-            case.reason_to_skip(facts),
-            case.expected_stdout(facts),
-            case.unsupported_lit_feature(),
-        );
+        let script = harness::script(&commands, &case.path, harness::Pipes::Watched);
+        assert!(!script.contains('\0'), "bash cannot be given a NUL byte");
+        case.reason_to_skip(facts);
+        case.expected_stdout(facts);
+        case.unsupported_lit_feature();
         case.expects(facts, None);
     });
 }
@@ -69,13 +65,13 @@ fn signature(text: &str) {
     static PATTERNS: LazyLock<[regex::Regex; 1]> =
         LazyLock::new(|| [regex::Regex::new("^ACC-F").expect("the pattern is valid")]);
     for status in [0, 1, 139] {
-        let raw = TaskOutput {
+        let output = TaskOutput {
             ending: if status == 0 { Ending::Success } else { Ending::Status(status) },
             stderr: Captured { text: text.to_owned(), digest: String::new() },
             step_log: "step cc a.c\n".to_owned(),
             ..TaskOutput::default()
         };
-        match verdict::judge(&raw, Expected::default(), &*PATTERNS) {
+        match verdict::judge(&output, Expected::default(), &*PATTERNS) {
             Verdict::Pass => assert_eq!(status, 0),
             Verdict::Failed(failure) | Verdict::Killed(failure) => {
                 let signature = failure.signature;

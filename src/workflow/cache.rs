@@ -29,7 +29,7 @@ pub fn list(cache: &Cache) -> Result<Vec<Item>> {
     Ok(toolchains.chain(areas).map(|path| item(cache, &path)).collect())
 }
 
-/// Removes what was used longest ago first.
+/// Removes what is older than `age`, and the least recently used entries beyond `max_bytes`.
 pub fn prune(cache: &Cache, age: Duration, max_bytes: u64) -> Result<Vec<Item>> {
     let _alone = cache.hold_alone()?;
     let entries = cache.entries()?;

@@ -1,6 +1,8 @@
-//! Picking the one cell that a command needs.
+//! Picks the one cell that a command such as `shell` or `reduce` works on.
 
-use anyhow::{Result, ensure};
+use std::slice::from_ref;
+
+use anyhow::{Context, Result, ensure};
 
 use super::project::Paths;
 use super::{CommandError, CommandResult};
@@ -9,11 +11,19 @@ use crate::config::plan::{Cell, Group, Target};
 use crate::model::{Position, Row};
 use crate::store::Store;
 
+pub const SEVERAL_CASES: &str = "the folder holds several cases; name one file";
+
 #[derive(Clone)]
 pub struct Choice<'a> {
     pub target: Target<'a>,
     pub cell: Cell<'a>,
     pub position: Position,
+}
+
+impl<'a> Choice<'a> {
+    pub fn new(target: &Target<'a>, cell: Cell<'a>) -> Self {
+        Self { position: target.position_of(&cell), target: target.clone(), cell }
+    }
 }
 
 /// The selected cells of one case that can run, and what is recorded of that case.
@@ -26,49 +36,31 @@ pub struct Choices<'a> {
 impl<'a> Choices<'a> {
     pub fn new(groups: Vec<Group<'a>>, paths: &Paths) -> Result<Self> {
         let mut all = Vec::new();
-        for Group { target, cells } in
-            groups.into_iter().filter(|group| group.target.source.is_some())
-        {
-            let runnable =
-                cells.into_iter().filter(|cell| target.is_needed_by(std::slice::from_ref(cell)));
-            all.extend(runnable.map(|cell| Choice {
-                position: target.position_of(&cell),
-                target: target.clone(),
-                cell,
-            }));
+        for Group { target, mut cells } in groups {
+            cells.retain(|cell| target.source.is_some() && target.is_needed_by(from_ref(cell)));
+            all.extend(cells.into_iter().map(|cell| Choice::new(&target, cell)));
         }
-        ensure!(
-            !all.is_empty(),
-            "every selected cell is skipped or has no source; see `firstbad plan`"
-        );
-        let case = &all[0].position.case;
-        ensure!(
-            all.iter().all(|own| own.position.case == *case),
-            "the folder holds several cases; name one file"
-        );
+        let none = "every selected cell is skipped or has no source; see `firstbad plan`";
+        let case = &all.first().context(none)?.position.case;
+        ensure!(all.iter().all(|own| own.position.case == *case), SEVERAL_CASES);
         let store = Store::open_if_present(&paths.results())?;
         let recorded = store.map(|store| store.latest_cells(case)).transpose()?.unwrap_or_default();
         let mut choices = Self { all, recorded: Vec::new() };
-        choices.recorded = recorded
-            .into_iter()
-            .map(|cell| cell.row)
-            .filter(|row| choices.of(row).is_some())
-            .collect();
+        let rows = recorded.into_iter().map(|cell| cell.row);
+        choices.recorded = rows.filter(|row| choices.of(row).is_some()).collect();
         Ok(choices)
     }
 
-    /// The choice that a recorded cell speaks for. Any version speaks for a revision.
+    /// Finds the choice that a recorded cell is about. For a revision, any version matches.
     pub fn of(&self, row: &Row) -> Option<&Choice<'a>> {
-        self.all.iter().find(|choice| match choice.target.is_revision {
-            true => {
-                choice.position
-                    == Position { version: choice.position.version.clone(), ..row.position.clone() }
-            }
-            false => choice.position == row.position,
+        self.all.iter().find(|Choice { target, position, .. }| {
+            let at_revision =
+                || Position { version: position.version.clone(), ..row.position.clone() };
+            if target.is_revision { *position == at_revision() } else { *position == row.position }
         })
     }
 
-    /// The only one, else the one that the recorded grid points to, else a list of commands.
+    /// Returns the only choice, or else the most relevant recorded one. An error lists them all.
     pub fn one(&self) -> CommandResult<Choice<'a>> {
         let most_relevant =
             || self.of(analysis::most_relevant(&self.recorded.iter().collect::<Vec<_>>())?);
@@ -79,8 +71,7 @@ impl<'a> Choices<'a> {
             if has_one_version { Position::condition_of_any_version } else { Position::condition };
         let options = |choice: &Choice| (vec!["--only".into(), condition(&choice.position)], None);
         let choices = || self.all.iter().map(options).collect();
-        chosen
-            .cloned()
-            .ok_or_else(|| CommandError::Ambiguous { things: "cells", choices: choices() })
+        let ambiguous = || CommandError::Ambiguous { things: "cells", choices: choices() };
+        chosen.cloned().ok_or_else(ambiguous)
     }
 }

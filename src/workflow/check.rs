@@ -47,14 +47,11 @@ pub async fn check(
         let settles = |run: Option<&Failure>| run.is_some_and(|own| own.mentions(signature));
         let rule = StopRule::AtFirst { settles: &settles, limit };
         let sample = runner.sample(&job, Sampler::new(rule)).await.complete()?;
-        Ok(
-            match (sample.failures().find(|own| own.mentions(signature)), sample.failures().next())
-            {
-                (Some(failure), _) => Judgement::Bad(failure.clone()),
-                (None, Some(other)) => Judgement::Skip(format!("another failure, {other}")),
-                (None, None) => Judgement::Good,
-            },
-        )
+        if let Some(failure) = sample.failures().find(|own| own.mentions(signature)) {
+            return Ok(Judgement::Bad(failure.clone()));
+        }
+        let skip = |other| Judgement::Skip(format!("another failure, {other}"));
+        Ok(sample.failures().next().map_or(Judgement::Good, skip))
     };
     match Box::pin(judge).await {
         Err(ToolchainError::Unusable(reason)) => Ok(Judgement::Skip(reason)),
@@ -78,7 +75,7 @@ pub fn load_project(request: &ProjectRequest, case: &Path) -> Result<Project> {
     Ok(project)
 }
 
-/// Versions and assertion modes are no choice here, since there is one compiler.
+/// Picks the cell, ignoring versions and assertion modes since there is only one compiler.
 fn choose(groups: Vec<Group>) -> CommandResult<Choice> {
     let mut all: Vec<Choice> = Vec::new();
     for Group { target, cells } in groups {
@@ -94,7 +91,7 @@ fn choose(groups: Vec<Group>) -> CommandResult<Choice> {
     Choices { all, recorded: Vec::new() }.one()
 }
 
-/// With no matrix, one that has the toolchains that the case names or that its ending implies.
+/// Makes up a matrix with the toolchains that the case names, or that its extension implies.
 fn matrix_for(case: &Path) -> Result<Matrix> {
     let ending = case.extension().unwrap_or_default().to_string_lossy();
     let mut names = case::toolchains_named_in(case).with_context(|| case.display().to_string())?;

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::time::Instant;
 
-use super::cell_selection::{Choice, Choices};
+use super::cell_selection::{Choice, Choices, SEVERAL_CASES};
 use super::grid::{Grid, GridRequest};
 use super::matcher::FailureMatcher;
 use super::project::Project;
@@ -23,13 +23,11 @@ pub struct Investigation<'a> {
     has_run_grid: Cell<bool>,
 }
 
-/// It is replaced by renaming, which would destroy a device, and must not be the case itself.
-fn check_output(output: &Path, case: &Path) -> anyhow::Result<()> {
+/// The output is replaced by a rename, so it must not be a device or the case itself.
+fn check_output(output: &Path, case: &Path) -> Result<()> {
     let shown = output.display();
-    ensure!(
-        output.canonicalize().ok() != Some(case.canonicalize()?),
-        "--output: {shown} is the case itself; name another file"
-    );
+    let is_the_case = output.canonicalize().ok() == Some(case.canonicalize()?);
+    ensure!(!is_the_case, "--output: {shown} is the case itself; name another file");
     let is_replaceable = output.symlink_metadata().map_or(true, |file| file.is_file());
     ensure!(is_replaceable, "--output: {shown} is not a regular file; name one");
     let folder = std::path::absolute(output)?.with_file_name("");
@@ -46,16 +44,10 @@ impl<'a> Investigation<'a> {
         request: GridRequest,
         output: Option<&Path>,
     ) -> CommandResult<Self> {
-        let [case] = &project.cases[..] else {
-            return Err(CommandError::Usage(anyhow!(
-                "the folder holds several cases; name one file"
-            )));
-        };
+        let [case] = &project.cases[..] else { return Err(anyhow!(SEVERAL_CASES)).or_usage() };
         output.map(|output| check_output(output, &case.path)).transpose().or_usage()?;
-        Ok(Self {
-            grid: Grid::open(session, project, request).await?,
-            has_run_grid: Cell::new(false),
-        })
+        let grid = Grid::open(session, project, request).await?;
+        Ok(Self { grid, has_run_grid: Cell::new(false) })
     }
 
     /// Picks the cell to work on. An ad hoc case has no recorded grid to go by, so one is run.
@@ -74,11 +66,7 @@ impl<'a> Investigation<'a> {
     }
 
     /// If the deadline comes first, the run has only the cells that had ended by then.
-    pub async fn run_grid(
-        &self,
-        groups: &[Group<'a>],
-        deadline: Option<Instant>,
-    ) -> anyhow::Result<Run> {
+    pub async fn run_grid(&self, groups: &[Group<'a>], deadline: Option<Instant>) -> Result<Run> {
         self.has_run_grid.set(true);
         let (run, is_whole) = self.grid.run(groups, None, deadline).await?;
         if is_whole {
@@ -90,9 +78,8 @@ impl<'a> Investigation<'a> {
     /// Picks the cell of a run that has its worst failure.
     pub fn failing_in(&self, run: &Run) -> CommandResult<Choice<'a>> {
         let failing = worst_failure(&run.cells).map(|row| &row.position);
-        if let Some(choice) =
-            self.choices()?.all.into_iter().find(|own| Some(&own.position) == failing)
-        {
+        let mut choices = self.choices()?.all.into_iter();
+        if let Some(choice) = choices.find(|own| Some(&own.position) == failing) {
             self.grid.runner.say(format_args!("cell: {}", choice.position));
             return Ok(choice);
         }

@@ -16,7 +16,7 @@ const MAX_REPEATS: usize = 100;
 
 pub struct FailureMatcher<'a, 'r> {
     pub runner: &'r Runner<'a>,
-    /// Remembers runs for later calls.
+    /// Records runs, so that later commands can reuse them.
     store: Option<&'r Store>,
     pub failure: Failure,
     /// How many runs of a variant have to miss the failure before that is believed.
@@ -26,8 +26,8 @@ pub struct FailureMatcher<'a, 'r> {
 }
 
 impl<'a, 'r> FailureMatcher<'a, 'r> {
-    /// Learns how the job fails, and how often. The failure has to be the `known` one if the grid
-    /// has recorded any, and is otherwise the most common. `at_least` runs are made of everything.
+    /// Learns how the job fails, and how often. The failure must be `known` if the grid recorded
+    /// one, and is otherwise the most common. The job and its variants get `at_least` runs to fail.
     pub async fn learn(
         runner: &'r Runner<'a>,
         store: Option<&'r Store>,
@@ -50,7 +50,7 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         };
         if let Some(known) = known.filter(|known| *known != failure) {
             return Err(SearchError::Refused(format!(
-                "the grid showed {known}, but run again, the case fails otherwise: {failure}; `run --rerun --repeat 20` shows how steady it is"
+                "the grid showed {known}, but run again, the case fails otherwise: {failure}; `run --rerun --repeat 20` shows how flaky it is"
             )));
         }
         let failures = count(failure);
@@ -86,8 +86,8 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         Ok((matched, sample.collected))
     }
 
-    /// The runs for a variant on whose passing an answer rests. There are a few even for a steady
-    /// failure, since the first runs may have hidden that it is flaky.
+    /// Returns how often a variant must pass when the answer depends on it. Even a steady failure
+    /// gets a few runs, since the first runs may have hidden that it is flaky.
     pub fn decisive_repeats(&self) -> usize {
         self.repeats.max(4)
     }

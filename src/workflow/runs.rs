@@ -35,18 +35,13 @@ pub fn read(file: &Path) -> Result<Run> {
     read().with_context(|| file.display().to_string())
 }
 
-/// A run by its JSON's path, its id, or `latest`. With no name, the last that finished.
+/// Finds a run by the path of its JSON, its id or `latest`. With no name, it is the last finished.
 pub fn find(paths: &Paths, name: Option<&str>) -> Result<Run> {
-    lookup(paths, name)?.with_context(|| {
-        let folder = paths.results();
-        match name.filter(|name| *name != LATEST) {
-            Some(name) => format!(
-                "`{name}` is no file, and no run in {}; `firstbad results` lists them",
-                folder.display()
-            ),
-            None => {
-                format!("no run is recorded in {}; start with `firstbad run`", folder.display())
-            }
+    let folder = paths.results().display().to_string();
+    lookup(paths, name)?.with_context(|| match name {
+        None | Some(LATEST) => format!("no run is recorded in {folder}; start with `firstbad run`"),
+        Some(name) => {
+            format!("`{name}` is no file, and no run in {folder}; `firstbad results` lists them")
         }
     })
 }
@@ -67,7 +62,8 @@ fn lookup(paths: &Paths, name: Option<&str>) -> Result<Option<Run>> {
     id.map_or(Ok(None), |id| store.run(&id))
 }
 
-/// On a first night there is no `latest`, and no JSON file yet. An unknown id is a mistake.
+/// Loads a baseline. A missing `latest` or JSON file gives an empty one, as is normal on the first
+/// night. An unknown id is an error.
 pub fn baseline(paths: &Paths, name: &str, scope: &Scope, progress: &Progress) -> Result<Baseline> {
     let baseline = match name {
         LATEST => latest_baseline(paths, scope)?,
@@ -93,7 +89,7 @@ fn latest_baseline(paths: &Paths, scope: &Scope) -> Result<Option<Baseline>> {
     Ok(baseline)
 }
 
-/// Judges a finished run anew.
+/// Judges a finished run again, against another baseline.
 pub fn compare(run: &mut Run, baseline: &Baseline) {
     run.cells.iter_mut().for_each(|row| baseline.judge(row));
     run.header.baseline = Some(baseline.compare(&run.cells, run.header.shard.is_some()));

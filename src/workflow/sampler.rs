@@ -5,7 +5,7 @@ use std::time::Instant;
 use futures_util::{StreamExt, stream};
 
 use super::runner::JobResult;
-use crate::model::{Failure, ToolchainError};
+use crate::model::{Failure, ToolchainError, ToolchainResult};
 use crate::search::StopRule;
 use crate::store::Store;
 
@@ -58,11 +58,7 @@ impl<'a> Sampler<'a> {
 }
 
 impl Sample {
-    fn add(
-        &mut self,
-        ran: JobResult,
-        journal: Option<(&Store, &str)>,
-    ) -> Result<(), ToolchainError> {
+    fn add(&mut self, ran: JobResult, journal: Option<(&Store, &str)>) -> ToolchainResult<()> {
         if ran.result.is_err() || self.failures().next().is_none() {
             self.log = ran.log;
         }
@@ -83,7 +79,7 @@ impl Sample {
     }
 
     /// Returns the sample only if every run had a verdict.
-    pub fn complete(mut self) -> Result<Self, ToolchainError> {
+    pub fn complete(mut self) -> ToolchainResult<Self> {
         self.error.take().map_or(Ok(self), Err)
     }
 }

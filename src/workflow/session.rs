@@ -41,7 +41,7 @@ impl Session {
 
     pub(super) async fn runner<'a>(&'a self, project: &'a Project) -> Result<Runner<'a>> {
         let runner = self.runner_without_cleanup(project).await?;
-        // What dead runs have left is in nobody's way, so the next run can try again to remove it.
+        // Leftovers of dead runs do no harm, so if removing them fails, the next run can try again.
         let _ = (runner.provider.backend.sweep().await, runner.provider.fetcher.cache.sweep());
         Ok(runner)
     }
@@ -70,7 +70,7 @@ impl Session {
     async fn open(&self, project: &Project) -> Result<Resources> {
         let mut cache = Cache::open(project.paths.cache.as_deref())?;
         let _lease = cache.lease()?;
-        let backend = Backend::open(self.settings.backend, &cache, self.settings.jobs).await;
+        let backend = Backend::open(self.settings.backend, &cache, self.settings.jobs).await?;
         self.progress.say(format_args!("backend: {}", backend.description));
         let parts = (backend.engine().ok().cloned(), cache.clone());
         let image_reader: ImageReader = Box::new(move |image, path| {

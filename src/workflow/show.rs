@@ -30,10 +30,8 @@ pub fn find(request: &ProjectRequest, case: &Path) -> CommandResult<ShownCell> {
     let Some(cell) = cells.iter().find(|cell| Some(&cell.row.position) == chosen) else {
         let options =
             |row: &&Row| (vec!["--only".into(), row.position.condition()], Some(row.outcome()));
-        return Err(CommandError::Ambiguous {
-            things: "cells",
-            choices: rows.iter().map(options).collect(),
-        });
+        let choices = rows.iter().map(options).collect();
+        return Err(CommandError::Ambiguous { things: "cells", choices });
     };
     let evidence = store.evidence(cell.observation)?;
     Ok(ShownCell { format: FORMAT, run: cell.run.clone(), row: cell.row.clone(), evidence })

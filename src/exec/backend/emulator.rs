@@ -1,8 +1,8 @@
-//! Finding a QEMU for the architecture that this machine is not.
+//! Finds a QEMU that runs programs of the foreign architecture.
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, Result, ensure};
 
 use super::BASE_SUITE;
 use crate::exec::worker::binfmt;
@@ -16,19 +16,18 @@ const SETTING: &str = "FIRSTBAD_QEMU";
 #[derive(Clone, PartialEq)]
 pub struct Emulator {
     pub program: PathBuf,
-    /// The host's table has it. Otherwise each worker registers it for itself.
+    /// Whether the host has it in binfmt_misc. If not, each worker registers it for itself.
     pub is_registered: bool,
     pub digest: String,
 }
 
 impl Emulator {
-    /// The setting, else what the host has registered, else a static QEMU on PATH.
-    pub fn find() -> anyhow::Result<Option<Self>> {
+    /// Tries FIRSTBAD_QEMU, then the host's registered emulator, then a static QEMU on PATH.
+    pub fn find() -> Result<Option<Self>> {
         if let Some(setting) = std::env::var_os(SETTING).filter(|setting| !setting.is_empty()) {
             let found = fs_err::canonicalize(setting).map_err(Into::into).and_then(Self::private);
-            return found
-                .map(Some)
-                .with_context(|| format!("no emulator: {SETTING} has to name a static QEMU"));
+            let advice = format!("no emulator: {SETTING} has to name a static QEMU");
+            return found.map(Some).context(advice);
         }
         if let Some(program) = binfmt::registered() {
             // It may have been registered from a container, under a path that is not here.
@@ -40,7 +39,7 @@ impl Emulator {
     }
 
     /// Like [`Self::find`], but a remote engine cannot use an emulator that is registered here.
-    pub(super) fn find_for(is_remote: bool) -> anyhow::Result<Option<Self>> {
+    pub(super) fn find_for(is_remote: bool) -> Result<Option<Self>> {
         Ok(Self::find()?.filter(|found| !(is_remote && found.is_registered)))
     }
 
@@ -57,12 +56,8 @@ impl Emulator {
         Ok(Self::private(folder.join("usr/bin").join(program_name()))?)
     }
 
-    fn private(program: PathBuf) -> anyhow::Result<Self> {
-        anyhow::ensure!(
-            program.to_str().is_some(),
-            "the path of {} is not UTF-8",
-            program.display()
-        );
+    fn private(program: PathBuf) -> Result<Self> {
+        ensure!(program.to_str().is_some(), "the path of {} is not UTF-8", program.display());
         Ok(Self { digest: digest::of_file(&program)?, program, is_registered: false })
     }
 }

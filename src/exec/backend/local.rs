@@ -1,4 +1,4 @@
-//! Workers as child processes, confined by namespaces and Landlock.
+//! Starts workers as child processes, confined by namespaces and Landlock.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -10,10 +10,10 @@ use tokio::process::Command;
 use tokio::sync::oneshot;
 use tokio_util::io::ReaderStream;
 
-use super::pool::{Channel, CleanupTasks, Output, Worker};
+use super::pool::{CleanupTasks, Output, Worker};
 use super::{Root, Sandbox};
 use crate::exec::worker;
-use crate::exec::worker::protocol::{Isolation, Ready, Setup, Task, View};
+use crate::exec::worker::protocol::{Isolation, Setup, Task, View};
 use crate::fetch::cache::{Area, Cache};
 use crate::support::files;
 
@@ -38,20 +38,18 @@ pub enum Confinement {
 }
 
 impl Local {
-    /// Finds out what the kernel allows by trying it.
-    pub async fn open(cache: &Cache) -> Self {
-        let mut local = Self {
-            cache: cache.clone(),
-            confinement: Confinement::Namespaces,
-            cleanup: CleanupTasks::default(),
-        };
-        if local.spawn(None).await.is_err() {
+    /// Finds the strongest confinement that the kernel allows, by starting a worker under it.
+    /// A failure to set that worker up, such as a full disk, says nothing of the kernel and is an error.
+    pub async fn open(cache: &Cache) -> Result<Self> {
+        let (cache, cleanup) = (cache.clone(), CleanupTasks::default());
+        let mut local = Self { cache, confinement: Confinement::Namespaces, cleanup };
+        if local.spawn(None)?.ready().await.is_err() {
             local.confinement = Confinement::Landlock;
-            if !local.spawn(None).await.is_ok_and(|(_, ready)| ready.has_landlock) {
+            if !local.spawn(None)?.ready().await.is_ok_and(|ready| ready.has_landlock) {
                 local.confinement = Confinement::None;
             }
         }
-        local
+        Ok(local)
     }
 
     pub(super) fn check_can_change_root(&self) -> Result<()> {
@@ -63,12 +61,14 @@ impl Local {
     }
 
     pub(super) async fn start(&self, sandbox: &Sandbox) -> Result<Worker> {
-        Ok(self.spawn(Some(sandbox)).await?.0)
+        let mut worker = self.spawn(Some(sandbox))?;
+        worker.ready().await?;
+        Ok(worker)
     }
 
-    async fn spawn(&self, sandbox: Option<&Sandbox>) -> Result<(Worker, Ready)> {
+    fn spawn(&self, sandbox: Option<&Sandbox>) -> Result<Worker> {
         let folder = self.cache.scratch()?;
-        // In a group of its own, a worker does not take a Ctrl-C for its task's death.
+        // In its own process group, the worker misses a Ctrl-C, which would look like a task dying.
         let mut child = command(&self.setup(sandbox, folder.path())?)?
             .process_group(0)
             .stdin(Stdio::piped())
@@ -77,25 +77,20 @@ impl Local {
             .spawn()
             .context("cannot start a worker")?;
         let streams = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((input, data), complaints) = streams.context("the worker has no pipes")?;
+        let ((input, data), stderr) = streams.context("the worker has no pipes")?;
         let output = (ReaderStream::with_capacity(data, 1 << 16).map_ok(Output::Data))
-            .chain(ReaderStream::new(complaints).map_ok(Output::Diagnostic));
+            .chain(ReaderStream::new(stderr).map_ok(Output::Diagnostic));
         let (lease, released) = oneshot::channel();
         self.cleanup.spawn(async move {
             let _ = released.await;
-            // Its input has closed, upon which it ends its task and then itself.
+            // The worker's input is now closed, which makes it kill its task and exit.
             if tokio::time::timeout(Duration::from_secs(10), child.wait()).await.is_err() {
                 let _ = child.kill().await;
             }
             let _ = files::remove(folder.path());
         });
-        Worker::greet(Channel {
-            input: Box::pin(input),
-            output: Box::pin(output.err_into()),
-            container: None,
-            _lease: lease,
-        })
-        .await
+        let (input, output) = (Box::pin(input), Box::pin(output.err_into()));
+        Ok(Worker { input, output, container: None, _lease: lease })
     }
 
     pub(super) async fn shell(&self, sandbox: &Sandbox, task: Task) -> Result<u8> {
@@ -107,26 +102,25 @@ impl Local {
     }
 
     fn setup(&self, sandbox: Option<&Sandbox>, folder: &Path) -> Result<Setup> {
-        let made = |name: &str| {
+        let make_folder = |name: &str| {
             let path = folder.join(name);
             fs_err::create_dir(&path).map(|()| path)
         };
+        let work = make_folder("work")?;
         let (isolation, scratch) = match self.confinement {
-            _ if sandbox.is_some_and(|sandbox| sandbox.is_build) => {
-                (Isolation::None, made("work")?)
-            }
-            Confinement::Landlock | Confinement::None => (Isolation::Landlock, made("work")?),
+            _ if sandbox.is_some_and(|sandbox| sandbox.is_build) => (Isolation::None, work),
+            Confinement::Landlock | Confinement::None => (Isolation::Landlock, work),
             Confinement::Namespaces => {
                 let root = match sandbox.map(|sandbox| &sandbox.system.root) {
-                    Some(Root::Folder(root)) => Some((root.clone(), made("root")?)),
+                    Some(Root::Folder(root)) => Some((root.clone(), make_folder("root")?)),
                     _ => None,
                 };
                 let view = View {
                     root,
                     read_only: sandbox.map(Sandbox::read_only).unwrap_or_default(),
-                    // A compiler that leans on its build folder would change with each later build.
+                    // A compiler that reads its build folder would change with each later build.
                     hidden: self.cache.area(Area::Builds),
-                    scratch: made("work")?,
+                    scratch: work,
                 };
                 (Isolation::Namespaces(view), self.cache.area(Area::Scratch))
             }
@@ -142,8 +136,17 @@ impl Local {
 }
 
 fn command(setup: &Setup) -> Result<Command> {
-    // Unlike its path, this stays the running binary when a newer one is installed meanwhile.
+    // This link names the running binary even if a newer one has been installed at its path.
     let mut command = Command::new("/proc/self/exe");
     command.arg0("firstbad").arg(worker::ARGUMENT).arg(serde_json::to_string(setup)?);
     Ok(command)
+}
+
+#[tokio::test]
+async fn a_vanished_scratch_folder_is_an_error_and_does_not_weaken_confinement() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::open(Some(folder.path())).unwrap();
+    files::remove(&cache.area(Area::Scratch)).unwrap();
+    let error = Local::open(&cache).await.err().expect("there is no scratch folder");
+    assert!(error.to_string().starts_with("cannot write to"), "{error:#}");
 }

@@ -1,4 +1,4 @@
-//! Where jobs run: in Docker's containers, or confined on this machine.
+//! The backends, which run tasks either in Docker containers or confined on this machine.
 
 mod docker;
 mod emulator;
@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
+use tokio::sync::OnceCell;
 
 use super::worker::protocol::Task;
 use crate::fetch::Fetcher;
@@ -18,7 +19,7 @@ use crate::fetch::debian::Packages;
 use crate::model::{Arch, TaskOutput, ToolchainError, ToolchainResult};
 use crate::support::concurrency::OnceMap;
 use crate::support::{digest, host};
-use docker::Docker;
+use docker::{Docker, debian_tag};
 pub use docker::{Engine, Image, Remote};
 pub use emulator::Emulator;
 pub use local::{Confinement, Local};
@@ -26,6 +27,8 @@ use pool::{Pool, Worker};
 
 const BASE_SUITE: &str = "bookworm";
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+type SystemResult = ToolchainResult<Rc<System>>;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Choice {
@@ -38,9 +41,9 @@ pub enum Choice {
 pub struct Backend {
     kind: Kind,
     pool: Pool,
-    systems: OnceMap<Packages, ToolchainResult<Rc<System>>>,
-    emulator: tokio::sync::OnceCell<ToolchainResult<Emulator>>,
-    /// Which backend this is and why, for people.
+    systems: OnceMap<Packages, SystemResult>,
+    emulator: OnceCell<ToolchainResult<Emulator>>,
+    /// Tells the user which backend was chosen, and why.
     pub description: String,
 }
 
@@ -59,7 +62,7 @@ pub struct System {
     emulator: Option<Emulator>,
     /// PATH, and whatever else an image sets.
     pub env: BTreeMap<String, String>,
-    /// Changes whenever results in it could.
+    /// A digest of everything about the system that could change a result.
     pub identity: String,
 }
 
@@ -74,50 +77,45 @@ enum Root {
 #[derive(Clone, PartialEq)]
 pub struct Sandbox {
     pub system: Rc<System>,
-    /// To be read, and the same from run to run.
+    /// Read-only paths whose contents stay the same from run to run.
     pub toolchain: Vec<PathBuf>,
-    /// To be read as well.
+    /// Read-only paths that may change between runs, such as cases.
     pub inputs: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    /// What of that has to be on this machine after the task.
+    /// The writable paths that have to be on this machine after the task.
     pub products: Vec<PathBuf>,
-    /// A build is the user's own recipe. It has the network and, on the local backend, no walls.
+    /// Builds are the user's own recipes, so they have network access and no local sandbox.
     pub is_build: bool,
     pub memory: u64,
     pub processes: u32,
 }
 
 impl Backend {
-    pub async fn open(choice: Choice, cache: &Cache, parallel: usize) -> Self {
-        let local = async |why: &str| {
-            let local = Local::open(cache).await;
+    pub async fn open(choice: Choice, cache: &Cache, parallel: usize) -> Result<Self> {
+        let local = async |why: &str| -> Result<_> {
+            let local = Local::open(cache).await?;
             let description = format!("local ({why}{})", local.confinement);
-            (Kind::Local(local), description)
+            Ok((Kind::Local(local), description))
         };
         let (kind, description) = match choice {
-            Choice::Local => local("").await,
+            Choice::Local => local("").await?,
             Choice::Auto | Choice::Docker => match Engine::find().await {
                 Ok(engine) => {
-                    let place =
-                        engine.remote.as_ref().map(|_| format!(" at {}, by upload", engine.host));
+                    let Engine { remote, host, version, .. } = &engine;
+                    let place = remote.as_ref().map(|_| format!(" at {host}, by upload"));
                     let description =
-                        format!("docker (engine {}{})", engine.version, place.unwrap_or_default());
+                        format!("docker (engine {version}{})", place.unwrap_or_default());
                     (Kind::Docker(Box::new(Docker::new(engine, cache))), description)
                 }
-                Err(_) if choice == Choice::Auto => local("no Docker engine answers; ").await,
+                Err(_) if choice == Choice::Auto => local("no Docker engine answers; ").await?,
                 Err(error) => {
                     let reason = format!("{error:#}; start the engine, or use --backend local");
                     (Kind::Absent(reason), "docker (no engine answers)".to_owned())
                 }
             },
         };
-        Self {
-            kind,
-            pool: Pool::new(parallel),
-            systems: OnceMap::default(),
-            emulator: tokio::sync::OnceCell::new(),
-            description,
-        }
+        let (systems, emulator) = Default::default();
+        Ok(Self { kind, pool: Pool::new(parallel), systems, emulator, description })
     }
 
     pub fn name(&self) -> &'static str {
@@ -132,7 +130,7 @@ impl Backend {
         self.engine().ok()?.remote.as_ref()
     }
 
-    pub fn engine(&self) -> anyhow::Result<&Engine> {
+    pub fn engine(&self) -> Result<&Engine> {
         match &self.kind {
             Kind::Docker(docker) => Ok(&docker.engine),
             Kind::Local(_) => Err(anyhow!("an image needs a Docker engine; use --backend docker")),
@@ -146,14 +144,11 @@ impl Backend {
         fetcher: &Fetcher,
         arch: Arch,
         names: &[String],
-    ) -> ToolchainResult<Rc<System>> {
-        match self.base_packages(arch, names) {
-            Some(packages) => self.debian_system(fetcher, &packages).await,
-            None => {
-                self.system(fetcher, Root::Host, arch, BTreeMap::new(), &host::system_identity())
-                    .await
-            }
+    ) -> SystemResult {
+        if let Some(packages) = self.base_packages(arch, names) {
+            return self.debian_system(fetcher, &packages).await;
         }
+        self.system(fetcher, Root::Host, arch, BTreeMap::new(), &host::system_identity()).await
     }
 
     /// The packages that [`Self::base_system`] is made of, unless it is this machine.
@@ -172,7 +167,7 @@ impl Backend {
                 local.check_can_change_root()?;
                 fetcher.pending_debian(packages).await?.is_none()
             }
-            _ => self.engine()?.find_debian_image(fetcher, packages).await?.is_some(),
+            _ => self.engine()?.image(&debian_tag(fetcher, packages)).await?.is_some(),
         };
         match is_there {
             true => self.pending_emulator(fetcher, packages.arch).await,
@@ -192,11 +187,7 @@ impl Backend {
         fetcher.pending_debian(&Emulator::packages()).await
     }
 
-    pub async fn debian_system(
-        &self,
-        fetcher: &Fetcher,
-        packages: &Packages,
-    ) -> ToolchainResult<Rc<System>> {
+    pub async fn debian_system(&self, fetcher: &Fetcher, packages: &Packages) -> SystemResult {
         let arch = packages.arch;
         let make = async {
             // Without an emulator, the download would be for nothing.
@@ -212,12 +203,7 @@ impl Backend {
         self.systems.get(packages.clone(), Box::pin(make)).await
     }
 
-    pub async fn image_system(
-        &self,
-        fetcher: &Fetcher,
-        image: Image,
-        arch: Arch,
-    ) -> ToolchainResult<Rc<System>> {
+    pub async fn image_system(&self, fetcher: &Fetcher, image: Image, arch: Arch) -> SystemResult {
         if image.port != arch.port() {
             let found = image.port;
             return Err(ToolchainError::Fault(format!(
@@ -234,7 +220,7 @@ impl Backend {
         arch: Arch,
         mut env: BTreeMap<String, String>,
         contents: &str,
-    ) -> ToolchainResult<Rc<System>> {
+    ) -> SystemResult {
         let emulator = self.emulator(fetcher, arch).await?;
         env.entry("PATH".to_owned()).or_insert_with(|| SYSTEM_PATH.to_owned());
         let emulation = emulator.as_ref().map(|emulator| &emulator.digest);
@@ -251,10 +237,10 @@ impl Backend {
         self.emulator.get_or_init(provide).await.clone().map(Some)
     }
 
-    /// An `Err` is a fault of the machinery, never of the task.
-    pub async fn run(&self, sandbox: &Sandbox, task: &Task) -> anyhow::Result<TaskOutput> {
+    /// Runs a task. An `Err` means that the backend failed, never that the task did.
+    pub async fn run(&self, sandbox: &Sandbox, task: &Task) -> Result<TaskOutput> {
         let mut worker = self.worker(sandbox).await?;
-        // Whatever has ended this worker may have ended the idle ones too.
+        // Whatever killed this worker may have killed the idle ones too.
         let reply = worker.run(task).await.inspect_err(|_| self.pool.clear())?;
         if let (Kind::Docker(docker), true) = (&self.kind, sandbox.is_build) {
             Box::pin(docker.collect(&worker, sandbox)).await?;
@@ -265,14 +251,14 @@ impl Backend {
         reply.result.map_err(anyhow::Error::msg)
     }
 
-    /// Gets a worker ready for a task that has to wait. Any fault is left for that task to meet.
+    /// Starts a worker ahead of its task. Errors are ignored, since the task will meet them again.
     pub async fn warm_up(&self, sandbox: &Sandbox) {
         if let Ok(worker) = self.worker(sandbox).await {
             self.pool.give_back(sandbox, worker);
         }
     }
 
-    async fn worker(&self, sandbox: &Sandbox) -> anyhow::Result<Worker> {
+    async fn worker(&self, sandbox: &Sandbox) -> Result<Worker> {
         if let Some(idle) = self.pool.take(sandbox) {
             return Ok(idle);
         }
@@ -283,8 +269,8 @@ impl Backend {
         }
     }
 
-    /// Gives this terminal to a bash that starts with the task's script. Returns its status.
-    pub async fn shell(&self, sandbox: &Sandbox, task: Task) -> anyhow::Result<u8> {
+    /// Runs a shell on this terminal, starting with the task's script. Returns its exit status.
+    pub async fn shell(&self, sandbox: &Sandbox, task: Task) -> Result<u8> {
         match &self.kind {
             Kind::Docker(docker) => docker.shell(sandbox, task).await,
             Kind::Local(local) => local.shell(sandbox, task).await,
@@ -293,7 +279,7 @@ impl Backend {
     }
 
     /// Removes the containers of dead runs.
-    pub async fn sweep(&self) -> anyhow::Result<()> {
+    pub async fn sweep(&self) -> Result<()> {
         match &self.kind {
             Kind::Docker(docker) => docker.sweep().await,
             Kind::Local(_) | Kind::Absent(_) => Ok(()),
@@ -322,7 +308,7 @@ impl Sandbox {
     }
 }
 
-/// Without those that lie in another.
+/// Drops each path that is inside another of the paths.
 fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut paths = paths.to_owned();
     paths.sort();

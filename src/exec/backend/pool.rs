@@ -1,4 +1,4 @@
-//! Talking to workers, and keeping idle ones for the next task.
+//! Talks to workers, and keeps idle ones for the next task.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -16,59 +16,50 @@ use tokio::time::timeout;
 use super::Sandbox;
 use crate::exec::worker::protocol::{Ready, Reply, Task};
 
-/// How long a worker may be silent. While a task runs, it sends a space now and then.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// How long a worker may be silent. While a task runs, it sends spaces as a heartbeat.
+const MAX_SILENCE: Duration = Duration::from_secs(120);
 
 pub enum Output {
     Data(Bytes),
     Diagnostic(Bytes),
 }
 
-/// The two ends of a worker's standard streams.
-pub struct Channel {
+/// The connection to a worker process.
+pub struct Worker {
     pub input: Pin<Box<dyn AsyncWrite>>,
     pub output: Pin<Box<dyn Stream<Item = Result<Output>>>>,
     pub container: Option<String>,
-    /// When this is dropped, its backend ends the worker and removes what it had.
+    /// When this is dropped, the backend stops the worker and removes its scratch folder.
     pub _lease: oneshot::Sender<()>,
 }
 
-pub struct Worker {
-    pub channel: Channel,
-}
-
 impl Worker {
-    pub async fn greet(channel: Channel) -> Result<(Self, Ready)> {
-        let mut worker = Self { channel };
-        let ready = worker.receive().await.context("the cell's environment did not start")?;
-        Ok((worker, ready))
-    }
-
-    pub fn container(&self) -> Option<&str> {
-        self.channel.container.as_deref()
+    /// Waits for a new worker's first message, which says that it has confined itself.
+    pub async fn ready(&mut self) -> Result<Ready> {
+        self.receive().await.context("the cell's environment did not start")
     }
 
     pub async fn run(&mut self, task: &Task) -> Result<Reply> {
         let mut line = serde_json::to_vec(task)?;
         line.push(b'\n');
         let exchange = async {
-            self.channel.input.write_all(&line).await?;
-            self.channel.input.flush().await?;
+            self.input.write_all(&line).await?;
+            self.input.flush().await?;
             self.receive().await
         };
         exchange.await.context("lost the cell's environment")
     }
 
     async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let (mut line, mut complaint) = (Vec::new(), Vec::new());
+        let (mut line, mut stderr) = (Vec::new(), Vec::new());
         while !line.ends_with(b"\n") {
             let output =
-                timeout(PATIENCE, self.channel.output.next()).await.context("no answer in time")?;
+                timeout(MAX_SILENCE, self.output.next()).await.context("no answer in time")?;
             match output.transpose()? {
                 Some(Output::Data(bytes)) => line.extend(bytes),
-                Some(Output::Diagnostic(bytes)) => complaint.extend(bytes),
-                None if complaint.is_empty() => bail!("it was ended from outside"),
-                None => bail!("{}", String::from_utf8_lossy(&complaint).trim()),
+                Some(Output::Diagnostic(bytes)) => stderr.extend(bytes),
+                None if stderr.is_empty() => bail!("it was ended from outside"),
+                None => bail!("{}", String::from_utf8_lossy(&stderr).trim()),
             }
         }
         Ok(serde_json::from_slice(&line)?)
@@ -76,14 +67,14 @@ impl Worker {
 }
 
 pub struct Pool {
-    /// The longest idle first.
+    /// The worker that has been idle longest comes first.
     idle: RefCell<VecDeque<(Sandbox, Worker)>>,
     capacity: usize,
 }
 
 impl Pool {
     pub fn new(parallel: usize) -> Self {
-        // Room for cases with limits of their own, which need containers of their own.
+        // The spare room is for cases with their own limits, which need separate containers.
         Self { idle: RefCell::default(), capacity: parallel.saturating_mul(2) }
     }
 

@@ -1,5 +1,5 @@
-//! Cells that are one command with no shell syntax. Starting bash takes a fifth as long as a small
-//! compile, so the worker starts such a command itself, just as bash would.
+//! Lets the worker start a command with no shell syntax directly, just as bash would. This is
+//! worthwhile because starting bash takes a fifth as long as a small compile.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use crate::analysis::step_log::CHECKERS;
 use crate::config::case::Commands;
 use crate::support::text::is_shell_safe;
 
-/// As `%t` spells it.
+/// The scratch folder, as it appears in the expansion of `%t`.
 const SCRATCH: &str = "\"$SCRATCH\"";
 
 /// Builtins and keywords, which bash prefers to a program of the same name.
@@ -24,7 +24,7 @@ const BASH_WORDS: &str = "alias bg bind break builtin caller case cd command com
 pub struct DirectExec {
     pub program: String,
     arguments: Vec<String>,
-    /// Has to be readable.
+    /// The case's file. If it is unreadable, bash is used after all, to report that.
     pub case: PathBuf,
 }
 
@@ -49,8 +49,8 @@ impl DirectExec {
         self.arguments.iter().map(move |word| word.replace(SCRATCH, scratch))
     }
 
-    /// What the script would have noted.
-    pub fn note(&self) -> String {
+    /// Returns the line that the bash script would have written to the step log.
+    pub fn step_log(&self) -> String {
         format!("step {} {}\n", self.program, self.arguments.join(" "))
     }
 }

@@ -1,5 +1,5 @@
-//! The bash around a cell's commands, which notes who failed: the compiler, a checker, or the
-//! compiled program.
+//! Wraps a cell's commands in a bash script. The script writes a step log, which tells whether the
+//! compiler, a checker or the compiled program failed.
 
 mod direct_exec;
 
@@ -11,7 +11,7 @@ use crate::config::case::{Commands, RUN_HELPER, after_each_pipe};
 use crate::support::text::shell_word;
 pub use direct_exec::DirectExec;
 
-/// Descriptors that the scripts know by number.
+/// The file descriptors that the scripts refer to by number.
 pub const STEP_LOG_FD: i32 = 200;
 pub const EXEMPT_FD: i32 = 201;
 pub const STDERR_FD: i32 = 202;
@@ -22,14 +22,14 @@ pub const HELPER: &str =
 
 const PRELUDE: &str = concat!(include_str!("common.bash"), include_str!("prelude.bash"));
 
-/// Whether a script finds out which readers stop early. That costs a process for each pipe.
+/// Whether a script detects readers that close their pipe early, which costs a process per pipe.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pipes {
     Direct,
     Watched,
 }
 
-/// The whole script of a cell, which must be able to read `case`.
+/// Returns a cell's whole script, which first checks that it can read `case`.
 pub fn script(commands: &Commands, case: &Path, pipes: Pipes) -> String {
     let mut script = PRELUDE.to_owned();
     for checker in CHECKERS {
@@ -73,7 +73,7 @@ pub fn standalone(commands: &Commands) -> String {
     definitions.map(|(_, definition)| definition).chain(lines()).collect::<Vec<_>>().join("\n")
 }
 
-/// What an interactive shell reads first: the commands as a function `run`, and in its history.
+/// Returns a startup file that defines the commands as `run`, and puts them in the shell's history.
 pub fn shell_startup(commands: &Commands) -> String {
     let mut startup = format!("set -o pipefail\n{}run() {{\n", commands.preamble());
     for line in &commands.lines {

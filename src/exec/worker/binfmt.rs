@@ -1,4 +1,4 @@
-//! The kernel's table of emulators: reading the host's, and filling a private one.
+//! Reads the host's binfmt_misc table of emulators, and registers QEMU in a private one.
 
 use std::fs;
 use std::path::Path;
@@ -18,22 +18,21 @@ fn magic() -> String {
     format!("7f454c460201010000000000000000000200{:02x}00", Arch::FOREIGN.elf_machine())
 }
 
-/// Any OS ABI, and position-independent executables too.
+/// The mask accepts any OS ABI, and position-independent executables too.
 const MASK: &str = "ffffffffffffff00fffffffffffffffffeffffff";
 
-/// The emulator that the host has registered with the `F` flag, which reaches into containers.
+/// Returns the host's emulator if it has the `F` flag, which makes it work inside containers.
 pub fn registered() -> Option<String> {
     let table = Path::new("/").join(TABLE);
     let is_enabled = |text: &String| text.starts_with("enabled");
     fs::read_to_string(table.join("status")).ok().filter(is_enabled)?;
     let entries = fs::read_dir(table).ok()?.flatten();
-    (entries.filter_map(|entry| fs::read_to_string(entry.path()).ok()).filter(is_enabled)).find_map(
-        |entry| {
-            let field = |name| entry.lines().find_map(|line| line.strip_prefix(name));
-            let fits = field("magic ")? == magic() && field("flags: ")?.contains('F');
-            field("interpreter ").filter(|_| fits).map(String::from)
-        },
-    )
+    let entries = entries.filter_map(|entry| fs::read_to_string(entry.path()).ok());
+    entries.filter(is_enabled).find_map(|entry| {
+        let field = |name| entry.lines().find_map(|line| line.strip_prefix(name));
+        let fits = field("magic ")? == magic() && field("flags: ")?.contains('F');
+        field("interpreter ").filter(|_| fits).map(String::from)
+    })
 }
 
 /// Whether the kernel keeps a table for each user namespace.

@@ -1,4 +1,4 @@
-//! Keeping the head and the tail of an output of any length.
+//! Captures an output of any length, keeping its head, its tail and any notable lines between.
 
 use std::cell::LazyCell;
 
@@ -13,10 +13,10 @@ type LazyRegex<'a> = LazyCell<Option<Regex>, Box<dyn FnOnce() -> Option<Regex> +
 
 pub struct Capture<'a> {
     head: Vec<u8>,
-    /// From the first line in the middle that `watch` matched.
+    /// An excerpt of the middle, which starts at the first line that `watch` matched.
     notable: Vec<u8>,
     tail: Vec<u8>,
-    /// How many bytes went missing before `notable`, and how many after.
+    /// How many bytes were dropped before `notable`, and how many after.
     dropped: [usize; 2],
     watch: LazyRegex<'a>,
     hasher: Sha256,
@@ -28,7 +28,7 @@ impl<'a> Capture<'a> {
         Self::watching(|| None)
     }
 
-    /// The pattern is made only if the output grows too long to keep.
+    /// The pattern is compiled only if the output grows too long to keep whole.
     pub fn watching(pattern: impl FnOnce() -> Option<Regex> + 'a) -> Self {
         Self {
             head: Vec::new(),
@@ -62,10 +62,7 @@ impl<'a> Capture<'a> {
             self.head = lines;
         } else if self.notable.is_empty() {
             let found = self.watch.as_ref().and_then(|watch| watch.find(&lines));
-            let line_start = |at: usize| {
-                lines[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)
-            };
-            let start = found.map_or(lines.len(), |found| line_start(found.start()));
+            let start = found.map_or(lines.len(), |found| line_start(&lines[..found.start()]));
             self.dropped[0] += start;
             self.notable = lines[start..].to_vec();
         } else if self.notable.len() < KEPT / 4 {
@@ -83,11 +80,14 @@ impl<'a> Capture<'a> {
             }
             bytes.extend(kept);
         }
-        Captured {
-            text: String::from_utf8_lossy(&bytes).into_owned(),
-            digest: hex::encode(self.hasher.finalize()),
-        }
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Captured { text, digest: hex::encode(self.hasher.finalize()) }
     }
+}
+
+/// Returns the offset at which the last line starts.
+fn line_start(bytes: &[u8]) -> usize {
+    bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)
 }
 
 #[cfg(test)]

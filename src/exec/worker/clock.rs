@@ -1,20 +1,20 @@
-//! How long a task would have taken on an idle machine, so that load alone never makes a timeout.
+//! Estimates how long a task would take on an idle machine, so that load never causes a timeout.
 //!
 //! Time in which the task sleeps counts in full. While it has work to do, only the CPU time that it
 //! is given counts, spread over the cores that it could use.
 
 use std::time::Duration;
 
-/// A task that has waited this many times its limit, and a minute more, gets no verdict.
-const MOST_DELAY: u32 = 20;
+/// A task gets no verdict once its wall time is this many times its limit, plus a minute.
+const MAX_SLOWDOWN: u32 = 20;
 
 #[derive(Clone, Copy, Default)]
 pub struct Sample {
-    /// Since the task started.
+    /// The time since the task started.
     pub wall: Duration,
-    /// Of all its processes so far.
+    /// The CPU time of all its processes so far.
     pub cpu: Duration,
-    /// Its threads that run, or wait for a core or a disk.
+    /// How many of its threads are running, or waiting for a core or a disk.
     pub busy: u32,
 }
 
@@ -46,7 +46,7 @@ impl Clock {
         self.last = now;
         if self.charged.min(now.wall) >= self.limit {
             Reading::TimedOut
-        } else if now.wall >= self.limit * MOST_DELAY + Duration::from_secs(60) {
+        } else if now.wall >= self.limit * MAX_SLOWDOWN + Duration::from_secs(60) {
             Reading::Starved
         } else {
             Reading::InTime
@@ -61,12 +61,11 @@ mod tests {
     /// When and how a task with a limit of 10 s ends on 4 cores, if it gets this much CPU a second.
     fn end(busy: u32, cpu_millis: u64) -> (u64, Reading) {
         let mut clock = Clock::new(Duration::from_secs(10), 4);
-        let readings = (1..).map(|second| {
-            let (wall, cpu) =
-                (Duration::from_secs(second), Duration::from_millis(second * cpu_millis));
-            (second, clock.read(Sample { wall, cpu, busy }))
+        let mut readings = (1..).map(|second| {
+            let cpu = Duration::from_millis(second * cpu_millis);
+            (second, clock.read(Sample { wall: Duration::from_secs(second), cpu, busy }))
         });
-        { readings }.find(|(_, reading)| *reading != Reading::InTime).unwrap()
+        readings.find(|(_, reading)| *reading != Reading::InTime).unwrap()
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A worker walls itself in once, and every task inherits the walls.
+//! Sandboxes the worker once, at startup. Every task inherits the sandbox.
 
 use std::ffi::CString;
 use std::fs;
@@ -30,12 +30,12 @@ const NONE: Option<&str> = None;
 pub fn confine(setup: &Setup) -> Result<Ready> {
     match (&setup.isolation, &setup.emulator) {
         (Isolation::Namespaces(view), _) => {
-            enter_namespaces(
-                CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWNET,
-            )?;
+            let more =
+                CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWNET;
+            enter_namespaces(more)?;
             continue_as_first_process()?;
             raise_loopback().context("cannot bring up the loopback device")?;
-            assemble(view, setup)?;
+            build_file_system(view, setup)?;
             drop_capabilities();
         }
         (Isolation::Container, Some(emulator)) => {
@@ -49,9 +49,8 @@ pub fn confine(setup: &Setup) -> Result<Ready> {
     prctl::set_child_subreaper(true)?;
     // Keeps tasks out of this process's memory and descriptors.
     prctl::set_dumpable(false)?;
-    Ok(Ready {
-        has_landlock: !matches!(setup.isolation, Isolation::None) && restrict_writes(setup)?,
-    })
+    let has_landlock = !matches!(setup.isolation, Isolation::None) && restrict_writes(setup)?;
+    Ok(Ready { has_landlock })
 }
 
 fn enter_namespaces(more: CloneFlags) -> Result<()> {
@@ -74,7 +73,7 @@ fn continue_as_first_process() -> Result<()> {
     }
 }
 
-fn assemble(view: &View, setup: &Setup) -> Result<()> {
+fn build_file_system(view: &View, setup: &Setup) -> Result<()> {
     let top = view.root.as_ref().map_or(Path::new("/"), |(_, top)| top);
     let inside = |path: &Path| top.join(path.strip_prefix("/").unwrap_or(path));
     if let Some((root, _)) = &view.root {
@@ -85,10 +84,7 @@ fn assemble(view: &View, setup: &Setup) -> Result<()> {
             }
         }
         fs_err::create_dir(top.join("tmp"))?;
-        for path in [Path::new("/dev"), Path::new("/sys")]
-            .into_iter()
-            .chain(view.read_only.iter().map(PathBuf::as_path))
-        {
+        for path in ["/dev", "/sys"].map(PathBuf::from).iter().chain(&view.read_only) {
             bind(path, &inside(path))?;
         }
     }
@@ -99,7 +95,7 @@ fn assemble(view: &View, setup: &Setup) -> Result<()> {
     mount_new("tmpfs", &inside(&view.hidden), "")?;
     let mut writable = vec![inside(&setup.scratch), inside(Path::new(SHARED_MEMORY))];
     mount_new("tmpfs", &writable[1], "size=64m")?;
-    // This also covers the scratch of other workers, which lies beside its own.
+    // This mount also hides the scratch folders of other workers, which are beside this one's.
     bind(&view.scratch, &writable[0])?;
     for path in &setup.writable {
         bind(path, &inside(path))?;
@@ -112,16 +108,9 @@ fn assemble(view: &View, setup: &Setup) -> Result<()> {
 }
 
 pub(super) fn mount_new(kind: &str, target: &Path, options: &str) -> Result<()> {
+    let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV;
     fs::create_dir_all(target)
-        .and_then(|()| {
-            Ok(mount(
-                Some(kind),
-                target,
-                Some(kind),
-                MsFlags::MS_NOSUID | MsFlags::MS_NODEV,
-                Some(options),
-            )?)
-        })
+        .and_then(|()| Ok(mount(Some(kind), target, Some(kind), flags, Some(options))?))
         .with_context(|| format!("cannot mount {kind} on {}", target.display()))
 }
 
@@ -138,30 +127,23 @@ fn bind(source: &Path, target: &Path) -> Result<()> {
     mounted().with_context(|| format!("cannot mount {}", source.display()))
 }
 
-/// Sets the flag on a mount and all below it, or clears it on that mount alone.
+/// Makes a mount and all mounts below it read-only, or makes that one mount writable.
 pub(super) fn set_read_only(mount: &Path, read_only: bool) -> Result<()> {
     let flag = libc::MOUNT_ATTR_RDONLY;
     let (attr_set, attr_clr, reach) =
         if read_only { (flag, 0, libc::AT_RECURSIVE) } else { (0, flag, 0) };
     let change = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
-    let path = CString::new(mount.as_os_str().as_bytes())?;
+    let name = CString::new(mount.as_os_str().as_bytes())?;
+    let (path, size) = (name.as_ptr(), size_of_val(&change));
     // SAFETY: both pointers are to values that outlive the call, and the size is that of `change`.
     let status = unsafe {
-        libc::syscall(
-            libc::SYS_mount_setattr,
-            libc::AT_FDCWD,
-            path.as_ptr(),
-            reach,
-            &raw const change,
-            size_of_val(&change),
-        )
+        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path, reach, &raw const change, size)
     };
-    Errno::result(status)
-        .map(drop)
-        .with_context(|| format!("cannot change the mount at {}", mount.display()))
+    let failed = || format!("cannot change the mount at {}", mount.display());
+    Errno::result(status).map(drop).with_context(failed)
 }
 
-/// A container with no network still has its loopback device.
+/// Brings up the loopback device, which a container has even when it has no network.
 fn raise_loopback() -> nix::Result<()> {
     let socket = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
     // SAFETY: zeroes are a valid `ifreq`, and the request only reads it.
@@ -182,17 +164,18 @@ fn drop_capabilities() {
     }
 }
 
-/// Returns whether the kernel enforces it. Unlike a read-only mount, it covers devices too.
+/// Restricts writes with Landlock, which unlike a read-only mount also covers devices. Returns
+/// whether the kernel enforces the restriction.
 fn restrict_writes(setup: &Setup) -> Result<bool> {
-    let is_alone = !setup.isolation.has_own_mounts();
+    let is_only_sandbox = !setup.isolation.has_own_mounts();
     let writes = AccessFs::from_write(ABI::V3);
     let mut ruleset = Ruleset::default().handle_access(writes)?;
-    if is_alone {
+    if is_only_sandbox {
         ruleset = ruleset.scope(Scope::Signal)?.handle_access(AccessNet::from_all(ABI::V4))?;
     }
     let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
     let folders = (setup.writable.iter().chain([&setup.scratch]).map(PathBuf::as_path))
-        .chain((!is_alone).then_some(Path::new(SHARED_MEMORY)));
+        .chain((!is_only_sandbox).then_some(Path::new(SHARED_MEMORY)));
     let status = (ruleset.create()?)
         .add_rules(path_beneath_rules(devices, AccessFs::WriteFile | AccessFs::Truncate))?
         .add_rules(path_beneath_rules(folders, writes))?

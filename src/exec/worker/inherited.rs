@@ -1,4 +1,4 @@
-//! Undoing what a worker inherits from whoever started firstbad, so that a cell behaves the same
+//! Resets what a worker inherits from whoever started firstbad, so that a cell behaves the same
 //! under `nohup`, `make`, cron and a terminal.
 
 use anyhow::Result;

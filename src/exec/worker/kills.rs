@@ -1,12 +1,12 @@
-//! How often the kernel has killed for lack of memory. A status of 137 alone does not say so.
+//! Counts the kernel's out-of-memory kills, since a status of 137 alone does not prove one.
 
 use std::fs;
 use std::time::{Duration, Instant};
 
 use super::processes::counter;
 
-/// For so long, the count after one task serves as that before the next.
-const FRESH: Duration = Duration::from_millis(50);
+/// A count taken after one task is reused before the next, if it is no older than this.
+const MAX_AGE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
 pub struct MemoryKills {
@@ -43,7 +43,7 @@ impl MemoryKills {
     }
 
     pub fn fresh(self) -> Self {
-        if self.read_at.elapsed() < FRESH { self } else { self.again() }
+        if self.read_at.elapsed() < MAX_AGE { self } else { self.again() }
     }
 
     pub fn hit_own_limit_since(&self, before: &Self) -> bool {

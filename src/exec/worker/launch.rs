@@ -1,4 +1,4 @@
-//! Starting a task's first process.
+//! Starts a task's first process.
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{FromRawFd, OwnedFd};
@@ -13,14 +13,14 @@ use nix::unistd::{AccessFlags, Pid, access};
 use super::protocol::Task;
 use crate::exec::harness::{DirectExec, EXEMPT_FD, STDERR_FD, STEP_LOG_FD};
 
-const NO_BASH: &str = "cannot start bash in the cell's environment";
+pub const NO_BASH: &str = "cannot start bash in the cell's environment";
 
 pub struct Launched {
     pub child: Pid,
-    /// Standard output, standard error, exempt standard error and notes.
+    /// Standard output, standard error, exempt standard error and the step log.
     pub pipes: [PipeReader; 4],
-    /// Notes that come before those of the pipe.
-    pub step_log: String,
+    /// The lines of the step log that precede those read from its pipe.
+    pub first_steps: String,
 }
 
 pub fn launch(task: &Task, scratch: &Path) -> Result<Launched> {
@@ -34,22 +34,20 @@ pub fn launch(task: &Task, scratch: &Path) -> Result<Launched> {
         command.stdin(Stdio::null()).stdout(stdout.1.try_clone()?).stderr(stderr.1.try_clone()?);
         command.spawn()
     };
-    // Whatever keeps a plain command from starting is left for bash to meet and report.
+    // If the command cannot be started directly, bash tries again and reports the error.
     let without_shell = task.direct_exec.as_ref().and_then(|direct_exec| {
-        Some((spawn(&mut direct_command(direct_exec, task, scratch)?).ok()?, direct_exec.note()))
+        let child = spawn(&mut direct_command(direct_exec, task, scratch)?).ok()?;
+        Some((child, direct_exec.step_log()))
     });
-    let (child, noted) = match without_shell {
+    let (child, first_steps) = match without_shell {
         Some(started) => started,
         None => {
             let child = spawn(bash(task, scratch)?.args(["--norc", "-c", &task.script]));
             (child.context(NO_BASH)?, String::new())
         }
     };
-    Ok(Launched {
-        child: Pid::from_raw(child.id().try_into()?),
-        pipes: [stdout.0, stderr.0, exempt.0, step_log.0],
-        step_log: noted,
-    })
+    let pipes = [stdout.0, stderr.0, exempt.0, step_log.0];
+    Ok(Launched { child: Pid::from_raw(child.id().try_into()?), pipes, first_steps })
 }
 
 pub fn bash(task: &Task, scratch: &Path) -> Result<Command> {
@@ -66,7 +64,7 @@ fn direct_command(direct_exec: &DirectExec, task: &Task, scratch: &Path) -> Opti
     Some(command)
 }
 
-/// Given a whole path, `Command` starts it without copying this process first.
+/// Looks the program up first, since with a full path `Command` can spawn it without forking.
 fn command(name: &str, task: &Task, scratch: &Path) -> Option<Command> {
     let mut command = Command::new(which::which_in(name, task.env.get("PATH"), scratch).ok()?);
     command.arg0(name).env_clear().current_dir(scratch);

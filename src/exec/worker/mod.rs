@@ -1,4 +1,4 @@
-//! The resident worker: this same binary, confined, running one task after another.
+//! The worker: a confined copy of this binary, which runs one task after another.
 //!
 //! Both backends use it, which is why their outcomes and limits are the same. Between tasks it
 //! ends every process and empties scratch, so that no cell sees another.
@@ -47,19 +47,19 @@ fn start(setup: &str) -> Result<ExitCode> {
         return shell(task, &setup.scratch);
     }
     let direct_socket = UnixStream::connect(setup.scratch.join(protocol::DIRECT_SOCKET));
-    say(&ready)?;
+    send(&ready)?;
     if let Ok(socket) = direct_socket {
         dup2_stdin(&socket)?;
         dup2_stdout(&socket)?;
     }
     let mut kills = MemoryKills::read(matches!(setup.isolation, Isolation::Container));
     for line in io::stdin().lock().lines() {
-        say(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;
+        send(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn say(message: &impl Serialize) -> Result<()> {
+fn send(message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     Ok(io::stdout().write_all(&line)?)
@@ -122,7 +122,7 @@ fn shell(task: &Task, scratch: &Path) -> Result<ExitCode> {
     } else {
         bash.arg("--norc").env("BASH_ENV", "$SCRATCH/.bashrc");
     }
-    let status = bash.status().context("cannot start bash in the cell's environment")?;
+    let status = bash.status().context(launch::NO_BASH)?;
     processes::sweep();
     Ok(ExitCode::from(status.code().and_then(|code| code.try_into().ok()).unwrap_or(1_u8)))
 }

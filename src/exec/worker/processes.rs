@@ -1,9 +1,8 @@
-//! The processes below this worker: what they use, and ending them.
+//! Measures and kills the worker's descendant processes.
 
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -72,7 +71,7 @@ impl ProcessSnapshot {
     }
 }
 
-/// Dearer to learn than the resident size, but leaves out mapped files and splits shared pages.
+/// Costs more to read than the resident size, but leaves out mapped files and splits shared pages.
 fn own_memory(process: &Stat) -> u64 {
     let sum = |file: &str, names: [&str; 2]| {
         let text = fs::read_to_string(format!("/proc/{}/{file}", process.pid)).ok()?;
@@ -103,7 +102,7 @@ pub fn kill_all() {
 pub fn wait_for(child: Pid) -> nix::Result<i32> {
     loop {
         let mut status = 0;
-        // SAFETY: `status` outlives the call. nix's own would lose a signal that has no name.
+        // SAFETY: `status` outlives the call. nix's `waitpid` would lose a signal that has no name.
         match Errno::result(unsafe { libc::waitpid(-1, &raw mut status, 0) }) {
             Ok(id) if id == child.as_raw() => {
                 let by_signal = || 128 + libc::WTERMSIG(status);

@@ -1,5 +1,5 @@
-//! What passes between firstbad and its workers: a [`Setup`] as an argument, then lines of JSON.
-//! The worker says [`Ready`], and answers each [`Task`] with a [`Reply`].
+//! The messages between firstbad and its workers: a [`Setup`] as an argument, then lines of JSON.
+//! The worker sends [`Ready`], and answers each [`Task`] with a [`Reply`].
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::exec::harness::DirectExec;
 use crate::model::{Limits, TaskOutput};
 
-/// A socket that may wait in a new worker's scratch, to take over from its standard streams.
+/// If a new worker finds this socket in its scratch, it uses that instead of its standard streams.
 pub const DIRECT_SOCKET: &str = "shortcut";
 
 #[derive(Serialize, Deserialize)]
@@ -17,20 +17,20 @@ pub struct Setup {
     pub isolation: Isolation,
     /// Where tasks see their scratch folder.
     pub scratch: PathBuf,
-    /// What else may be written.
+    /// The other paths that tasks may write to.
     pub writable: Vec<PathBuf>,
     /// A static QEMU for the foreign architecture, to be registered for this worker alone.
     pub emulator: Option<PathBuf>,
-    /// Instead of serving tasks, give standard input and output to a bash that starts with this one.
+    /// If set, the worker serves no tasks, and runs a shell that starts with this task's script.
     pub shell: Option<Task>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Isolation {
-    /// The engine has seen to it.
+    /// The Docker engine has already isolated the worker.
     Container,
     Namespaces(View),
-    /// Whatever Landlock can do.
+    /// Only Landlock confines the worker, as far as the kernel supports it.
     Landlock,
     None,
 }
@@ -66,15 +66,15 @@ pub struct Task {
     pub direct_exec: Option<DirectExec>,
     pub env: BTreeMap<String, String>,
     pub limits: Limits,
-    /// The toolchain's crash patterns, which must survive in however long an output.
+    /// The toolchain's crash patterns. A line that matches is kept when a long output is cut.
     pub watch: Vec<String>,
     /// Whether the CPU has each feature that the case asks about. A remote one may differ.
     pub cpu: BTreeMap<String, bool>,
-    /// Put in scratch first, by name, in hexadecimal.
+    /// Files to write to scratch before the task starts: their names, and hex-encoded contents.
     pub files: BTreeMap<String, String>,
-    /// A file of scratch, and how many bytes of its end to send back.
+    /// A file in scratch, and how many of its last bytes to send back.
     pub collect: Option<(String, u64)>,
-    /// Whether the task has to write a file at `%t`, with or without an ending.
+    /// Whether the task has to write a file at `%t`, with or without an extension.
     pub needs_output: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Running one task within its limits.
+//! Runs one task, and enforces its limits.
 
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
@@ -20,9 +20,9 @@ use crate::support::host;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
-/// More than a task can take.
+/// An upper bound on how fast a task can allocate memory.
 const MEMORY_PER_MILLISECOND: u64 = 32 << 20;
-const SIGN_OF_LIFE: Duration = Duration::from_secs(10);
+const HEARTBEAT: Duration = Duration::from_secs(10);
 
 struct Stream<'a> {
     pipe: Option<PipeReader>,
@@ -31,7 +31,7 @@ struct Stream<'a> {
 
 pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
     let started = Instant::now();
-    let Launched { child, pipes: [stdout, stderr, exempt, step_log], step_log: first_notes } =
+    let Launched { child, pipes: [stdout, stderr, exempt, step_log], first_steps } =
         launch(task, scratch)?;
     let mut streams = [
         (stdout, Capture::new()),
@@ -51,7 +51,7 @@ pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
     if !matches!(limit, Ok(None)) {
         processes::kill_all();
     }
-    let status = waiter.join().map_err(|_| anyhow!("lost track of the job"))??;
+    let status = waiter.join().map_err(|_| anyhow!("lost track of the task's process"))??;
     processes::sweep();
     let limit = limit?;
 
@@ -67,13 +67,13 @@ pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
         stdout,
         stderr,
         exempt,
-        step_log: first_notes + &step_log.text,
+        step_log: first_steps + &step_log.text,
         seconds,
         ..TaskOutput::default()
     })
 }
 
-/// Reads the streams until the first process has exited, or until a limit is passed, which it returns.
+/// Reads the streams until the first process exits, or returns the limit that the task exceeded.
 fn watch(
     streams: &mut [Stream],
     has_exited: &PipeReader,
@@ -85,7 +85,7 @@ fn watch(
     let safe_pause = Duration::from_millis(limits.memory / MEMORY_PER_MILLISECOND)
         .min(limits.timeout / 100)
         .clamp(SHORTEST_PAUSE, LONGEST_PAUSE / 2);
-    let (mut next_check, mut next_sign) = (started + safe_pause, started + SIGN_OF_LIFE);
+    let (mut next_check, mut next_heartbeat) = (started + safe_pause, started + HEARTBEAT);
     let mut buffer = [0; 1 << 16];
     let requests = io::stdin();
     loop {
@@ -110,9 +110,9 @@ fn watch(
         }
 
         let now = Instant::now();
-        if now >= next_sign {
+        if now >= next_heartbeat {
             io::stdout().write_all(b" ").and_then(|()| io::stdout().flush())?;
-            next_sign = now + SIGN_OF_LIFE;
+            next_heartbeat = now + HEARTBEAT;
         }
         if now >= next_check {
             let snapshot = ProcessSnapshot::take();
@@ -126,7 +126,7 @@ fn watch(
                     bail!("the machine is too busy to give the cell its time; lower -j")
                 }
             }
-            // Looking must not take more than a small part of the task's own time.
+            // These checks must cost only a small fraction of the task's own time.
             let pause = (now.elapsed() * 10).max(started.elapsed() / 100);
             next_check = now + pause.clamp(safe_pause, LONGEST_PAUSE);
         }

@@ -1,4 +1,4 @@
-//! Finds the optimisation pass that a failure starts with.
+//! Finds the optimisation pass that introduces a failure.
 
 mod search;
 mod stage;
@@ -67,8 +67,8 @@ impl Blame {
         let (Self::Found { pass, ir, .. }, Some(text)) = (self, text) else { return Ok(()) };
         let stem = choice.cell.case.path.file_stem().unwrap_or_default().to_string_lossy();
         let ending = if text.starts_with("# Machine code") { "mir" } else { "ll" };
-        let file = investigation
-            .artifact_path(output, &format!("{stem}.before-{}.{ending}", pass.index))?;
+        let name = format!("{stem}.before-{}.{ending}", pass.index);
+        let file = investigation.artifact_path(output, &name)?;
         files::write_atomically(&file, text)?;
         *ir = Some(file.to_string_lossy().into_owned());
         Ok(())

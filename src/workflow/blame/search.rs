@@ -1,4 +1,4 @@
-//! Finding the optimisation pass that a failure starts with, by LLVM's `-opt-bisect-limit`.
+//! Bisects the optimisation passes with LLVM's `-opt-bisect-limit`.
 //!
 //! A verifier is not optional, so it runs at every limit. The first limit at which the case fails
 //! therefore names the pass that did the damage, and not the one that noticed it.
@@ -31,7 +31,7 @@ struct Search<'s, 'a, 'r> {
     repeats: usize,
 }
 
-/// What was seen at one limit, and the last passes that ran.
+/// The result at one limit, and the log of the last passes that ran.
 type Seen = (Match, String);
 
 pub async fn find_pass(
@@ -59,12 +59,12 @@ pub async fn find_pass(
 }
 
 impl Search<'_, '_, '_> {
-    /// `None` if a lucky pass has misled it.
+    /// Returns `None` if a flaky failure misled the search by not showing on some run.
     async fn run(&self) -> Result<Option<Answer>, SearchError> {
-        let nobody = |reason: &str| Ok(Some(no_pass(reason)));
+        let give_up = |reason: &str| Ok(Some(no_pass(reason)));
         let at_zero = self.test(0, 0, self.repeats).await?;
         if at_zero.0 == Match::Same {
-            return nobody(
+            return give_up(
                 "it fails with every optional pass off, so the fault lies in the front end or in a pass that cannot be skipped, unless this build ignores -opt-bisect-limit",
             );
         }
@@ -75,12 +75,10 @@ impl Search<'_, '_, '_> {
                 whole @ (Match::Same, _) => break drop(seen.insert(ALL, whole)),
                 whole if stage + 1 < self.stages.len() => drop(seen.insert(0, whole)),
                 (Match::Pass, _) => {
-                    return nobody("it passes when -opt-bisect-limit is given at all");
+                    return give_up("it passes when -opt-bisect-limit is given at all");
                 }
-                (Match::Other(failure), _) => {
-                    return nobody(&format!(
-                        "with -opt-bisect-limit it fails otherwise: {failure}"
-                    ));
+                (Match::Other(how), _) => {
+                    return give_up(&format!("with -opt-bisect-limit it fails otherwise: {how}"));
                 }
             }
             stage += 1;
@@ -94,9 +92,8 @@ impl Search<'_, '_, '_> {
         };
         if let Match::Other(failure) = before {
             let onset = self.boundary(stage, &mut seen, |matched| *matched != Match::Pass).await?;
-            let since = pass_at(&seen, onset)
-                .map_or_else(|| "the start".to_owned(), |pass| pass.to_string());
-            return nobody(&format!(
+            let since = pass_at(&seen, onset).map_or("the start".into(), |pass| pass.to_string());
+            return give_up(&format!(
                 "the failure first shows at {pass}, but from {since} on the case fails otherwise: {failure}"
             ));
         }
@@ -107,7 +104,7 @@ impl Search<'_, '_, '_> {
         Ok(Some((Blame::Found { program, pass, ir: None }, ir)))
     }
 
-    /// The lowest limit that is bad, with the one below it not bad.
+    /// Finds the lowest limit that is bad, and makes sure that the limit just below it is not.
     async fn boundary(
         &self,
         stage: usize,
@@ -117,10 +114,8 @@ impl Search<'_, '_, '_> {
         // A crash most often comes in the last pass that ran, or soon after the damage.
         let last = pass_log::passes(&seen[&ALL].1).map(|pass| pass.index).max().unwrap_or(1);
         loop {
-            let high = seen
-                .iter()
-                .find(|(_, (matched, _))| is_bad(matched))
-                .map_or(ALL, |(limit, _)| *limit);
+            let first_bad = seen.iter().find(|(_, (matched, _))| is_bad(matched));
+            let high = first_bad.map_or(ALL, |(limit, _)| *limit);
             let low = seen.range(..high).next_back().map_or(0, |(limit, _)| *limit);
             let near_the_end = [0, 1, 8, 64].map(|back| last.saturating_sub(back));
             let mut guesses = near_the_end.into_iter().chain([low.midpoint(high)]);
@@ -132,9 +127,8 @@ impl Search<'_, '_, '_> {
     }
 
     async fn test(&self, stage: usize, limit: u32, repeats: usize) -> Result<Seen, SearchError> {
-        self.matcher
-            .test(&stage::limited(self.job, &self.stages, stage, limit, Watch::Passes), repeats)
-            .await
+        let job = stage::limited(self.job, &self.stages, stage, limit, Watch::Passes);
+        self.matcher.test(&job, repeats).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! The programs in a cell's commands that run LLVM's passes, and scripts that give them a limit.
+//! Finds the stages of a cell, which are the programs that run LLVM's passes, and limits them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::config::matrix::OptionRoute;
 use crate::support::text::shell_word;
 use crate::workflow::runner::Job;
 
-/// The file of scratch that a watched stage writes to.
+/// The file in scratch to which the watched stage writes its log.
 const LOG: &str = ".passes";
 
 /// Words after which a command's name is still to come.
@@ -33,7 +33,7 @@ pub enum Watch {
     Ir,
 }
 
-/// In the order in which they work on the code.
+/// Returns the stages in the order in which they process the code.
 pub fn find<'a>(lines: &[String], routes: &'a BTreeMap<String, OptionRoute>) -> Vec<Stage<'a>> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?:[^\s|;&()'"]|'[^']*'|"[^"]*")+|\S"#).expect("the pattern is valid")
@@ -55,8 +55,8 @@ pub fn find<'a>(lines: &[String], routes: &'a BTreeMap<String, OptionRoute>) -> 
     stages
 }
 
-/// The job with the stages before `current` whole, that one limited, and the later ones with no
-/// optional pass. So the passes of all stages are searched as one sequence.
+/// Returns a job in which the stages before `current` run all their passes, `current` runs up to
+/// `limit`, and later ones run no optional pass. All the passes thus form one sequence to search.
 pub fn limited<'p>(
     job: &Job<'p>,
     stages: &[Stage],
@@ -66,23 +66,19 @@ pub fn limited<'p>(
 ) -> Job<'p> {
     let (mut lines, mut scripts) = (job.commands.lines.clone(), BTreeMap::new());
     for (number, stage) in stages.iter().enumerate().skip(current).rev() {
-        // It keeps the program's name, which a signature may have in it.
+        // The wrapper script keeps the program's name, since a signature may contain it.
         let name = format!(".stage{number}/{}", stage.program);
         lines[stage.line].replace_range(stage.place.clone(), &format!("\"$SCRATCH\"/{name}"));
-        let script = if number == current {
-            stage.script(limit, Some(watch))
-        } else {
-            stage.script(0, None)
-        };
-        scripts.insert(name, script);
+        let (limit, watch) = if number == current { (limit, Some(watch)) } else { (0, None) };
+        scripts.insert(name, stage.script(limit, watch));
     }
     let mut limited = job.with_lines(lines, scripts);
-    limited.task.collect = Some((LOG.to_owned(), watch.room()));
+    limited.task.collect = Some((LOG.to_owned(), watch.max_bytes()));
     limited
 }
 
 impl Watch {
-    pub fn room(self) -> u64 {
+    fn max_bytes(self) -> u64 {
         match self {
             Self::Passes => 64 << 10,
             Self::Ir => 64 << 20,
@@ -91,9 +87,9 @@ impl Watch {
 }
 
 impl Stage<'_> {
-    /// The lines about passes never reach the cell's output, where a checker might trip on them.
+    /// Returns a wrapper script. It hides the lines about passes, which might confuse a checker.
     fn script(&self, limit: u32, watch: Option<Watch>) -> String {
-        let mut options = vec![format!("-opt-bisect-limit={limit}")];
+        let mut options = format!("-opt-bisect-limit={limit}");
         let filter = match watch {
             None => "-e '/^BISECT: /d' -e p".to_owned(),
             // sed buffers any other file, and would lose the last passes at a timeout.
@@ -102,30 +98,25 @@ impl Stage<'_> {
             ),
             Some(Watch::Ir) => {
                 // The old pass manager prints before it asks whether to run a pass, and the new one after.
-                options.extend(
-                    ["-print-before-all", "-print-after-all", "-print-module-scope"]
-                        .map(String::from),
-                );
+                options += " -print-before-all -print-after-all -print-module-scope";
                 format!(
                     r#"-e '/^BISECT: NOT/{{H;x' -e "w $SCRATCH/{LOG}" -e 'q}}' -e '/^BISECT: /d' -e '/\*\*\* IR Dump /{{h;d}}' -e H"#
                 )
             }
         };
-        let (program, joined) = (shell_word(&self.program), options.join(" "));
+        let program = shell_word(&self.program);
         let command = match self.route {
             OptionRoute { variable: Some(variable), .. } => {
-                format!(r#"{variable}="${variable} {joined}" {program} "$@""#)
+                format!(r#"{variable}="${variable} {options}" {program} "$@""#)
             }
             OptionRoute { flag: Some(flag), .. } => {
-                let flagged: String = options
-                    .iter()
-                    .map(|option| format!(" {} {option}", shell_word(flag)))
-                    .collect();
+                let with_flag = |option| format!(" {} {option}", shell_word(flag));
+                let flagged: String = options.split(' ').map(with_flag).collect();
                 format!(r#"{program} "$@"{flagged}"#)
             }
-            _ => format!(r#"{program} {joined} "$@""#),
+            _ => format!(r#"{program} {options} "$@""#),
         };
-        // This shell's own report of a death would be one more than the cell usually has.
+        // The wrapper's stderr is discarded, or bash would report a crash a second time.
         format!(
             "#!/usr/bin/env bash\nexec 3>&1 4>&2 2>/dev/null\n{command} 2>&1 >&3 | LC_ALL=C sed -n {filter} >&4\nexit \"${{PIPESTATUS[0]}}\"\n"
         )
@@ -142,9 +133,7 @@ mod tests {
         let lines =
             ["A=1 opt -O2 x 2>&1|not --crash llc-14 -o opt", "grep 'a | opt' opt && (llc x)"];
         let stages = find(&lines.map(String::from), &routes);
-        assert_eq!(
-            stages.iter().map(|stage| &stage.program).collect::<Vec<_>>(),
-            ["opt", "llc-14", "llc"]
-        );
+        let programs: Vec<_> = stages.iter().map(|stage| &stage.program).collect();
+        assert_eq!(programs, ["opt", "llc-14", "llc"]);
     }
 }

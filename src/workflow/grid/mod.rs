@@ -56,7 +56,7 @@ impl<'a> Grid<'a> {
         project: &'a Project,
         request: GridRequest,
     ) -> CommandResult<Self> {
-        let (groups, shard) = project.share(request.shard, &session.progress).or_usage()?;
+        let (groups, shard) = project.plan_shard(request.shard, &session.progress).or_usage()?;
         let runner = session.runner(project).await?;
         for group in &groups {
             check_revision(&runner, &group.target).await?;

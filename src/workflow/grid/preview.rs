@@ -39,7 +39,7 @@ pub async fn preview(
     request: GridRequest,
     mut each_cell: impl FnMut(&PlannedCell) -> CommandResult<()>,
 ) -> CommandResult<Vec<PlannedToolchain>> {
-    let (groups, _) = project.share(request.shard, &session.progress).or_usage()?;
+    let (groups, _) = project.plan_shard(request.shard, &session.progress).or_usage()?;
     let store =
         Store::open_if_present(&project.paths.results()).or_usage()?.filter(|_| !request.rerun);
     let recorded = store.as_ref().map_or(Ok(HashSet::new()), Store::positions)?;
@@ -64,16 +64,16 @@ pub async fn preview(
         let compiler = found.as_ref().and_then(|(compiler, _)| compiler.as_ref());
         for cell in cells {
             let position = target.position_of(cell);
-            // A key takes time to work out, and is of no use for a cell that never ran.
+            // Computing a key takes time, so skip it for a cell that has never been recorded.
             let store = store.as_ref().filter(|_| recorded.contains(&position));
-            let action = match (reason_not_to_run(target, compiler, cell), compiler.zip(store)) {
-                (Some(observation), _) => observation.outcome.name(),
-                (_, Some((compiler, store)))
-                    if is_reusable(&runner, store, compiler, cell, request.repeat).await? =>
-                {
-                    "reuse"
-                }
-                _ => "run",
+            let action = if let Some(observation) = reason_not_to_run(target, compiler, cell) {
+                observation.outcome.name()
+            } else if let Some((compiler, store)) = compiler.zip(store)
+                && is_reusable(&runner, store, compiler, cell, request.repeat).await?
+            {
+                "reuse"
+            } else {
+                "run"
             };
             each_cell(&PlannedCell { position, action })?;
             tokio::task::coop::consume_budget().await;
@@ -92,7 +92,7 @@ async fn find_compiler<'a>(
     match runner.provider.plan(target).await {
         Ok(Availability::Pending(work)) => (None, work),
         Ok(_) if target.is_revision && target.toolchain.version_command.is_some() => {
-            (None, "built already; its version is asked at the run".to_owned())
+            (None, "built already; the run will ask for its version".to_owned())
         }
         Ok(Availability::Installed(compiler)) => {
             let work = format!("reuse {}", compiler.provenance.description);

@@ -1,4 +1,4 @@
-//! `run --save`: from a first question to a case that knows where it fails.
+//! `run --save`, which adds an ad hoc case to the cases folder, with XFAIL lines for its failures.
 
 use std::path::PathBuf;
 
@@ -21,18 +21,15 @@ pub struct Saving<'a> {
 }
 
 impl<'a> Saving<'a> {
-    /// Finds out before anything is run whether it can be saved.
+    /// Checks that the case can be saved, before anything is run.
     pub fn prepare(project: &'a Project) -> Result<Self> {
         let paths = &project.paths;
         let [case] = &project.cases[..] else { bail!("--save needs one file") };
         let matrix = (!paths.has_matrix()).then(|| paths.matrix.clone());
         let folder = if matrix.is_some() { "cases".into() } else { project.matrix.cases.clone() };
         let target = folder.join(case.path.file_name().unwrap_or_default());
-        ensure!(
-            target.symlink_metadata().is_err(),
-            "--save: {} exists already; rename one of the two",
-            target.display()
-        );
+        let exists = target.symlink_metadata().is_ok();
+        ensure!(!exists, "--save: {} exists already; rename one of the two", target.display());
         Ok(Self { project, case, target, matrix })
     }
 

@@ -1,4 +1,4 @@
-//! Running many cells: compilers are fetched and built while the cells of others run.
+//! Schedules the cells, so that compilers are fetched and built while other compilers' cells run.
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
@@ -17,7 +17,7 @@ use crate::store::{ObservationId, Store};
 use crate::workflow::runner::{Job, ReadyCompiler, Runner};
 use crate::workflow::sampler::Sampler;
 
-/// Most of them only wait, since downloads and builds take turns.
+/// This can be high because downloads and builds take turns, so most compilers only wait.
 const COMPILERS_AT_ONCE: usize = 64;
 
 pub struct Scheduler<'a, 'r> {
@@ -31,6 +31,8 @@ pub struct Scheduler<'a, 'r> {
 /// `None` if no cell needs the compiler, or no source has it.
 type Prepared<'a> = Option<ToolchainResult<ReadyCompiler<'a>>>;
 
+type Recorded = (ObservationId, Observation);
+
 /// An observation with its place in the store, and whether an earlier run made it.
 type Observed = (ObservationId, Observation, bool);
 
@@ -42,12 +44,12 @@ pub fn reason_not_to_run(
 ) -> Option<Observation> {
     // Until a revision is built, its version is unknown, and so is what applies to it.
     let known = compiler.map(|own| &own.target).or((!target.is_revision).then_some(target));
-    let (outcome, reason) =
-        match known.and_then(|own| cell.case.reason_to_skip(&own.facts_of(cell))) {
-            Some(reason) => (Outcome::Skipped, reason),
-            None if target.source.is_some() => return None,
-            None => (Outcome::Unavailable, format!("no source offers {target}")),
-        };
+    let skipped = known.and_then(|own| cell.case.reason_to_skip(&own.facts_of(cell)));
+    let (outcome, reason) = match skipped {
+        Some(reason) => (Outcome::Skipped, reason),
+        None if target.source.is_some() => return None,
+        None => (Outcome::Unavailable, format!("no source offers {target}")),
+    };
     Some(Observation::without_verdict(outcome, reason))
 }
 
@@ -93,7 +95,7 @@ impl<'a> Scheduler<'a, '_> {
                 }
                 else => return Ok(()),
             }
-            // Reused cells never wait, and a signal would not be noticed among them.
+            // Reused cells never yield to the runtime, so without this a signal would go unnoticed.
             tokio::task::coop::consume_budget().await;
         }
     }
@@ -107,15 +109,13 @@ impl<'a> Scheduler<'a, '_> {
     ) -> Result<()> {
         let cell = &group.cells[index];
         let compiler = prepared.as_ref().and_then(|prepared| prepared.as_ref().ok());
-        let (id, observation, cached) =
-            match (reason_not_to_run(&group.target, compiler, cell), prepared) {
-                (Some(observation), _) => self.record(None, observation, &Evidence::default())?,
-                (None, Some(Ok(compiler))) => self.observe(compiler, cell).await?,
-                (None, Some(Err(error))) => {
-                    self.record(None, error.into(), &Evidence::default())?
-                }
-                (None, None) => anyhow::bail!("{} was not prepared", group.target),
-            };
+        let not_run = reason_not_to_run(&group.target, compiler, cell);
+        let (id, observation, cached) = match (not_run, prepared) {
+            (Some(observation), _) => self.record(None, observation, &Evidence::default())?,
+            (None, Some(Ok(compiler))) => self.observe(compiler, cell).await?,
+            (None, Some(Err(error))) => self.record(None, error.into(), &Evidence::default())?,
+            (None, None) => anyhow::bail!("{} was not prepared", group.target),
+        };
         let target = compiler.map_or(&group.target, |compiler| &compiler.target);
         let provenance =
             compiler.map(|compiler| compiler.installed.provenance.clone()).unwrap_or_default();
@@ -160,7 +160,7 @@ impl<'a> Scheduler<'a, '_> {
             }
             _ => 0,
         };
-        let (mut seen, evidence, mut is_reusable) = match self.earlier(&job, position)? {
+        let (mut seen, evidence, mut is_reusable) = match self.reusable(&job, position)? {
             Some((id, seen)) if runs_to_confirm(&seen) == 0 => return Ok((id, seen, true)),
             Some((id, seen)) => (seen, self.store.evidence(id)?, true),
             None => self.first_runs(&job).await,
@@ -175,11 +175,7 @@ impl<'a> Scheduler<'a, '_> {
         self.record(job.key.as_deref().filter(|_| is_reusable), seen, &evidence)
     }
 
-    fn earlier(
-        &self,
-        job: &Job,
-        position: impl Fn() -> Position,
-    ) -> Result<Option<(ObservationId, Observation)>> {
+    fn reusable(&self, job: &Job, position: impl Fn() -> Position) -> Result<Option<Recorded>> {
         let (found, cause) = match &job.key {
             None => (None, "its inputs are too many, or cannot all be read"),
             Some(_) if self.request.rerun => (None, "--rerun is given"),
@@ -215,9 +211,9 @@ impl<'a> Scheduler<'a, '_> {
     fn record(
         &self,
         key: Option<&str>,
-        observation: Observation,
+        seen: Observation,
         evidence: &Evidence,
     ) -> Result<Observed> {
-        Ok((self.store.add_observation(key, &observation, evidence)?, observation, false))
+        Ok((self.store.add_observation(key, &seen, evidence)?, seen, false))
     }
 }

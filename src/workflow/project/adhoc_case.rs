@@ -1,6 +1,6 @@
 //! An ad hoc case: a file, a toolchain and a command, with no matrix and no directive.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -20,8 +20,8 @@ pub struct AdHocCase {
 }
 
 impl AdHocCase {
-    /// Asked of a matrix, it keeps the toolchain's definition, the levels and the limits. It stays
-    /// on this architecture with assertions off, where an answer takes seconds.
+    /// Returns the matrix to run. An existing one supplies the toolchain, levels and limits. An ad
+    /// hoc case runs only on this architecture with assertions off, where it takes seconds.
     pub fn matrix(&self, paths: &Paths, cases: &[PathBuf]) -> Result<Matrix> {
         if self.toolchain.is_none() && self.versions.is_empty() {
             return Matrix::load(&paths.matrix);
@@ -33,15 +33,11 @@ impl AdHocCase {
         };
         let mut matrix = match own {
             Some(own) if own.toolchain(&name).is_some() => own,
-            own => {
-                let stock = self.stock_matrix(&name)?;
-                match own {
-                    Some(own) => own.with_toolchains_of(stock),
-                    None => {
-                        ensure!(!cases.is_empty(), "name the file to run");
-                        stock
-                    }
-                }
+            Some(own) => own.with_toolchains_of(self.catalog_matrix(&name)?),
+            None => {
+                let matrix = self.catalog_matrix(&name)?;
+                ensure!(!cases.is_empty(), "name the file to run");
+                matrix
             }
         };
         matrix.toolchains.retain(|toolchain| toolchain.name == name);
@@ -54,7 +50,7 @@ impl AdHocCase {
         Ok(matrix)
     }
 
-    fn stock_matrix(&self, name: &str) -> Result<Matrix> {
+    fn catalog_matrix(&self, name: &str) -> Result<Matrix> {
         let names: Vec<_> = catalog::names().collect();
         ensure!(
             names.contains(&name),
@@ -62,10 +58,8 @@ impl AdHocCase {
             excerpt(name),
             names.join(", ")
         );
-        ensure!(
-            !self.versions.is_empty(),
-            "give the versions of {name} too, as in --versions 9..14"
-        );
+        let has_versions = !self.versions.is_empty();
+        ensure!(has_versions, "give the versions of {name} too, as in --versions 9..14");
         Matrix::of_catalog([name])
     }
 
@@ -73,26 +67,22 @@ impl AdHocCase {
         let mut versions = Vec::new();
         for item in self.versions.iter().map(|item| item.trim()) {
             ensure!(!item.is_empty(), "a version is empty");
-            match item.split_once("..") {
-                Some((oldest, newest)) => {
-                    let within = version::between(toolchain.releases(), oldest, newest);
-                    ensure!(
-                        !within.is_empty(),
-                        "{} has no release in `{}`; write it like 9..14, oldest first",
-                        toolchain.name,
-                        excerpt(item)
-                    );
-                    versions.extend(within);
-                }
-                None => versions.push(item.to_owned()),
-            }
+            let Some((oldest, newest)) = item.split_once("..") else {
+                versions.push(item.to_owned());
+                continue;
+            };
+            let within = version::between(toolchain.releases(), oldest, newest);
+            let advice = "write it like 9..14, oldest first";
+            let (name, item) = (&toolchain.name, excerpt(item));
+            ensure!(!within.is_empty(), "{name} has no release in `{item}`; {advice}");
+            versions.extend(within);
         }
         versions.sort_by_cached_key(|label| (version::sort_key(label), label.clone()));
         versions.dedup();
         Ok(versions)
     }
 
-    /// The options that ask it again, each after a space.
+    /// Returns the options that reproduce this ad hoc case, each preceded by a space.
     pub fn options(&self) -> String {
         let versions = Some(self.versions.join(",")).filter(|list| !list.is_empty());
         let given = [("toolchain", &self.toolchain), ("versions", &versions), ("cmd", &self.cmd)];
@@ -109,12 +99,8 @@ fn implied_toolchain(matrix: Option<&Matrix>, cases: &[PathBuf]) -> Result<Strin
     let named = case::toolchains_named_in(under_cases.as_ref().unwrap_or(case)).unwrap_or_default();
     let claims = |toolchain: &&Toolchain| toolchain.claims(&case.to_string_lossy());
     let in_matrix = || Some(matrix?.toolchains.iter().find(claims)?.name.clone());
-    let in_catalog = || Some(catalog::owner_of_ending(ending(case)?)?.to_owned());
+    let in_catalog = || Some(catalog::owner_of_ending(case.extension()?.to_str()?)?.to_owned());
     (named.into_iter().next().or_else(in_matrix).or_else(in_catalog)).with_context(|| {
-        format!("no toolchain has the ending of {}; give --toolchain", case.display())
+        format!("no toolchain has the extension of {}; give --toolchain", case.display())
     })
-}
-
-fn ending(file: &Path) -> Option<&str> {
-    file.extension()?.to_str()
 }

@@ -1,4 +1,4 @@
-//! Reading what a command line names. Every error here is one of usage.
+//! Loads the matrix and the cases that a command line names. Every error here is a usage error.
 
 mod adhoc_case;
 mod paths;
@@ -40,14 +40,14 @@ pub struct ProjectRequest {
 pub struct Project {
     pub matrix: Matrix,
     pub cases: Vec<Case>,
-    /// A complaint for each file that cannot be read as a case.
+    /// An error message for each file that cannot be read as a case.
     pub unreadable: Vec<String>,
     pub selection: Selection,
     pub scope: Scope,
     /// `--rev` and `--patch`, each after a space.
     pub revision_options: String,
     pub patch: Option<Patch>,
-    /// The results and the cache.
+    /// The folders that firstbad writes to, which are the results and the cache.
     pub own_folders: Vec<PathBuf>,
     pub paths: Paths,
     /// The options that give the ad hoc case, each after a space.
@@ -130,31 +130,25 @@ impl Project {
 
     /// Checks the words of every condition, and selects by profile and `--only`.
     pub(super) fn select(&mut self, request: &ProjectRequest) -> Result<()> {
-        let paths = &self.paths;
+        let file = self.paths.matrix.display();
         let only: Result<Vec<Condition>> = request.only.iter().map(|text| text.parse()).collect();
         let only = only.context("--only")?;
         let check = |cases: &[Case]| {
             let vocabulary = self.vocabulary(cases);
-            self.matrix
-                .check_words(&vocabulary)
-                .with_context(|| paths.matrix.display().to_string())?;
+            self.matrix.check_words(&vocabulary).with_context(|| file.to_string())?;
             match only.iter().flat_map(|condition| vocabulary.complaints(condition)).next() {
                 Some(complaint) => bail!("--only: {complaint}"),
                 None => Ok(()),
             }
         };
-        // The axis of a case that was not asked for is still no misspelling.
+        // A condition may name an axis of a case that was not selected, so try all cases too.
         check(&self.cases).or_else(|_| check(&case::readable(&self.matrix, &self.own_folders)))?;
 
         let profiles = &self.matrix.profiles;
         let profile = match &request.profile {
             Some(name) => Some(profiles.get(name).with_context(|| {
                 let names = profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-                format!(
-                    "--profile: unknown profile `{}`; {} has [{names}]",
-                    excerpt(name),
-                    paths.matrix.display()
-                )
+                format!("--profile: unknown profile `{}`; {file} has [{names}]", excerpt(name))
             })?),
             None => profiles.get("default").filter(|_| request.cases.is_empty() && only.is_empty()),
         };
@@ -176,7 +170,7 @@ impl Project {
         })
     }
 
-    /// Whether a recorded cell is of one of the matrix's versions, as it is and not as patched.
+    /// Whether a recorded cell ran on one of the matrix's versions, without a patch.
     pub fn lists(&self, row: &Row) -> bool {
         let toolchain = self.matrix.toolchain(&row.position.toolchain);
         row.patch.is_none()
@@ -190,8 +184,8 @@ impl Project {
         vocabulary
     }
 
-    /// The plan, or one shard of it.
-    pub fn share(
+    /// Returns the whole plan, or only the shard `part` if that is given.
+    pub fn plan_shard(
         &self,
         part: Option<Part>,
         progress: &Progress,
@@ -206,7 +200,7 @@ impl Project {
         Ok((groups, Some(shard)))
     }
 
-    /// The selected cells, after a warning for each word in their cases that means nothing.
+    /// Returns the selected cells, and warns of each unknown word in their cases' directives.
     pub fn plan(&self, progress: &Progress) -> Result<Vec<Group<'_>>> {
         self.unreadable.iter().for_each(|cause| progress.say(format_args!("error: {cause}")));
         let (vocabulary, mut warned) = (self.vocabulary(&[]), BTreeSet::new());
@@ -218,7 +212,7 @@ impl Project {
             }
             if !self.matrix.toolchains.iter().any(|toolchain| case.is_for(toolchain)) {
                 if named.is_empty() && !self.is_adhoc() {
-                    warn("the matrix has no toolchain for its ending");
+                    warn("the matrix has no toolchain for its extension");
                 }
                 continue;
             }
@@ -230,13 +224,10 @@ impl Project {
             }
         }
         let groups = plan::plan(&self.matrix, &self.cases, &self.selection)?;
-        let advice = match self.selection.revisions[..] {
-            [] => {
-                "check the profile, --only and exclude, and that the matrix has the cases' toolchains"
-            }
-            _ => {
-                "revisions need a toolchain with a git source; add one to its `sources`, or check --only"
-            }
+        let advice = if self.selection.revisions.is_empty() {
+            "check the profile, --only and exclude, and that the matrix has the cases' toolchains"
+        } else {
+            "revisions need a toolchain with a git source; add one to its `sources`, or check --only"
         };
         ensure!(!groups.is_empty(), "no cell is selected; {advice}");
         Ok(groups)

@@ -1,7 +1,7 @@
-//! Driving a reducer that knows the language, such as llvm-reduce or cvise.
+//! Drives an external reducer that knows the language, such as llvm-reduce or cvise.
 //!
-//! It runs in a sandbox of its own, and its test asks back through pipes in a shared folder. So its
-//! candidates get the same walls, limits and verdicts as all others.
+//! The reducer has its own sandbox, and its test script calls back through pipes in a shared
+//! folder. Its candidates thus get the same sandbox, limits and verdicts as all others.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -26,48 +26,45 @@ use crate::search::{Match, SearchError};
 use crate::support::text::{one_line, shorten};
 use crate::support::{files, host};
 use crate::toolchain::View;
-use crate::workflow::runner::Runner;
+use crate::workflow::runner::{ReadyCompiler, Runner};
 
 /// Only a budget or an interruption stops a reducer.
-const NO_END: Duration = Duration::from_secs(30 * 24 * 3600);
+const NO_TIMEOUT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+type Env = BTreeMap<String, String>;
 
 impl Reduction<'_, '_> {
-    /// Runs the first reducer that fits and can be had. Returns its name if it made the case smaller.
+    /// Runs the first applicable, available reducer. Returns its name if it made the case smaller.
     pub(super) async fn drive_reducer(&self) -> Result<Option<String>, SearchError> {
-        let (provider, target) = (&self.matcher.runner.provider, &self.job.compiler.target);
+        let runner = self.matcher.runner;
+        let ReadyCompiler { target, installed, .. } = self.job.compiler;
         let fits = |reducer: &&Reducer| {
-            let is_there = || {
-                target.arch == Arch::HOST
-                    && self.job.compiler.installed.has_program(reducer.program())
-            };
+            let is_installed =
+                || target.arch == Arch::HOST && installed.has_program(reducer.program());
             reducer.when.as_ref().is_none_or(|when| when.0.holds(&target.facts()))
-                && (reducer.debian.is_some() || is_there())
+                && (reducer.debian.is_some() || is_installed())
         };
         let Some(reducer) = target.toolchain.reducers.iter().find(fits) else { return Ok(None) };
         let (name, before) = (reducer.program(), self.best().len());
-        let trouble = match self.place_for(reducer).await {
+        let trouble = match self.environment_for(reducer).await {
             Ok((sandbox, env)) => {
-                let _activity = provider.fetcher.progress.begin(format_args!("run {name}"));
-                self.converse(reducer, sandbox, env).await?
+                let _activity = runner.provider.fetcher.progress.begin(format_args!("run {name}"));
+                self.run_reducer(reducer, sandbox, env).await?
             }
             Err(error) => Some(error.to_string()),
         };
         if let Some(trouble) = trouble {
             let trouble = shorten(&one_line(&trouble), 200).into_owned();
-            self.matcher.runner.say(format_args!("going on by lines, without {name}: {trouble}"));
+            runner.say(format_args!("reducing by lines, without {name}: {trouble}"));
         }
         Ok((self.best().len() < before).then(|| name.to_owned()))
     }
 
-    async fn place_for(
-        &self,
-        reducer: &Reducer,
-    ) -> ToolchainResult<(Sandbox, BTreeMap<String, String>)> {
+    async fn environment_for(&self, reducer: &Reducer) -> ToolchainResult<(Sandbox, Env)> {
         let (provider, compiler) = (&self.matcher.runner.provider, &self.job.compiler.installed);
         if provider.backend.remote().is_some() {
-            return Err(ToolchainError::Unusable(
-                "it needs an engine that shares this machine's files".to_owned(),
-            ));
+            let reason = "it needs an engine that shares this machine's files";
+            return Err(ToolchainError::Unusable(reason.to_owned()));
         }
         let own = compiler.sandbox(&limits(), &View::default());
         let Some(debian) = &reducer.debian else { return Ok((own, compiler.env(&[]))) };
@@ -82,15 +79,15 @@ impl Reduction<'_, '_> {
         Ok((Sandbox { system, toolchain: Vec::new(), ..own }, env))
     }
 
-    /// Answers the reducer's tests until it ends. Returns its last words if it failed.
-    async fn converse(
+    /// Runs the reducer and answers its tests. If it fails, returns its last line of output.
+    async fn run_reducer(
         &self,
         reducer: &Reducer,
         mut sandbox: Sandbox,
-        mut env: BTreeMap<String, String>,
+        mut env: Env,
     ) -> Result<Option<String>, SearchError> {
         let Runner { provider, jobs, .. } = self.matcher.runner;
-        // Not in the cache's scratch, which a local worker covers with its own.
+        // This cannot be in the cache's scratch area, over which a local worker mounts its own.
         let folder = tempfile::Builder::new().prefix("firstbad-").tempdir()?;
         let exchange = folder.path().canonicalize()?;
         files::write_script(&exchange.join("test"), include_str!("test.bash"))?;
@@ -104,8 +101,8 @@ impl Reduction<'_, '_> {
         let ending = self.job.case.path.extension().unwrap_or_default().to_string_lossy();
         let file = format!("case.{ending}");
         let test = exchange.join("test").to_string_lossy().into_owned();
-        let promised = [("FILE", file.clone()), ("TEST", test), ("JOBS", jobs.to_string())];
-        env.extend(promised.map(|(name, value)| (name.to_owned(), value)));
+        let variables = [("FILE", file.clone()), ("TEST", test), ("JOBS", jobs.to_string())];
+        env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
         let files = BTreeMap::from([(file, hex::encode(join(&code)))]);
         let task =
             Task { script: reducer.run.clone(), env, limits: limits(), files, ..Task::default() };
@@ -116,21 +113,19 @@ impl Reduction<'_, '_> {
         });
         let (exchange, directives) = (&exchange, &directives);
         let answers = names.try_for_each_concurrent(*jobs, |name| async move {
-            self.answer(
-                &exchange.join(Path::new(&name).file_name().unwrap_or("none".as_ref())),
-                directives,
-            )
-            .await
+            let name = Path::new(&name).file_name().unwrap_or("none".as_ref());
+            self.answer(&exchange.join(name), directives).await
         });
         let ran = tokio::select! {
             ran = provider.backend.run(&sandbox, &task) => ran,
             Err(error) = answers => return Err(error),
         };
         Ok(match ran {
-            Ok(raw) if raw.ending == Ending::Success => None,
-            Ok(raw) => {
-                let said = format!("{}\n{}", raw.stdout.text, raw.stderr.text);
-                Some(said.trim().lines().next_back().unwrap_or("it failed in silence").to_owned())
+            Ok(output) if output.ending == Ending::Success => None,
+            Ok(output) => {
+                let text = format!("{}\n{}", output.stdout.text, output.stderr.text);
+                let last_line = text.trim().lines().next_back();
+                Some(last_line.unwrap_or("it failed with no output").to_owned())
             }
             Err(error) => Some(format!("{error:#}")),
         })
@@ -138,11 +133,9 @@ impl Reduction<'_, '_> {
 
     async fn answer(&self, ask: &Path, directives: &[Line]) -> Result<(), SearchError> {
         // A reducer kills the tests that it no longer needs, and then nobody is listening.
-        let listening = std::fs::File::options()
-            .write(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(ask.join("answer"));
-        if let Ok(mut answer) = listening {
+        let mut options = std::fs::File::options();
+        options.write(true).custom_flags(libc::O_NONBLOCK);
+        if let Ok(mut answer) = options.open(ask.join("answer")) {
             let code = Text::split(&fs_err::read(ask.join("text"))?);
             let is_same =
                 self.judge(join(directives.iter().chain(&code)), false).await? == Match::Same;
@@ -153,5 +146,5 @@ impl Reduction<'_, '_> {
 }
 
 fn limits() -> Limits {
-    Limits { timeout: NO_END, memory: host::memory() / 2, processes: 4096 }
+    Limits { timeout: NO_TIMEOUT, memory: host::memory() / 2, processes: 4096 }
 }

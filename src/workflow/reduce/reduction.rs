@@ -21,7 +21,7 @@ pub struct Reduction<'a, 'r> {
     pub(super) matcher: &'r FailureMatcher<'a, 'r>,
     pub(super) job: Job<'r>,
     original: Text,
-    /// A cell in which every candidate has to pass, so that its result is wrong and not just different.
+    /// A cell where every candidate must pass, to show that a result is wrong, not just different.
     reference: Option<Job<'r>>,
     output: Option<&'r Path>,
     /// The smallest text so far that fails in the same way.
@@ -101,27 +101,26 @@ impl<'a, 'r> Reduction<'a, 'r> {
 
     /// Returns the name of the reducer that helped, if one did.
     pub async fn shrink(&self, is_by_lines: bool) -> Result<Option<String>, SearchError> {
-        let mut helper = None;
+        let mut reducer = None;
         if !is_by_lines && !self.job.compiler.target.toolchain.reducers.is_empty() {
             let lines = Text::split(&self.best());
-            Lines::new(self, &lines).search(async |search, all| search.trim(all).await).await?;
-            helper = Box::pin(self.drive_reducer()).await?;
+            self.search(&lines, async |search, all| search.trim(all).await).await?;
+            reducer = Box::pin(self.drive_reducer()).await?;
         }
         loop {
             let before = self.best();
             let lines = Text::split(&before);
-            Lines::new(self, &lines).search(async |search, all| search.minimise(all).await).await?;
+            self.search(&lines, async |search, all| search.minimise(all).await).await?;
             if self.best.borrow().len() == before.len() {
-                return Ok(helper);
+                return Ok(reducer);
             }
         }
     }
 
     pub async fn culprits(&self) -> Result<Culprits, SearchError> {
         let text = &self.original;
-        let found = Lines::new(self, &text.lines)
-            .search(async |search, all| search.culprits(all).await)
-            .await?;
+        let found =
+            self.search(&text.lines, async |search, all| search.culprits(all).await).await?;
         let quote = |&index: &usize| {
             let Line { bytes, number, .. } = &text.lines[index];
             let text = String::from_utf8_lossy(bytes).trim_end().to_owned();
@@ -131,16 +130,24 @@ impl<'a, 'r> Reduction<'a, 'r> {
         Ok(Culprits { culprits, otherwise: found.otherwise })
     }
 
-    /// Every candidate comes through here, whoever made it.
-    pub(super) async fn judge(
+    /// Gives `work` a search over the lines, and the indices of those that it may drop.
+    async fn search<T>(
         &self,
-        text: Vec<u8>,
-        is_decisive: bool,
-    ) -> Result<Match, SearchError> {
-        let key = (digest::of_bytes(&text), is_decisive);
+        lines: &[Line],
+        work: impl AsyncFnOnce(Search<'_, Lines<'_, 'a, 'r>>, Vec<usize>) -> T,
+    ) -> T {
+        let bytes: Vec<_> = lines.iter().map(|line| &line.bytes[..]).collect();
+        let free = (0..lines.len()).filter(|&index| !lines[index].is_directive()).collect();
+        let oracle = &Lines { reduction: self, lines };
+        Box::pin(work(Search { lines: &bytes, oracle }, free)).await
+    }
+
+    /// Tests a candidate from any reducer, and keeps it if it is the smallest to fail so far.
+    pub(super) async fn judge(&self, text: Vec<u8>, decisive: bool) -> Result<Match, SearchError> {
+        let key = (digest::of_bytes(&text), decisive);
         let judge = async {
             let repeats =
-                if is_decisive { self.matcher.decisive_repeats() } else { self.matcher.repeats };
+                if decisive { self.matcher.decisive_repeats() } else { self.matcher.repeats };
             let (matched, _) = self.matcher.test(&self.job.with_text(&text), repeats).await?;
             if matched != Match::Same {
                 return Ok(matched);
@@ -173,24 +180,10 @@ impl<'a, 'r> Reduction<'a, 'r> {
     }
 }
 
-/// One text, as the search sees it: the directives are in every candidate.
+/// The oracle for a search over the lines of one text. Every candidate keeps the directives.
 struct Lines<'s, 'a, 'r> {
     reduction: &'s Reduction<'a, 'r>,
     lines: &'s [Line],
-}
-
-impl<'s, 'a, 'r> Lines<'s, 'a, 'r> {
-    fn new(reduction: &'s Reduction<'a, 'r>, lines: &'s [Line]) -> Self {
-        Self { reduction, lines }
-    }
-
-    /// Gives `work` a search, and all the lines that it may drop.
-    async fn search<T>(&self, work: impl AsyncFnOnce(Search<'_, Self>, Vec<usize>) -> T) -> T {
-        let bytes: Vec<_> = self.lines.iter().map(|line| &line.bytes[..]).collect();
-        let free =
-            (0..self.lines.len()).filter(|&index| !self.lines[index].is_directive()).collect();
-        Box::pin(work(Search { lines: &bytes, oracle: self }, free)).await
-    }
 }
 
 impl Oracle for Lines<'_, '_, '_> {

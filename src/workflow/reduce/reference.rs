@@ -1,4 +1,4 @@
-//! Finding a cell in which a case gives the right result.
+//! Finds a reference cell, in which the case gives the right result.
 //!
 //! Without one, a reduction would soon arrive at a program whose "wrong" result is right.
 
@@ -11,7 +11,7 @@ use crate::workflow::project::Project;
 use crate::workflow::runner::ReadyCompiler;
 use crate::workflow::sampler::Sampler;
 
-/// Each may cost a download.
+/// Only a few candidates are tried, since each may cost a download.
 const MAX_TRIED: usize = 6;
 
 pub type Reference<'a> = (ReadyCompiler<'a>, Cell<'a>);
@@ -49,7 +49,7 @@ pub async fn find<'a>(
     )))
 }
 
-/// The likeliest first: those known to pass, then other levels, then other versions.
+/// Lists cells that may pass: first those known to, then other levels, then other versions.
 fn candidates<'a>(
     project: &'a Project,
     failing: &Choice<'a>,
@@ -60,35 +60,26 @@ fn candidates<'a>(
     // The matrix need not list these levels.
     for level in failing.cell.opt.map(|_| Level::ALL).into_iter().flatten() {
         let cell = Cell { opt: Some(level), ..failing.cell.clone() };
-        all.push(Choice {
-            position: failing.target.position_of(&cell),
-            target: failing.target.clone(),
-            cell,
-        });
+        all.push(Choice::new(&failing.target, cell));
     }
     let own = &failing.position;
     let axes = &failing.cell.case.directives.axes;
     all.retain(|Choice { target, cell, position }| {
         let facts = target.facts_of(cell);
         let is_free = position.version == own.version || !target.is_costly();
+        let fits_by_default = is_free && position.assertions == own.assertions;
         position != own
             && axes.keys().all(|axis| position.axes.get(axis) == own.axes.get(axis))
             && cell.case.reason_to_skip(&facts).is_none()
-            && wanted.map_or(is_free && position.assertions == own.assertions, |wanted| {
-                wanted.holds(&facts)
-            })
+            && wanted.map_or(fits_by_default, |wanted| wanted.holds(&facts))
     });
     all.sort_by_cached_key(|Choice { position, .. }| {
         let known = recorded.iter().find(|row| row.position == *position).map(|row| row.outcome());
         let Position { toolchain, version, arch, opt, .. } = position;
-        let is_promising =
-            if *version == own.version { *opt == Some(Level::O0) } else { *opt == own.opt };
-        let differences = (
-            *toolchain != own.toolchain,
-            *arch != own.arch,
-            !is_promising,
-            *version != own.version,
-        );
+        let other_version = *version != own.version;
+        let is_promising = *opt == if other_version { own.opt } else { Some(Level::O0) };
+        let differences =
+            (*toolchain != own.toolchain, *arch != own.arch, !is_promising, other_version);
         let newest_first = std::cmp::Reverse(version::sort_key(version));
         (known != Some(Outcome::Pass), known.is_some(), differences, newest_first, *opt)
     });

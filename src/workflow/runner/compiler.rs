@@ -4,13 +4,12 @@ use std::cell::Cell;
 
 use tokio::sync::OnceCell;
 
-use super::Runner;
+use super::{Job, Runner};
+use crate::analysis::verdict::machine_fault;
 use crate::config::plan::Target;
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache};
-use crate::model::{
-    Arch, Ending, Limits, TaskOutput, ToolchainError, ToolchainResult, on_off, version,
-};
+use crate::model::{Arch, Ending, Limits, TaskOutput, ToolchainError, ToolchainResult, version};
 use crate::support::text::{one_line, shell_word, shorten};
 use crate::toolchain::{Compiler, View};
 
@@ -18,7 +17,7 @@ use crate::toolchain::{Compiler, View};
 const EMULATION_SLOWDOWN: u32 = 10;
 
 pub struct ReadyCompiler<'a> {
-    /// A revision has its compiler's own version here.
+    /// For a revision, this holds the version that the built compiler reports.
     pub target: Target<'a>,
     pub installed: Compiler,
     smoke_test: OnceCell<ToolchainResult<()>>,
@@ -49,51 +48,38 @@ impl<'a> Runner<'a> {
         target: &Target<'a>,
         installed: Compiler,
     ) -> ToolchainResult<ReadyCompiler<'a>> {
-        let mut compiler = ReadyCompiler::new(target, installed);
+        let (mut compiler, view) = (ReadyCompiler::new(target, installed), &View::default());
         if let (true, Some(command)) = (target.is_revision, &target.toolchain.version_command) {
-            let raw = self.require(&compiler, "version_command", command, &View::default()).await?;
-            let output = format!("{}\n{}", raw.stdout.text, raw.stderr.text);
-            let Some(version) = version::find_in(&output) else {
+            let checks = Checks { runner: self, compiler: &compiler, view };
+            let output = checks.require("version_command", command).await?;
+            let text = format!("{}\n{}", output.stdout.text, output.stderr.text);
+            let Some(version) = version::find_in(&text) else {
                 let error = ToolchainError::Unusable(format!("`{command}` printed no version"));
-                return Err(self.logged(target, error, &output));
+                return Err(self.logged(target, error, &text));
             };
             compiler.target.version = version.to_owned();
         }
         let is_nightly =
             target.version == version::MASTER && compiler.installed.provenance.commit.is_none();
         if let (true, Some(command)) = (is_nightly, &target.toolchain.commit_command) {
-            // A compiler that cannot say is still good for a grid.
-            let said =
-                self.ask(&compiler, command, &View::default()).await?.stdout.text.trim().to_owned();
-            let is_hash = said.len() >= 7 && said.chars().all(|c| c.is_ascii_hexdigit());
-            compiler.installed.provenance.commit = is_hash.then_some(said);
+            // A compiler that cannot name its commit can still run a grid, so a failure is ignored.
+            let output = Checks { runner: self, compiler: &compiler, view }.run(command).await?;
+            let commit = output.stdout.text.trim();
+            let is_hash = commit.len() >= 7 && commit.chars().all(|c| c.is_ascii_hexdigit());
+            compiler.installed.provenance.commit = is_hash.then(|| commit.to_owned());
         }
         Ok(compiler)
     }
 
-    /// Runs once for a subject, and only if some cell has to run. `view` lets it share a worker.
-    pub async fn smoke_test(
-        &self,
-        compiler: &ReadyCompiler<'_>,
-        view: &View,
-    ) -> ToolchainResult<()> {
+    /// Tests the job's compiler, once, when its first cell has to run. The test uses the job's own
+    /// view of the files, so that the two can share a worker.
+    pub(super) async fn smoke_test(&self, job: &Job<'_>) -> ToolchainResult<()> {
+        let Job { compiler, view, .. } = job;
+        let checks = Checks { runner: self, compiler, view };
         let test = async || {
-            let toolchain = compiler.target.toolchain;
-            let mut command = toolchain.smoke.clone().unwrap_or_else(|| "true".to_owned());
-            let Compiler { wrappers, prefix, .. } = &compiler.installed;
-            let is_wrapped = |program| wrappers.iter().any(|folder| folder.join(program).exists());
-            let program = toolchain.program.as_ref().filter(|&program| !is_wrapped(program));
-            if let (Some(program), Some(prefix)) = (program, prefix) {
-                let (program, prefix) =
-                    (shell_word(program), shell_word(&prefix.to_string_lossy()).into_owned());
-                let complain = format!("echo {program} is not in {prefix} >&2; exit 1");
-                command = format!(
-                    "[[ $(type -P {program}) == {prefix}/* ]] || {{ {complain}; }}\n{command}"
-                );
-            }
-            self.require(compiler, "smoke test", &command, view).await?;
-            self.check_install(compiler, view).await?;
-            self.check_assertions(compiler, view).await
+            checks.smoke().await?;
+            checks.install().await?;
+            checks.assertions().await
         };
         compiler.is_under_test.set(true);
         let result = compiler.smoke_test.get_or_init(test).await.clone();
@@ -101,127 +87,126 @@ impl<'a> Runner<'a> {
         result
     }
 
-    /// This takes a second or so, so a pass is remembered until the compiler or its system changes.
-    async fn check_install(
-        &self,
-        compiler: &ReadyCompiler<'_>,
-        view: &View,
-    ) -> ToolchainResult<()> {
-        let Compiler { identity, install_test: Some(command), .. } = &compiler.installed else {
-            return Ok(());
-        };
-        let name = Cache::name("tested", &(identity, command));
-        let passed = self.provider.fetcher.cache.area(Area::Indexes).join(name);
-        if !passed.exists() {
-            self.require(compiler, "smoke test", command, view).await?;
-            let _ = std::fs::write(passed, "");
-        }
-        Ok(())
-    }
-
-    async fn check_assertions(
-        &self,
-        compiler: &ReadyCompiler<'_>,
-        view: &View,
-    ) -> ToolchainResult<()> {
-        let target = &compiler.target;
-        let Some(command) = &target.toolchain.assertions_command else { return Ok(()) };
-        let has_assertions = match self.ask(compiler, command, view).await?.ending {
-            Ending::Success => true,
-            Ending::Status(1) => false,
-            _ => return Ok(()),
-        };
-        if has_assertions == target.assertions {
-            return Ok(());
-        }
-        let (found, claimed) = (on_off(has_assertions), on_off(target.assertions));
-        let cause = format!(
-            "the smoke test found assertions {found}, not {claimed}; correct the source's `assertions`"
-        );
-        Err(self.logged(target, ToolchainError::Fault(cause), command))
-    }
-
-    async fn require(
-        &self,
-        compiler: &ReadyCompiler<'_>,
-        what: &str,
-        command: &str,
-        view: &View,
-    ) -> ToolchainResult<TaskOutput> {
-        let raw = self.ask(compiler, command, view).await?;
-        let output = format!("{}{}", raw.stdout.text, raw.stderr.text);
-        let error = match raw.ending {
-            Ending::Success => return Ok(raw),
-            Ending::Status(status)
-                if !raw.machine_was_out_of_memory
-                    && crate::analysis::verdict::machine_fault(&output).is_none() =>
-            {
-                let lines = || raw.stderr.text.lines().chain(raw.stdout.text.lines());
-                let said = (lines().find(|line| line.contains("error")))
-                    .or_else(|| lines().find(|line| !line.trim().is_empty()));
-                let said = one_line(said.unwrap_or("no output"));
-                let needs_host = said.contains("error while loading shared")
-                    && !self.provider.backend.is_local();
-                let advice = if needs_host {
-                    "; add system_packages to the source, or use --backend local"
-                } else {
-                    ""
-                };
-                ToolchainError::Unusable(format!(
-                    "the {what} failed with status {status}: {}{advice}",
-                    shorten(&said, 300)
-                ))
-            }
-            Ending::Status(_) => ToolchainError::Fault(format!(
-                "the machine let the {what} down, for lack of memory or disk"
-            )),
-            _ => ToolchainError::Unusable(format!(
-                "the {what} passed its limit on time, memory or processes"
-            )),
-        };
-        Err(self.logged(&compiler.target, error, &format!("$ {command}\n{output}")))
-    }
-
-    /// Runs one of the toolchain's own commands. Tight limits are meant for cases, not for these.
-    async fn ask(
-        &self,
-        compiler: &ReadyCompiler<'_>,
-        command: &str,
-        view: &View,
-    ) -> ToolchainResult<TaskOutput> {
-        let (own, usual) = (self.project.matrix.limits, Limits::default());
-        let limits = compiler.stretched(Limits {
-            timeout: own.timeout.max(usual.timeout),
-            memory: own.memory.max(usual.memory),
-            processes: own.processes.max(usual.processes),
-        });
-        let task = Task {
-            script: format!("set -e\n{command}"),
-            env: compiler.installed.env(&[]),
-            limits,
-            ..Task::default()
-        };
-        let (backend, sandbox) = (self.provider.backend, compiler.installed.sandbox(&limits, view));
-        let raw = match backend.run(&sandbox, &task).await {
-            // An idle worker may have been ended from outside.
-            Err(_) => backend.run(&sandbox, &task).await,
-            raw => raw,
-        };
-        raw.map_err(|error| self.logged(&compiler.target, error.into(), ""))
-    }
-
-    /// Writes a log for an obstacle that has none, and adds its path.
+    /// Writes a log for an error that has none yet, and adds the log's path to the message.
     fn logged(&self, target: &Target, mut error: ToolchainError, details: &str) -> ToolchainError {
         if let ToolchainError::Unusable(cause) | ToolchainError::Fault(cause) = &mut error
             && !cause.contains("(log: ")
         {
             let name = Cache::name(&target.to_string(), &(&cause, details));
-            let log =
-                self.provider.fetcher.cache.area(Area::Logs).join(name).with_added_extension("log");
+            let log = self.provider.fetcher.cache.area(Area::Logs).join(name + ".log");
             if std::fs::write(&log, format!("{target}: {cause}\n{details}")).is_ok() {
                 *cause = format!("{cause} (log: {})", log.display());
             }
         }
         error
+    }
+}
+
+/// Runs a toolchain's own commands on one compiler.
+struct Checks<'a, 'r> {
+    runner: &'r Runner<'a>,
+    compiler: &'r ReadyCompiler<'r>,
+    view: &'r View,
+}
+
+impl Checks<'_, '_> {
+    /// Checks that the toolchain's program is found in its own prefix, and runs its `smoke` command.
+    async fn smoke(&self) -> ToolchainResult<()> {
+        let toolchain = self.compiler.target.toolchain;
+        let mut command = toolchain.smoke.clone().unwrap_or_else(|| "true".to_owned());
+        let Compiler { wrappers, prefix, .. } = &self.compiler.installed;
+        let is_wrapped = |program| wrappers.iter().any(|folder| folder.join(program).exists());
+        let program = toolchain.program.as_ref().filter(|&program| !is_wrapped(program));
+        if let (Some(program), Some(prefix)) = (program, prefix) {
+            let prefix = prefix.to_string_lossy();
+            let (program, prefix) = (shell_word(program), shell_word(&prefix));
+            let fail = format!("echo {program} is not in {prefix} >&2; exit 1");
+            command =
+                format!("[[ $(type -P {program}) == {prefix}/* ]] || {{ {fail}; }}\n{command}");
+        }
+        self.require("smoke test", &command).await.map(drop)
+    }
+
+    /// This takes a second or so, so a pass is remembered until the compiler or its system changes.
+    async fn install(&self) -> ToolchainResult<()> {
+        let Compiler { identity, install_test, .. } = &self.compiler.installed;
+        let Some(command) = install_test else { return Ok(()) };
+        let name = Cache::name("tested", &(identity, command));
+        let passed = self.runner.provider.fetcher.cache.area(Area::Indexes).join(name);
+        if !passed.exists() {
+            self.require("smoke test", command).await?;
+            let _ = std::fs::write(passed, "");
+        }
+        Ok(())
+    }
+
+    async fn assertions(&self) -> ToolchainResult<()> {
+        let target = &self.compiler.target;
+        let Some(command) = &target.toolchain.assertions_command else { return Ok(()) };
+        let (found, claimed) = match (self.run(command).await?.ending, target.assertions) {
+            (Ending::Success, false) => ("on", "off"),
+            (Ending::Status(1), true) => ("off", "on"),
+            _ => return Ok(()),
+        };
+        let cause = format!(
+            "the smoke test found assertions {found}, not {claimed}; correct the source's `assertions`"
+        );
+        Err(self.runner.logged(target, ToolchainError::Fault(cause), command))
+    }
+
+    /// Runs a command that has to succeed. `what` names it in the error.
+    async fn require(&self, what: &str, command: &str) -> ToolchainResult<TaskOutput> {
+        let output = self.run(command).await?;
+        let text = format!("{}{}", output.stdout.text, output.stderr.text);
+        let error = match output.ending {
+            Ending::Success => return Ok(output),
+            Ending::Status(_)
+                if output.machine_was_out_of_memory || machine_fault(&text).is_some() =>
+            {
+                ToolchainError::Fault(format!("the {what} failed for lack of memory or disk"))
+            }
+            Ending::Status(status) => {
+                let cause = self.cause_of_failure(&output);
+                ToolchainError::Unusable(format!("the {what} failed with status {status}: {cause}"))
+            }
+            _ => ToolchainError::Unusable(format!(
+                "the {what} exceeded its limit on time, memory or processes"
+            )),
+        };
+        Err(self.runner.logged(&self.compiler.target, error, &format!("$ {command}\n{text}")))
+    }
+
+    /// Picks the line of output that best explains a failure, and adds advice if there is any.
+    fn cause_of_failure(&self, output: &TaskOutput) -> String {
+        let lines = || output.stderr.text.lines().chain(output.stdout.text.lines());
+        let line = (lines().find(|line| line.contains("error")))
+            .or_else(|| lines().find(|line| !line.trim().is_empty()));
+        let line = one_line(line.unwrap_or("no output"));
+        let mut cause = shorten(&line, 300).into_owned();
+        if line.contains("error while loading shared") && !self.runner.provider.backend.is_local() {
+            cause += "; add system_packages to the source, or use --backend local";
+        }
+        cause
+    }
+
+    /// Uses at least the default limits, since tighter ones in the matrix are meant for cases.
+    async fn run(&self, command: &str) -> ToolchainResult<TaskOutput> {
+        let Self { runner, compiler, view } = self;
+        let (own, usual) = (runner.project.matrix.limits, Limits::default());
+        let limits = compiler.stretched(Limits {
+            timeout: own.timeout.max(usual.timeout),
+            memory: own.memory.max(usual.memory),
+            processes: own.processes.max(usual.processes),
+        });
+        let (script, env) = (format!("set -e\n{command}"), compiler.installed.env(&[]));
+        let task = Task { script, env, limits, ..Task::default() };
+        let (backend, sandbox) =
+            (runner.provider.backend, compiler.installed.sandbox(&limits, view));
+        let output = match backend.run(&sandbox, &task).await {
+            // An idle worker may have been killed from outside, so a new one gets a second try.
+            Err(_) => backend.run(&sandbox, &task).await,
+            output => output,
+        };
+        output.map_err(|error| runner.logged(&compiler.target, error.into(), ""))
     }
 }

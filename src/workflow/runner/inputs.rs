@@ -1,4 +1,4 @@
-//! What a cell may read, and whether that still is what its key was made from.
+//! Decides which files a cell may read, and checks that they have not changed since it was keyed.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,12 @@ use super::{Job, Runner};
 use crate::config::case::{Case, CaseInputs, names_in, with_real_folder};
 use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::files;
+
+impl Job<'_> {
+    fn is_in_toolchain(&self, path: &Path) -> bool {
+        self.compiler.installed.prefix.as_ref().is_some_and(|prefix| path.starts_with(prefix))
+    }
+}
 
 impl Runner<'_> {
     pub(super) fn inputs_of(&self, case: &Case) -> Rc<CaseInputs> {
@@ -22,9 +28,8 @@ impl Runner<'_> {
             // One upload serves all the cases of a folder.
             (true, Some(_)) => {
                 let cases = self.project.cases.iter().filter(|other| other.root == case.root);
-                cases
-                    .flat_map(|other| self.inputs_of(other).visible().cloned().collect::<Vec<_>>())
-                    .collect()
+                let inputs: Vec<_> = cases.map(|other| self.inputs_of(other)).collect();
+                inputs.iter().flat_map(|own| own.visible()).cloned().collect()
             }
         };
         let mut visible =
@@ -33,58 +38,50 @@ impl Runner<'_> {
         visible
     }
 
-    /// How often a file has been read that no case names. Such a file is in no key.
+    /// Counts the reads of files that no case names. No key covers such a file.
     pub(super) fn unforeseen_reads(&self, job: &Job) -> usize {
-        let is_foreseen = |file: &PathBuf| {
-            self.inputs.borrow().is_mentioned(file)
-                || job.compiler.installed.prefix.as_ref().is_some_and(|own| file.starts_with(own))
-        };
+        let is_foreseen =
+            |file: &PathBuf| self.inputs.borrow().is_mentioned(file) || job.is_in_toolchain(file);
         let reads = self.provider.watcher.catch_up().into_iter().filter(|file| !is_foreseen(file));
         self.unforeseen_reads.update(|count| count + reads.count());
         self.unforeseen_reads.get()
     }
 
-    /// Whether the run that has just ended may be recorded under the job's key. If the case or
-    /// the compiler itself has changed, the run is no verdict on either.
+    /// Returns whether the last run may be recorded under the job's key. It is an error if the case
+    /// or the compiler itself has changed, since the run then says nothing about either.
     pub(super) fn check_inputs(&self, job: &Job, reads_before: usize) -> ToolchainResult<bool> {
         let has_read_more = job.case.is_loose && self.unforeseen_reads(job) > reads_before;
         let (watcher, case) = (&self.provider.watcher, job.case);
         watcher.catch_up();
         let inputs = self.inputs_of(case);
-        let is_in_toolchain = |path: &Path| {
-            job.compiler.installed.prefix.as_ref().is_some_and(|own| path.starts_with(own))
-        };
         let is_program = |path: &Path| {
             path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o100 != 0)
         };
         let changed = watcher.find_changed(|path| {
-            inputs.mentioned.contains_key(path) || (is_in_toolchain(path) && is_program(path))
+            inputs.mentioned.contains_key(path) || (job.is_in_toolchain(path) && is_program(path))
         });
         if let Some(file) = changed.or_else(|| (!inputs.is_as_read).then(|| case.path.clone())) {
-            return Err(ToolchainError::Fault(format!(
-                "{} changed during the run; run again",
-                file.display()
-            )));
+            let cause = format!("{} changed during the run; run again", file.display());
+            return Err(ToolchainError::Fault(cause));
         }
-        let is_in_key =
-            |path: &Path| is_in_toolchain(path) || (!case.is_loose && path.starts_with(&case.root));
+        let is_in_key = |path: &Path| {
+            job.is_in_toolchain(path) || (!case.is_loose && path.starts_with(&case.root))
+        };
         Ok(!has_read_more
             && !watcher.has_missed_events()
             && watcher.find_changed(is_in_key).is_none())
     }
 
-    /// A file of this machine that the output complains of, and that the container was not given.
+    /// Finds a file that the output reports as missing, and that exists only outside the container.
     pub(super) fn unseen_file(&self, job: &Job, output: &str) -> Option<PathBuf> {
         const COMPLAINTS: [&str; 5] =
             ["not found", "No such file", "not open", "not find", "n't read"];
         let folder = job.case.path.parent().filter(|_| !self.provider.backend.is_local())?;
         let lines =
             output.lines().filter(|line| COMPLAINTS.iter().any(|words| line.contains(words)));
-        let files = lines
-            .flat_map(|line| names_in(line, ""))
-            .filter_map(|name| with_real_folder(&folder.join(name)));
+        let names = lines.flat_map(|line| names_in(line, ""));
         let given = || job.sandbox.inputs.iter().chain(&job.sandbox.toolchain);
-        { files }.find(|file| {
+        names.filter_map(|name| with_real_folder(&folder.join(name))).find(|file| {
             file.is_file() && !files::is_system(file) && !given().any(|own| file.starts_with(own))
         })
     }

@@ -1,4 +1,4 @@
-//! Keeping parallel jobs within the machine's memory.
+//! Keeps parallel tasks within the machine's memory.
 //!
 //! Few cells come near their limit, so reserving it for each would leave cores idle. A task first
 //! runs within an equal share. If that is too little, it runs again, in as many shares as its limit
@@ -22,11 +22,8 @@ pub struct MemoryBudget {
 impl MemoryBudget {
     pub fn new(memory: u64, jobs: usize) -> Self {
         let shares = (memory / SMALLEST_SHARE).min(jobs as u64).clamp(1, 1 << 16);
-        Self {
-            share: memory / shares,
-            shares: shares as u32,
-            free: Semaphore::new(shares as usize),
-        }
+        let free = Semaphore::new(shares as usize);
+        Self { share: memory / shares, shares: shares as u32, free }
     }
 
     pub async fn run(
@@ -40,9 +37,9 @@ impl MemoryBudget {
             let _held = self.free.acquire().await?;
             let modest =
                 Task { limits: Limits { memory: self.share, ..task.limits }, ..task.clone() };
-            let raw = backend.run(sandbox, &modest).await?;
-            if raw.ending != Ending::OutOfMemory {
-                return Ok(raw);
+            let output = backend.run(sandbox, &modest).await?;
+            if output.ending != Ending::OutOfMemory {
+                return Ok(output);
             }
         }
         let _held = self.free.acquire_many(needed).await?;

@@ -1,6 +1,7 @@
-//! The one question that every command asks: what does this case do on this compiler?
+//! The runner, which finds out what a case does on a compiler. Every command goes through it.
 
 mod compiler;
+mod execute;
 mod inputs;
 mod job;
 mod memory_budget;
@@ -14,7 +15,8 @@ use super::sampler::{Sample, Sampler};
 use crate::config::case::Inputs;
 use crate::toolchain::Provider;
 pub use compiler::ReadyCompiler;
-pub use job::{Job, JobResult};
+pub use execute::JobResult;
+pub use job::Job;
 use memory_budget::MemoryBudget;
 
 pub struct Runner<'a> {

@@ -1,4 +1,4 @@
-//! A socket straight to a worker. The engine's relay of each task costs a twentieth of a small cell.
+//! A socket straight to a worker, since the engine's relay adds about 5% to a small cell's time.
 
 use std::fs::File;
 use std::future::ready;
@@ -12,7 +12,7 @@ use futures_util::{StreamExt, stream};
 use tokio::net::UnixStream;
 use tokio_util::io::ReaderStream;
 
-use crate::exec::backend::pool::{Channel, Output};
+use crate::exec::backend::pool::{Output, Worker};
 use crate::exec::worker::protocol::DIRECT_SOCKET;
 
 pub struct DirectSocket {
@@ -30,8 +30,9 @@ impl DirectSocket {
         Ok(Self { listener, path: scratch.join(DIRECT_SOCKET) })
     }
 
-    /// For a worker that is ready. One on another kernel has not connected, and keeps the relay.
-    pub fn take(self, relay: Channel) -> Result<Channel> {
+    /// Switches a ready worker to the socket. A worker on another kernel cannot have connected, and
+    /// keeps using the engine's relay.
+    pub fn take(self, relay: Worker) -> Result<Worker> {
         fs_err::remove_file(&self.path)?;
         let socket = match self.listener.accept() {
             Ok((socket, _)) => socket,
@@ -40,7 +41,7 @@ impl DirectSocket {
         };
         socket.set_nonblocking(true)?;
         let (replies, requests) = UnixStream::from_std(socket)?.into_split();
-        // The relay still has the last word: a dying worker's complaint, or that the engine is gone.
+        // Keep reading the relay, which reports a dying worker's error or the loss of the engine.
         let replies = ReaderStream::new(replies)
             .filter_map(|bytes| ready(bytes.ok()))
             .map(|bytes| Some(Ok(Output::Data(bytes))));
@@ -48,6 +49,6 @@ impl DirectSocket {
         let output = stream::select(replies, relayed)
             .take_while(|item| ready(item.is_some()))
             .filter_map(ready);
-        Ok(Channel { input: Box::pin(requests), output: Box::pin(output), ..relay })
+        Ok(Worker { input: Box::pin(requests), output: Box::pin(output), ..relay })
     }
 }

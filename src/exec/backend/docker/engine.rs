@@ -1,4 +1,4 @@
-//! Finding the engine as the `docker` command does.
+//! Finds the Docker engine in the same way as the `docker` command.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -15,35 +15,29 @@ use crate::support::digest;
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
 const UPLOAD_SETTING: &str = "FIRSTBAD_UPLOAD";
-const FIRST_ANSWER: Duration = Duration::from_secs(5);
-/// For the headers of an answer. Loading a large image takes a while.
-const LATER_ANSWERS: Duration = Duration::from_secs(600);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The wait for a response's headers. It is long because loading a large image takes a while.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Engine {
     api: Docker,
     pub host: String,
     pub version: String,
-    /// `None` if it shares this machine's files.
+    /// This is `None` if the engine shares this machine's files.
     pub remote: Option<Remote>,
 }
 
 #[derive(Clone)]
 pub struct Remote {
-    /// Tells its machine from others.
+    /// Distinguishes the engine's machine from others.
     pub id: String,
     pub memory: u64,
 }
 
-struct Endpoint {
-    host: String,
-    /// The folder of a context's key and certificates.
-    tls: Option<PathBuf>,
-}
-
 impl Engine {
     pub async fn find() -> Result<Self> {
-        let Endpoint { host, tls } = endpoint()?;
+        let (host, tls) = endpoint()?;
         tracing::debug!("engine: connect to {}", Fetcher::shown(&host));
         let connect = async {
             let api = match tls {
@@ -54,12 +48,12 @@ impl Engine {
                 }
                 None => Docker::connect_with_host(&host)?,
             };
-            let api = api.with_timeout(FIRST_ANSWER).negotiate_version().await?;
+            let api = api.with_timeout(CONNECT_TIMEOUT).negotiate_version().await?;
             let version = api.version().await?.version.unwrap_or_default();
             let is_remote = !host.starts_with("unix:")
                 || env::var(UPLOAD_SETTING).is_ok_and(|value| value == "1");
             let info = if is_remote { Some(api.info().await?) } else { None };
-            anyhow::Ok((api.with_timeout(LATER_ANSWERS), version, info))
+            anyhow::Ok((api.with_timeout(HEADER_TIMEOUT), version, info))
         };
         let (api, version, info) = connect.await.map_err(|error| {
             anyhow!("no Docker engine answers at {host}: {}", error.root_cause())
@@ -101,26 +95,26 @@ impl Engine {
     }
 }
 
-/// DOCKER_HOST, else DOCKER_CONTEXT, else the current context, else the usual socket.
-fn endpoint() -> Result<Endpoint> {
+/// Returns the engine's address, and the folder of its TLS key and certificates if it has one.
+/// Tries DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket, in that order.
+fn endpoint() -> Result<(String, Option<PathBuf>)> {
     let setting = |name| env::var(name).ok().filter(|value| !value.is_empty());
     if let Some(host) = setting("DOCKER_HOST") {
         let host = if host.contains("://") { host } else { format!("tcp://{host}") };
-        return Ok(Endpoint { host, tls: None });
+        return Ok((host, None));
     }
     let config = (setting("DOCKER_CONFIG").map(PathBuf::from))
         .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".docker"));
     let context = setting("DOCKER_CONTEXT")
         .or_else(|| json_text(&config.join("config.json"), "/currentContext"));
     let Some(context) = context.filter(|context| context != "default") else {
-        return Ok(Endpoint { host: DEFAULT_HOST.to_owned(), tls: None });
+        return Ok((DEFAULT_HOST.to_owned(), None));
     };
     let folder = |kind| config.join("contexts").join(kind).join(digest::of_bytes(&context));
-    let host = json_text(&folder("meta").join("meta.json"), "/Endpoints/docker/Host")
-        .with_context(|| {
-            format!("there is no Docker context `{context}` in {}", config.display())
-        })?;
-    Ok(Endpoint { host, tls: Some(folder("tls").join("docker")).filter(|folder| folder.is_dir()) })
+    let missing = || format!("there is no Docker context `{context}` in {}", config.display());
+    let host = json_text(&folder("meta").join("meta.json"), "/Endpoints/docker/Host");
+    let tls = Some(folder("tls").join("docker")).filter(|folder| folder.is_dir());
+    Ok((host.with_context(missing)?, tls))
 }
 
 fn json_text(file: &Path, pointer: &str) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Images: looked up, pulled, built from a Dockerfile, or made of Debian's packages.
+//! Looks up, pulls and builds images, and makes them from Debian's packages.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use bollard::body_try_stream;
 use bollard::errors::Error::DockerResponseServerError;
-use bollard::models::ContainerCreateBody;
 use bollard::query_parameters::{
     BuildImageOptions, CreateImageOptions, DownloadFromContainerOptions, ImportImageOptions,
     ListImagesOptions, RemoveImageOptions,
@@ -16,6 +15,7 @@ use futures_util::TryStreamExt;
 use serde_json::json;
 use tokio_util::io::ReaderStream;
 
+use super::prune::inert_container;
 use super::{Engine, LABEL};
 use crate::fetch::Fetcher;
 use crate::fetch::cache::Cache;
@@ -26,7 +26,7 @@ use crate::support::digest;
 
 pub struct Image {
     pub id: String,
-    /// Its architecture, by Docker's name.
+    /// The image's architecture, as Docker names it.
     pub port: String,
     pub env: BTreeMap<String, String>,
 }
@@ -38,16 +38,13 @@ impl Engine {
             found => found.with_context(|| format!("cannot look up the image {name}"))?,
         };
         let env = found.config.and_then(|config| config.env).unwrap_or_default();
-        Ok(Some(Image {
-            id: found.id.unwrap_or_default(),
-            port: found.architecture.unwrap_or_default(),
-            env: (env.iter().filter_map(|entry| entry.split_once('=')))
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
-                .collect(),
-        }))
+        let env = env.iter().filter_map(|entry| entry.split_once('='));
+        let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let port = found.architecture.unwrap_or_default();
+        Ok(Some(Image { id: found.id.unwrap_or_default(), port, env }))
     }
 
-    async fn made_image(&self, name: &str) -> Result<Image> {
+    async fn existing_image(&self, name: &str) -> Result<Image> {
         self.image(name).await?.with_context(|| format!("the image {name} has gone"))
     }
 
@@ -60,11 +57,9 @@ impl Engine {
             platform: format!("linux/{}", arch.port()),
             ..Default::default()
         };
-        self.call("pull", name)
-            .create_image(Some(options), None, None)
-            .try_for_each(async |_| Ok(()))
-            .await?;
-        self.made_image(name).await
+        let pull = self.call("pull", name).create_image(Some(options), None, None);
+        pull.try_for_each(async |_| Ok(())).await?;
+        self.existing_image(name).await
     }
 
     /// Builds from a tar of the context, and writes what the engine says to `log`.
@@ -82,15 +77,7 @@ impl Engine {
         while let Some(step) = steps.try_next().await? {
             log.write_all(step.stream.unwrap_or_default().as_bytes())?;
         }
-        self.made_image(&tag).await
-    }
-
-    pub async fn find_debian_image(
-        &self,
-        fetcher: &Fetcher,
-        packages: &Packages,
-    ) -> Result<Option<Image>> {
-        self.image(&debian_tag(fetcher, packages)).await
+        self.existing_image(&tag).await
     }
 
     /// Makes an image of Debian's packages, unless the engine has it.
@@ -113,28 +100,18 @@ impl Engine {
         let body = body_try_stream(chunks_of(&archive).await?);
         let load = self.call("load", &tag).import_image(options, body, None);
         load.try_for_each(async |_| Ok(())).await.context("the engine did not load the image")?;
-        Ok(self.made_image(&tag).await?)
+        Ok(self.existing_image(&tag).await?)
     }
 
-    /// A text file from an image, which is pulled if need be.
+    /// Reads a text file from an image, pulling the image first if necessary.
     pub async fn read_file(&self, cache: &Cache, image: &str, path: &str) -> Result<String> {
         if self.image(image).await?.is_none() {
             self.pull(image, Arch::HOST).await?;
         }
-        let config = ContainerCreateBody {
-            image: Some(image.to_owned()),
-            cmd: Some(vec!["true".to_owned()]),
-            labels: Some(super::prune::labels(cache)),
-            ..Default::default()
-        };
-        let container =
-            self.call("create a container of", image).create_container(None, config).await?.id;
+        let container = self.create(inert_container(image, cache)).await?;
         let options = DownloadFromContainerOptions { path: path.to_owned() };
-        let chunks: Result<Vec<_>, _> = self
-            .call("download", path)
-            .download_from_container(&container, Some(options))
-            .try_collect()
-            .await;
+        let chunks = self.call("download", path).download_from_container(&container, Some(options));
+        let chunks: Result<Vec<_>, _> = chunks.try_collect().await;
         self.remove(&container).await;
         let bytes = chunks?.concat();
         let mut archive = tar::Archive::new(&bytes[..]);
@@ -158,7 +135,7 @@ impl Engine {
     }
 }
 
-fn debian_tag(fetcher: &Fetcher, packages: &Packages) -> String {
+pub fn debian_tag(fetcher: &Fetcher, packages: &Packages) -> String {
     format!("{LABEL}:{}", fetcher.debian_entry(packages).name)
 }
 

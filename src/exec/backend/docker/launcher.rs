@@ -1,4 +1,4 @@
-//! Running this binary in any image, of any architecture: it brings its own loader and libraries.
+//! Runs this binary in an image of any architecture, by bringing along its loader and libraries.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -31,12 +31,10 @@ impl Launcher {
             .env_remove("LD_PRELOAD")
             .output()?;
         let mut loader = None;
-        for line in String::from_utf8_lossy(&listing.stdout).lines() {
-            let Some(library) =
-                line.split_whitespace().find(|word| word.starts_with('/')).map(Path::new)
-            else {
-                continue;
-            };
+        let is_path = |word: &&str| word.starts_with('/');
+        let listing = String::from_utf8_lossy(&listing.stdout);
+        let paths = listing.lines().filter_map(|line| line.split_whitespace().find(is_path));
+        for library in paths.map(Path::new) {
             let name = library.file_name().unwrap_or_default().to_string_lossy();
             let inside = format!("{HOME}/{name}");
             launcher.files.push((library.to_owned(), inside.clone().into()));
@@ -50,7 +48,7 @@ impl Launcher {
         Ok(launcher)
     }
 
-    /// With the emulator, if the worker is to register one.
+    /// Returns the files that a container needs, with the emulator if its worker registers one.
     pub fn files_for(&self, sandbox: &Sandbox) -> Vec<(PathBuf, PathBuf)> {
         let emulator =
             sandbox.private_emulator().map(|program| (program.clone(), Self::emulator_path()));

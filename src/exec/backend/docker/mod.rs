@@ -1,4 +1,4 @@
-//! Workers in containers.
+//! Starts workers in Docker containers.
 
 mod direct_socket;
 mod engine;
@@ -25,29 +25,29 @@ use nix::unistd::{getegid, geteuid};
 use tempfile::TempDir;
 use tokio::sync::{OnceCell, oneshot};
 
-use super::pool::{Channel, CleanupTasks, Output, Worker};
+use super::pool::{CleanupTasks, Output, Worker};
 use super::{Root, Sandbox};
 use crate::exec::worker;
 use crate::exec::worker::protocol::{Isolation, Setup, Task};
 use crate::fetch::cache::Cache;
 use direct_socket::DirectSocket;
 pub use engine::{Engine, Remote};
-pub use image::Image;
+pub use image::{Image, debian_tag};
 use launcher::Launcher;
-use upload::Layers;
+use upload::{Layers, in_place};
 
-/// On every container and image that firstbad makes.
+/// The label on every container and image that firstbad makes.
 const LABEL: &str = "firstbad";
-/// Not `/scratch`, under which many clusters keep their users' files.
+/// This is not `/scratch`, because many clusters keep their users' files there.
 const SCRATCH: &str = "/firstbad-scratch";
 
-/// The worker enforces a task's limits. The container's stand behind them, and leave it room.
+/// The worker enforces a task's limits. The container's are a backstop, set higher by this much.
 const SPARE_MEMORY: u64 = 32 * MIB;
 const SPARE_PROCESSES: u32 = 256;
 
-/// How long an engine that has gone is waited for, and then how long it is left alone.
-const RESTART: Duration = Duration::from_secs(10);
-const ABSENCE: Duration = Duration::from_secs(30);
+/// How long to wait for an engine that has stopped answering, and how long until the next try.
+const RESTART_WAIT: Duration = Duration::from_secs(10);
+const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 pub struct Docker {
     pub engine: Engine,
@@ -80,40 +80,36 @@ impl Docker {
     }
 
     pub async fn start(&self, sandbox: &Sandbox) -> Result<Worker> {
+        let host = &self.engine.host;
         ensure!(
-            self.is_there().await,
-            "the Docker engine at {} has stopped answering; start it again",
-            self.engine.host
+            self.answers().await,
+            "the Docker engine at {host} has stopped answering; start it again"
         );
         let scratch = self.cache.scratch()?;
         let direct_socket = DirectSocket::offer(scratch.path()).ok();
-        let Container { id, streams, lease } = self.create(sandbox, scratch, None).await?;
-        self.run(&id).await?;
+        let Container { id, streams, lease } = self.start_container(sandbox, scratch, None).await?;
         let output = streams.output.err_into().map_ok(|output| match output {
             LogOutput::StdErr { message } => Output::Diagnostic(message),
             other => Output::Data(other.into_bytes()),
         });
-        let channel = Channel {
-            input: streams.input,
-            output: Box::pin(output),
-            container: Some(id),
-            _lease: lease,
-        };
-        let (mut worker, _) = Worker::greet(channel).await?;
-        if let Some(direct_socket) = direct_socket {
-            worker.channel = direct_socket.take(worker.channel)?;
+        let (input, output) = (streams.input, Box::pin(output));
+        let mut worker = Worker { input, output, container: Some(id), _lease: lease };
+        worker.ready().await?;
+        match direct_socket {
+            Some(socket) => socket.take(worker),
+            None => Ok(worker),
         }
-        Ok(worker)
     }
 
-    /// An engine that restarts costs no cell, and one that stays away does not delay each of them.
-    async fn is_there(&self) -> bool {
+    /// Waits for the engine, so that a restart breaks no cell. If it stays down, later calls fail
+    /// at once for a while, so that each cell does not wait again.
+    async fn answers(&self) -> bool {
         let asked = Instant::now();
-        while self.given_up.get().is_none_or(|then| then.elapsed() > ABSENCE) {
-            if self.engine.answers_within(RESTART).await {
+        while self.given_up.get().is_none_or(|then| then.elapsed() > RETRY_AFTER) {
+            if self.engine.answers_within(RESTART_WAIT).await {
                 return true;
             }
-            if asked.elapsed() >= RESTART {
+            if asked.elapsed() >= RESTART_WAIT {
                 self.given_up.set(Some(Instant::now()));
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
@@ -121,9 +117,10 @@ impl Docker {
         false
     }
 
-    /// Brings back what a build has made, unless it is on this machine already.
+    /// Downloads a build's products, if the engine is remote.
     pub async fn collect(&self, worker: &Worker, sandbox: &Sandbox) -> Result<()> {
-        let Some(container) = worker.container().filter(|_| self.engine.remote.is_some()) else {
+        let Some(container) = worker.container.as_ref().filter(|_| self.engine.remote.is_some())
+        else {
             return Ok(());
         };
         for path in &sandbox.products {
@@ -134,21 +131,12 @@ impl Docker {
     }
 
     pub async fn shell(&self, sandbox: &Sandbox, task: Task) -> Result<u8> {
-        let container = self.create(sandbox, self.cache.scratch()?, Some(task)).await?;
-        self.run(&container.id).await?;
+        let container = self.start_container(sandbox, self.cache.scratch()?, Some(task)).await?;
         let api = self.engine.call("connect the terminal to", &container.id);
         terminal::connect(api, &container.id, container.streams).await
     }
 
-    async fn run(&self, container: &str) -> Result<()> {
-        self.engine
-            .call("start", container)
-            .start_container(container, None)
-            .await
-            .context("cannot start a container")
-    }
-
-    async fn create(
+    async fn start_container(
         &self,
         sandbox: &Sandbox,
         scratch: TempDir,
@@ -157,7 +145,8 @@ impl Docker {
         let config = self.configure(sandbox, scratch.path(), shell).await?;
         let (id, lease) = self.lease(config, Some(scratch)).await?;
         if self.engine.remote.is_some() && sandbox.is_build {
-            Box::pin(self.upload_build_folders(&id, sandbox)).await?;
+            let upload = Box::pin(self.upload(&id, in_place(&sandbox.writable)));
+            upload.await.context("cannot upload the source code")?;
         }
         let options = AttachContainerOptions {
             stream: true,
@@ -168,6 +157,8 @@ impl Docker {
         };
         let streams =
             self.engine.call("attach to", &id).attach_container(&id, Some(options)).await?;
+        let started = self.engine.call("start", &id).start_container(&id, None).await;
+        started.context("cannot start a container")?;
         Ok(Container { id, streams, lease })
     }
 
@@ -186,14 +177,12 @@ impl Docker {
             anyhow::Ok((Launcher::new()?, user))
         };
         let (launcher, user) = self.launch.get_or_try_init(find_launch).await?;
-        let (image, mut mounts) = match is_remote {
-            true => (
-                Box::pin(self.with_uploads(image, sandbox, launcher)).await?,
-                vec![scratch_volume()],
-            ),
-            false => (image.clone(), mounts(sandbox, scratch, launcher)),
+        let (image, mut mounts) = if is_remote {
+            (Box::pin(self.with_uploads(image, sandbox, launcher)).await?, vec![scratch_volume()])
+        } else {
+            (image.clone(), mounts(sandbox, scratch, launcher))
         };
-        // An engine is slow to set up even the network `none`, which a cell can do without.
+        // The engine is slow to set up even the network `none`, so cells skip that step.
         let skips_networking = !is_remote && !sandbox.is_build;
         if skips_networking {
             mounts.push(bind(&self.hosts_file().await?, "/etc/hosts".as_ref(), true));
@@ -214,11 +203,8 @@ impl Docker {
             hostname: Some(LABEL.to_owned()),
             network_disabled: Some(skips_networking),
             working_dir: Some("/".to_owned()),
-            labels: Some(self.labels()),
-            healthcheck: Some(HealthConfig {
-                test: Some(vec!["NONE".to_owned()]),
-                ..Default::default()
-            }),
+            labels: Some(prune::labels(&self.cache)),
+            healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),
             tty: Some(is_shell && std::io::stdin().is_terminal()),
             // If firstbad is killed, its worker's input closes, and the container removes itself.
             open_stdin: Some(true),
@@ -233,7 +219,7 @@ impl Docker {
         })
     }
 
-    /// An engine writes one only for a container whose network it sets up.
+    /// Makes an /etc/hosts, which the engine writes only if it sets up the container's network.
     async fn hosts_file(&self) -> Result<PathBuf> {
         let write = async || {
             let folder = self.cache.scratch()?;
@@ -244,25 +230,28 @@ impl Docker {
     }
 }
 
+fn strings(words: &[&str]) -> Option<Vec<String>> {
+    Some(words.iter().map(ToString::to_string).collect())
+}
+
 fn restrictions(sandbox: &Sandbox) -> HostConfig {
     let memory = i64::try_from(sandbox.memory.saturating_add(SPARE_MEMORY)).ok();
     // Root keeps its right to read any user's case. Everything it could write to is read-only.
     let mut capabilities = vec!["DAC_OVERRIDE"];
     let mut options = vec!["no-new-privileges", "label=disable"];
     if sandbox.private_emulator().is_some() {
-        // The worker needs a user namespace to register it in, which the usual profiles forbid.
+        // Registering the emulator takes a user namespace, which the default profiles forbid.
         capabilities.push("SETFCAP");
         options.extend(["seccomp=unconfined", "apparmor=unconfined"]);
     }
-    let owned = |words: Vec<&str>| Some(words.into_iter().map(String::from).collect());
     HostConfig {
         network_mode: (!sandbox.is_build).then(|| "none".to_owned()),
         memory,
         memory_swap: memory,
         pids_limit: Some(sandbox.processes.saturating_add(SPARE_PROCESSES).min(1 << 22).into()),
-        cap_drop: owned(vec!["ALL"]),
-        cap_add: owned(capabilities),
-        security_opt: owned(options),
+        cap_drop: strings(&["ALL"]),
+        cap_add: strings(&capabilities),
+        security_opt: strings(&options),
         userns_mode: Some("host".to_owned()),
         init: Some(false),
         log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
@@ -272,15 +261,10 @@ fn restrictions(sandbox: &Sandbox) -> HostConfig {
 
 /// Toolchains and cases keep their paths, since a toolchain often cannot be moved.
 fn mounts(sandbox: &Sandbox, scratch: &Path, launcher: &Launcher) -> Vec<Mount> {
-    let in_place = |paths: &[PathBuf], read_only| {
-        paths.iter().map(|path| bind(path, path, read_only)).collect::<Vec<_>>()
-    };
+    let read_only = [launcher.files_for(sandbox), in_place(&sandbox.read_only())].concat();
     let mut mounts = vec![bind(scratch, SCRATCH.as_ref(), false)];
-    mounts.extend(
-        launcher.files_for(sandbox).iter().map(|(source, target)| bind(source, target, true)),
-    );
-    mounts.extend(in_place(&sandbox.read_only(), true));
-    mounts.extend(in_place(&sandbox.writable, false));
+    mounts.extend(read_only.iter().map(|(source, target)| bind(source, target, true)));
+    mounts.extend(sandbox.writable.iter().map(|path| bind(path, path, false)));
     mounts
 }
 
@@ -294,7 +278,7 @@ fn bind(source: &Path, target: &Path, read_only: bool) -> Mount {
     }
 }
 
-/// It has no name, so it goes with its container.
+/// The volume is anonymous, so it is removed with its container.
 fn scratch_volume() -> Mount {
     Mount { typ: Some(MountType::VOLUME), target: Some(SCRATCH.to_owned()), ..Default::default() }
 }

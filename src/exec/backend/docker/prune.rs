@@ -1,10 +1,10 @@
-//! Removing containers: this run's when it is done with them, and those that dead runs have left.
+//! Creates and removes containers, including those that dead runs have left behind.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use bollard::errors::Error::DockerResponseServerError;
-use bollard::models::ContainerCreateBody;
+use bollard::models::{ContainerCreateBody, ContainerSummary};
 use bollard::query_parameters::{
     ListContainersOptions, ListImagesOptions, RemoveContainerOptions, WaitContainerOptions,
 };
@@ -28,63 +28,62 @@ pub(super) fn labels(cache: &Cache) -> HashMap<String, String> {
     ])
 }
 
-impl Docker {
-    pub(super) fn labels(&self) -> HashMap<String, String> {
-        labels(&self.cache)
+/// Configures a container that is never started, and only gives access to an image's files.
+pub(super) fn inert_container(image: &str, cache: &Cache) -> ContainerCreateBody {
+    ContainerCreateBody {
+        image: Some(image.to_owned()),
+        cmd: Some(vec!["true".to_owned()]),
+        labels: Some(labels(cache)),
+        ..Default::default()
     }
+}
 
-    /// Creates a container, which is removed with its folder when the sender is dropped. A task of
-    /// its own does both, so that an interruption cannot come between.
+impl Docker {
+    /// Creates a container, which is removed along with `folder` when the returned sender is
+    /// dropped. A separate task does both steps, so that an interruption cannot leak the container.
     pub(super) async fn lease(
         &self,
         config: ContainerCreateBody,
         folder: Option<TempDir>,
     ) -> Result<(String, oneshot::Sender<()>)> {
-        let (engine, (tell, told), (lease, released)) =
-            (self.engine.clone(), oneshot::channel(), oneshot::channel());
+        let engine = self.engine.clone();
+        let ((send_id, receive_id), (lease, released)) = (oneshot::channel(), oneshot::channel());
         self.cleanup.spawn(async move {
-            let api =
-                engine.call("create a container of", config.image.as_deref().unwrap_or_default());
-            let created = api.create_container(None, config).await.map(|created| created.id);
+            let created = engine.create(config).await;
             let id = created.as_ref().ok().cloned();
-            let _ = (tell.send(created), released.await);
+            let _ = (send_id.send(created), released.await);
             if let Some(id) = id {
                 engine.remove(&id).await;
             }
             let _ = folder.map(|folder| files::remove(folder.path()));
         });
-        let id =
-            told.await?.map_err(|error| match error.to_string().contains("bind source path") {
-                true => anyhow::Error::new(error).context(
-                    "the engine does not share this machine's files; set FIRSTBAD_UPLOAD=1",
-                ),
-                false => error.into(),
-            });
+        let mut id = receive_id.await?;
+        if id.as_ref().is_err_and(|error| error.to_string().contains("bind source path")) {
+            let advice = "the engine does not share this machine's files; set FIRSTBAD_UPLOAD=1";
+            id = id.context(advice);
+        }
         Ok((id.context("cannot create a container")?, lease))
     }
 
-    /// Only a run on the same cache can be known to be dead, so all others' are left alone.
+    /// Removes dead runs' leftovers. Only runs that use this cache can be known to be dead.
     pub async fn sweep(&self) -> Result<()> {
         let label = format!("{CACHE_LABEL}={}", self.cache.identity());
         let filters = Some(HashMap::from([("label".to_owned(), vec![label])]));
-        let is_left = |labels: &HashMap<String, String>| {
+        let is_orphan = |labels: &HashMap<String, String>| {
             labels.get(OWNER_LABEL).is_some_and(|owner| !self.cache.is_live(owner))
         };
         let options =
             ListContainersOptions { all: true, filters: filters.clone(), ..Default::default() };
-        for container in
-            self.engine.call("list", "containers").list_containers(Some(options)).await?
-        {
-            if let Some(id) =
-                container.id.filter(|_| container.labels.as_ref().is_some_and(is_left))
-            {
+        let api = self.engine.call("list", "containers");
+        for ContainerSummary { id, labels, .. } in api.list_containers(Some(options)).await? {
+            if let Some(id) = id.filter(|_| labels.as_ref().is_some_and(is_orphan)) {
                 self.engine.remove(&id).await;
             }
         }
         if self.engine.remote.is_some() {
             let options = ListImagesOptions { filters, ..Default::default() };
             for image in self.engine.call("list", "images").list_images(Some(options)).await? {
-                if is_left(&image.labels) {
+                if is_orphan(&image.labels) {
                     self.engine.remove_image(&image.id).await?;
                 }
             }
@@ -106,6 +105,12 @@ impl Docker {
 }
 
 impl Engine {
+    /// Creates a container, and returns its id.
+    pub(super) async fn create(&self, config: ContainerCreateBody) -> Result<String> {
+        let api = self.call("create a container of", config.image.as_deref().unwrap_or_default());
+        Ok(api.create_container(None, config).await?.id)
+    }
+
     /// Returns once the container is gone, even if it was already removing itself.
     pub(super) async fn remove(&self, container: &str) {
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };

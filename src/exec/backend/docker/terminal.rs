@@ -1,4 +1,4 @@
-//! Joining this process's standard streams to a container's.
+//! Connects this process's standard streams to a container's.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -50,7 +50,7 @@ pub async fn connect(api: &Docker, container: &str, streams: AttachContainerResu
     }
 }
 
-/// Passes every key on, until it is dropped.
+/// Keeps the terminal in raw mode, so that every key reaches the container, until it is dropped.
 struct RawMode(Termios);
 
 impl RawMode {

@@ -1,7 +1,7 @@
-//! For an engine that does not share this machine's files: what a container has to see is uploaded.
+//! Uploads the files that a container needs, when the engine does not share this machine's files.
 //!
-//! Each upload becomes a layer of an image, since a layer is read-only and is there whole or not at
-//! all. Toolchains stay for later runs, under the digest of their contents. Cases go with the run.
+//! Each upload becomes an image layer, since a layer is read-only and is created atomically.
+//! Toolchains are kept for later runs, keyed by their contents. Cases are removed after the run.
 
 use std::cell::RefCell;
 use std::io::{self, BufWriter, Write};
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bollard::body_try_stream;
-use bollard::models::{ContainerConfig, ContainerCreateBody};
+use bollard::models::ContainerConfig;
 use bollard::query_parameters::{
     CommitContainerOptions, DownloadFromContainerOptions, UploadToContainerOptions,
 };
@@ -18,6 +18,7 @@ use walkdir::WalkDir;
 
 use super::image::chunks_of;
 use super::launcher::Launcher;
+use super::prune::{inert_container, labels};
 use super::{Docker, LABEL};
 use crate::exec::backend::{Sandbox, outermost};
 use crate::fetch::cache::Cache;
@@ -30,10 +31,10 @@ type Placed = Vec<(PathBuf, PathBuf)>;
 
 #[derive(Default)]
 pub struct Layers {
-    /// By the image below, and what goes on top.
+    /// Image ids, keyed by the base image and the files added to it.
     made: OnceMap<(String, Placed), String>,
-    /// The images that end with this run.
-    passing: RefCell<Vec<String>>,
+    /// The tags of the images to remove when this run ends.
+    temporary: RefCell<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,12 +43,12 @@ enum Lifetime {
     ThisRun,
 }
 
-fn in_place(paths: &[PathBuf]) -> Placed {
+pub(super) fn in_place(paths: &[PathBuf]) -> Placed {
     paths.iter().map(|path| (path.clone(), path.clone())).collect()
 }
 
 impl Docker {
-    /// The image, with all that the sandbox reads on top of it.
+    /// Returns an image that adds everything that the sandbox reads to `image`.
     pub(super) async fn with_uploads(
         &self,
         image: &str,
@@ -65,17 +66,13 @@ impl Docker {
         if placed.is_empty() {
             return Ok(below.to_owned());
         }
-        let make = Box::pin(self.find_or_commit(below, &placed, lifetime));
+        let make = Box::pin(self.make_layer(below, &placed, lifetime));
         let made = self.layers.made.try_get((below.to_owned(), placed.clone()), make).await;
         made.with_context(|| format!("cannot upload {}", placed[0].0.display()))
     }
 
-    async fn find_or_commit(
-        &self,
-        below: &str,
-        placed: &Placed,
-        lifetime: Lifetime,
-    ) -> Result<String> {
+    /// Reuses the engine's image of this upload, if it has one.
+    async fn make_layer(&self, below: &str, placed: &Placed, lifetime: Lifetime) -> Result<String> {
         let mut contents = Vec::new();
         for (source, _) in placed.iter().filter(|_| lifetime == Lifetime::Kept) {
             contents.push(self.cache.digest(&source.canonicalize()?, Links::Keep, &[]).await?);
@@ -87,16 +84,10 @@ impl Docker {
         if let Some(image) = self.engine.image(&tag).await? {
             return Ok(image.id);
         }
-        let config = ContainerCreateBody {
-            image: Some(below.to_owned()),
-            cmd: Some(vec!["true".to_owned()]),
-            labels: Some(self.labels()),
-            ..Default::default()
-        };
-        let (container, _lease) = self.lease(config, None).await?;
+        let (container, _lease) = self.lease(inert_container(below, &self.cache), None).await?;
         self.upload(&container, placed.clone()).await?;
         if lifetime == Lifetime::ThisRun {
-            self.layers.passing.borrow_mut().push(tag);
+            self.layers.temporary.borrow_mut().push(tag);
         }
         let options = CommitContainerOptions {
             container: Some(container),
@@ -104,26 +95,15 @@ impl Docker {
             tag: Some(name),
             ..Default::default()
         };
-        // An image with no owner is not taken for what a dead run has left.
-        let mut labels = self.labels();
+        // A kept image has no owner, so that it is not removed as a dead run's leftover.
+        let mut labels = labels(&self.cache);
         labels.values_mut().filter(|_| lifetime == Lifetime::Kept).for_each(String::clear);
         labels.insert(LABEL.to_owned(), "image".to_owned());
         let config = ContainerConfig { labels: Some(labels), ..Default::default() };
         Ok(self.engine.call("commit", "an upload").commit_container(options, config).await?.id)
     }
 
-    /// Gives a build's container the folders that it works in.
-    pub(super) async fn upload_build_folders(
-        &self,
-        container: &str,
-        sandbox: &Sandbox,
-    ) -> Result<()> {
-        self.upload(container, in_place(&sandbox.writable))
-            .await
-            .context("cannot upload the source code")
-    }
-
-    async fn upload(&self, container: &str, placed: Placed) -> Result<()> {
+    pub(super) async fn upload(&self, container: &str, placed: Placed) -> Result<()> {
         let scratch = self.cache.scratch()?;
         let archive = scratch.path().join("upload.tar");
         let (file, cache) = (archive.clone(), self.cache.root().to_owned());
@@ -154,13 +134,13 @@ impl Docker {
     }
 
     pub(super) async fn remove_temporary_layers(&self) {
-        for tag in self.layers.passing.take() {
+        for tag in self.layers.temporary.take() {
             let _ = self.engine.remove_image(&tag).await;
         }
     }
 }
 
-/// Everything in it belongs to root, which is who a worker runs as there.
+/// Writes a tar file in which root owns everything, since remote workers run as root.
 fn write_archive(placed: &Placed, cache: &Path, file: &Path) -> Result<()> {
     let mut archive = tar::Builder::new(BufWriter::new(fs_err::File::create(file)?));
     for (source, target) in placed {

@@ -1,0 +1,207 @@
+//! Runs a job once and judges its output, retrying when the machine is at fault.
+
+use anyhow::{Result, anyhow};
+
+use super::job::Symbolizer;
+use super::{Job, Runner};
+use crate::analysis::step_log::StepLog;
+use crate::analysis::verdict::{self, Expected, Verdict};
+use crate::config::case::Commands;
+use crate::exec::harness::{self, Pipes};
+use crate::exec::worker::protocol::Task;
+use crate::model::{Failure, Outcome, TaskOutput, ToolchainError, ToolchainResult};
+use crate::search::StopRule;
+use crate::workflow::sampler::Sampler;
+
+/// How many times a task is tried when a machine fault or an outside signal spoils the run.
+const ATTEMPTS: usize = 3;
+
+/// The result of running a job once.
+pub struct JobResult {
+    /// `Ok(None)` is a pass.
+    pub result: ToolchainResult<Option<Failure>>,
+    /// Whether it may be recorded under the job's key.
+    pub is_reusable: bool,
+    pub seconds: f64,
+    pub log: String,
+    /// The end of the file that the task was asked to send back.
+    pub collected: String,
+}
+
+impl Runner<'_> {
+    pub(super) async fn run_once(&self, job: &Job<'_>) -> JobResult {
+        if job.compiler.is_under_test.get() {
+            self.provider.backend.warm_up(&job.sandbox).await;
+        }
+        if let Err(error) = self.smoke_test(job).await {
+            return JobResult::of(Err(error), None);
+        }
+        let reads = if job.case.is_loose { self.unforeseen_reads(job) } else { 0 };
+        let mut ran = self.run_with_named_frames(job).await;
+        match self.check_inputs(job, reads) {
+            Ok(is_reusable) => ran.is_reusable &= is_reusable,
+            Err(change) => ran.result = Err(change),
+        }
+        ran
+    }
+
+    /// A crash whose frames have no names is run again with a symbolizer, so that its signature
+    /// does not depend on whether the toolchain or the machine has one.
+    async fn run_with_named_frames(&self, job: &Job<'_>) -> JobResult {
+        // A flaky crash may take several runs to come again.
+        const MAX_RUNS: usize = 20;
+        if let Some(symbolizer) = job.symbolizer.get() {
+            return self.run_with_symbolizer(job, symbolizer).await;
+        }
+        let first = self.run_and_compare(job).await;
+        let (Ok(Some(crash @ Failure { outcome: Outcome::Crash, .. })), Some(tool)) =
+            (&first.result, verdict::missing_symbolizer(&first.log))
+        else {
+            return first;
+        };
+        let Ok(tool) = self.provider.helper_tools.get(tool).await else {
+            return JobResult { is_reusable: false, ..first };
+        };
+        let symbolizer = job.symbolizer.get_or_init(|| Symbolizer { tool, unnamed: crash.clone() });
+        let rule = StopRule::AtFirst { settles: &|run| run.is_some(), limit: MAX_RUNS };
+        let run = async || self.run_with_symbolizer(job, symbolizer).await;
+        let again = Sampler::new(rule).sample(run).await;
+        let result = match (again.failures().next(), &again.error) {
+            (None, None) => return JobResult { is_reusable: false, ..first },
+            (failure, error) => error.clone().map_or(Ok(failure.cloned()), Err),
+        };
+        JobResult { result, log: again.log, collected: again.collected, ..first }
+    }
+
+    async fn run_with_symbolizer(&self, job: &Job<'_>, symbolizer: &Symbolizer) -> JobResult {
+        let Symbolizer { tool, unnamed } = symbolizer;
+        let mut equipped = job.clone();
+        equipped.view.tools.push(tool.clone());
+        equipped.sandbox = job.compiler.installed.sandbox(&job.task.limits, &equipped.view);
+        let path = tool.program.display().to_string();
+        equipped.task.env.insert("LLVM_SYMBOLIZER_PATH".to_owned(), path);
+        let mut ran = self.run_and_compare(&equipped).await;
+        if let Ok(Some(crash @ Failure { outcome: Outcome::Crash, .. })) = &mut ran.result {
+            let earlier: Vec<_> =
+                unnamed.spellings().filter(|own| *own != crash).cloned().collect();
+            crash.former.0.extend(earlier);
+        }
+        ran
+    }
+
+    /// Runs the cell and, if it passes, the level that its output is compared with.
+    async fn run_and_compare(&self, job: &Job<'_>) -> JobResult {
+        let input = &job.case.path.file_name().unwrap_or_default().to_string_lossy();
+        let expected = Expected { lines: &job.expected_lines, like: None, input };
+        let own = self.run_and_judge(job, &job.commands, &job.task, expected).await;
+        let ((Ok(None), Some(output)), Some((level, commands, task))) = (&own, &job.reference)
+        else {
+            return JobResult::of(own.0, own.1.as_ref());
+        };
+        match self.run_and_judge(job, commands, task, Expected::default()).await {
+            (Ok(None), Some(TaskOutput { stdout, .. })) => {
+                let expected = Expected { like: Some((&stdout, &level.to_string())), ..expected };
+                let failure = verdict::wrong_output(&output.stdout, expected);
+                let mut ran = JobResult::of(Ok(failure), Some(output));
+                ran.log += &section(&format!("standard output at {level}"), &stdout.text);
+                ran
+            }
+            (Err(error), reference) => JobResult::of(Err(error), reference.as_ref()),
+            (Ok(failure), reference) => {
+                let failure = failure.map(|failure| failure.to_string()).unwrap_or_default();
+                let reason = format!("there is no output at {level} to compare with ({failure})");
+                JobResult::of(Err(ToolchainError::Unusable(reason)), reference.as_ref())
+            }
+        }
+    }
+
+    /// Runs a task and judges its output, with up to [`ATTEMPTS`] tries.
+    async fn run_and_judge(
+        &self,
+        job: &Job<'_>,
+        commands: &Commands,
+        task: &Task,
+        expected: Expected<'_>,
+    ) -> (ToolchainResult<Option<Failure>>, Option<TaskOutput>) {
+        let mut last = (Err(anyhow!("the cell was killed from outside").into()), None);
+        let mut kills = 0;
+        let patterns = &job.compiler.target.toolchain.crash_patterns;
+        for _ in 0..ATTEMPTS {
+            let output = match self.run_task(job, commands, task).await {
+                Ok(output) => output,
+                Err(error) => {
+                    last = (Err(error.into()), None);
+                    continue;
+                }
+            };
+            let result = match verdict::judge(&output, expected, patterns) {
+                Verdict::Pass => Ok(None),
+                Verdict::Failed(failure) => match self.reason_to_doubt(job, &failure, &output) {
+                    Some(reason) => Err(reason),
+                    None => Ok(Some(failure)),
+                },
+                Verdict::Unjudged(reason) => {
+                    Err(job.case.unsupported_lit_feature().unwrap_or(reason))
+                }
+                Verdict::MachineFault(reason) => {
+                    last = (Err(ToolchainError::Fault(reason)), Some(output));
+                    continue;
+                }
+                Verdict::Killed(failure) if kills + 1 == ATTEMPTS => Ok(Some(failure)),
+                Verdict::Killed(_) => {
+                    kills += 1;
+                    continue;
+                }
+            };
+            return (result.map_err(ToolchainError::Unusable), Some(output));
+        }
+        last
+    }
+
+    /// Says why an error or a wrong result may be firstbad's doing, and not the compiler's.
+    fn reason_to_doubt(&self, job: &Job, failure: &Failure, output: &TaskOutput) -> Option<String> {
+        if !matches!(failure.outcome, Outcome::Error | Outcome::WrongResult) {
+            return None;
+        }
+        job.case.unsupported_lit_feature().or_else(|| {
+            let file = self.unseen_file(job, &output.stderr.text)?;
+            let advice = "name it in the case by a relative path, or use --backend local";
+            Some(format!("the cell cannot see {}; {advice}", file.display()))
+        })
+    }
+
+    /// If a writer in a pipeline may have died of SIGPIPE, runs the task again to find out.
+    async fn run_task(
+        &self,
+        job: &Job<'_>,
+        commands: &Commands,
+        task: &Task,
+    ) -> Result<TaskOutput> {
+        let backend = self.provider.backend;
+        let output = self.memory_budget.run(backend, &job.sandbox, task).await?;
+        if !StepLog::parse(&output.step_log).suspects_closed_pipe {
+            return Ok(output);
+        }
+        let script = harness::script(commands, &job.case.path, Pipes::Watched);
+        self.memory_budget.run(backend, &job.sandbox, &Task { script, ..task.clone() }).await
+    }
+}
+
+impl JobResult {
+    fn of(result: ToolchainResult<Option<Failure>>, output: Option<&TaskOutput>) -> Self {
+        let nothing = TaskOutput::default();
+        let TaskOutput { stdout, stderr, exempt, seconds, collected, .. } =
+            output.unwrap_or(&nothing);
+        let log = section("standard output", &stdout.text)
+            + &section("standard error", &stderr.text)
+            + &section("standard error of checkers, not and %run", &exempt.text);
+        Self { result, is_reusable: true, seconds: *seconds, log, collected: collected.clone() }
+    }
+}
+
+fn section(title: &str, text: &str) -> String {
+    match text {
+        "" => String::new(),
+        _ => format!("--- {title}\n{}\n", text.strip_suffix('\n').unwrap_or(text)),
+    }
+}
