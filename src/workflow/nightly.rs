@@ -62,7 +62,7 @@ async fn bisect_new(grid: &Grid<'_>, since: &Comparison, deadline: Instant) -> V
     for regression in regressions {
         grid.runner
             .say(format_args!("bisecting {}", regression.target.position_of(regression.cell)));
-        culprits.push(regression.bisect(&grid.runner, &grid.store, deadline).await);
+        culprits.push(regression.bisect(&grid.runner, deadline).await);
     }
     culprits
 }

@@ -132,7 +132,7 @@ fn hide_own_folder(case: &mut String) {
 
 impl<'a> Steps<'a, '_> {
     async fn take(&self, mut run: Run, mut not_done: Vec<Omission>) -> Result<Triage, SearchError> {
-        let Grid { runner, store, .. } = &self.investigation.grid;
+        let Grid { runner, .. } = &self.investigation.grid;
         let Choice { target, cell, position } = &self.choice;
         let compiler = runner.prepare(target).await?;
         let job = runner.job(&compiler, cell).await?;
@@ -159,7 +159,7 @@ impl<'a> Steps<'a, '_> {
                 let (target, cell, failure) = (&target, &cell, failure.clone());
                 let regression =
                     Regression { target, cell, failure, good, bad, failure_at_good: None };
-                Ok(regression.bisect(runner, store, self.end).await)
+                Ok(regression.bisect(runner, self.end).await)
             }
             Err(reason) => Err(reason),
         };

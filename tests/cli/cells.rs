@@ -12,7 +12,7 @@ use crate::support::{
 fn each_misbehaviour_gets_its_outcome() {
     assert_outcomes(&[
         ("# TIMEOUT: 1s\ntrap '' TERM; while :; do sleep 1; done", "timeout", "mycc"),
-        ("# TIMEOUT: 1s\n# RUN: not --crash mycc %s\nsleep 600", "timeout", "no end in mycc"),
+        ("# TIMEOUT: 1s\n# RUN: not --crash mycc %s\nsleep 600", "timeout", "mycc timed out"),
         ("# STDOUT: 0\nwc -c", "pass", ""),
         ("head -c 70000 /dev/urandom; printf '\\xff\\0\\xfe' >&2", "pass", ""),
         ("# MEMORY: 64MiB\ntail /dev/zero", "out-of-memory", "mycc"),

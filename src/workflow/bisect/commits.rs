@@ -4,10 +4,12 @@ use anyhow::{Result, ensure};
 
 use super::driver::{Driver, Revisions};
 use super::{BisectRequest, Report};
-use crate::config::plan::Target;
+use crate::config::plan::{Cell, Target};
 use crate::fetch::git::Repository;
 use crate::search::bisect::{Conclusion, History, Observation, Verdict};
+use crate::store::Store;
 use crate::toolchain::GitSource;
+use crate::workflow::runner::Runner;
 use crate::workflow::{CommandError, CommandResult, OrUsage};
 
 struct Commits<'a, 'r> {
@@ -34,22 +36,24 @@ impl<'a> Revisions<'a> for Commits<'a, '_> {
 }
 
 pub async fn search<'a>(
-    mut driver: Driver<'a, '_>,
-    target: &Target<'a>,
+    runner: &Runner<'a>,
+    (target, cell): (&Target<'a>, &Cell<'a>),
     [good, bad]: &[String; 2],
+    request: &BisectRequest,
 ) -> CommandResult<Report> {
-    let (runner, request) = (driver.runner, driver.request);
     let git = GitSource::open(&runner.provider, target).await?;
     let commit = async |revision: &str| {
         let unknown = || CommandError::Usage(git.repository.unknown_revision(revision));
         git.resolve(revision).await?.ok_or_else(unknown)
     };
     let (good, bad) = (commit(good).await?, commit(bad).await?);
+    let (history, narrowed) = histories(&git.repository, &good, &bad, request).await.or_usage()?;
+    let store = Store::open(&runner.project.paths.results()).or_usage()?;
+    let mut driver = Driver::new(runner, &store, cell, request);
     for revision in &request.skip {
         let skipped = Observation::Untestable("left out by --skip".to_owned());
         driver.runs.push((commit(revision).await?, skipped));
     }
-    let (history, narrowed) = histories(&git.repository, &good, &bad, request).await.or_usage()?;
     let mut commits = Commits { git, target: target.clone() };
     // The answer rests on the whole history, so wrong paths cost builds but cannot mislead it.
     if let Some(narrowed) = narrowed

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio::time::{Instant, timeout_at};
 
-use super::{BisectRequest, Driver, Report, commits};
+use super::{BisectRequest, Report, commits};
 use crate::config::plan::{Cell, Target};
 use crate::model::{Culprit, Failure};
-use crate::store::Store;
+
 use crate::workflow::runner::Runner;
 
 /// A failure, and two revisions between which it comes or goes.
@@ -22,7 +22,7 @@ pub struct Regression<'a, 'r> {
 
 impl<'a> Regression<'a, '_> {
     /// Whatever goes wrong becomes the reason. What was built and run by the deadline is kept.
-    pub async fn bisect(self, runner: &Runner<'a>, store: &Store, deadline: Instant) -> Culprit {
+    pub async fn bisect(self, runner: &Runner<'a>, deadline: Instant) -> Culprit {
         let mut culprit = Culprit {
             position: self.target.position_of(self.cell),
             failure: self.failure.clone(),
@@ -38,7 +38,7 @@ impl<'a> Regression<'a, '_> {
         let out_of_time =
             || anyhow!("the time budget ran out; `firstbad bisect` resumes the search");
         let searched = match Instant::now() < deadline {
-            true => timeout_at(deadline, Box::pin(self.search(runner, store))).await.ok(),
+            true => timeout_at(deadline, Box::pin(self.search(runner))).await.ok(),
             false => None,
         };
         match searched.unwrap_or_else(|| Err(out_of_time())) {
@@ -54,7 +54,7 @@ impl<'a> Regression<'a, '_> {
         culprit
     }
 
-    async fn search(self, runner: &Runner<'a>, store: &Store) -> Result<Report> {
+    async fn search(self, runner: &Runner<'a>) -> Result<Report> {
         let target = self.target.in_git(&self.bad);
         target.source.context("no git source builds this cell")?;
         ensure!(
@@ -62,10 +62,8 @@ impl<'a> Regression<'a, '_> {
             "the commit is the same, so the case or the machine has changed"
         );
         let request = BisectRequest { failure_at_good: self.failure_at_good, ..Default::default() };
-        let driver = Driver::new(runner, store, self.cell, &request);
-        let report = commits::search(driver, &target, &[self.good, self.bad])
-            .await
-            .map_err(|error| anyhow!("{error}"))?;
+        let ends = [self.good, self.bad];
+        let report = commits::search(runner, (&target, self.cell), &ends, &request).await?;
         if let Some(other) = report.failure.as_ref().filter(|&seen| *seen != self.failure) {
             return Err(anyhow!("built from git, it fails in another way: {other}"));
         }

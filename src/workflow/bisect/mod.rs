@@ -14,9 +14,9 @@ use super::{CommandError, CommandResult, OrUsage};
 use crate::analysis::ends::{Change, changes};
 use crate::model::{Failure, Row};
 use crate::search::bisect::Options;
-use crate::store::Store;
+
 pub(super) use culprit::Regression;
-use driver::Driver;
+
 pub use report::{Details, Report, Status};
 
 #[derive(Default)]
@@ -46,8 +46,7 @@ pub async fn bisect(
         None => ends_from_grid(session, project, choices)?,
     };
     let runner = session.runner(project).await?;
-    let store = Store::open(&project.paths.results()).or_usage()?;
-    commits::search(Driver::new(&runner, &store, &cell, request), &target, &ends).await
+    commits::search(&runner, (&target, &cell), &ends, request).await
 }
 
 fn ends_from_grid<'a>(
