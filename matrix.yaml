@@ -12,6 +12,8 @@ toolchains:
     versions: [17, 19, 20, 21]
   gcc:
     versions: [12, 16]
+  rust:
+    versions: [1.50, 1.77, 1.78, 1.80.0, 1.80.1, 1.96]
 
 opt: [O0, O1, O2, O3]
 arch: [x86_64, aarch64]

@@ -13,6 +13,9 @@ env:
   LD_RUN_PATH: '{prefix}/lib'
 compile: clang %O -fno-crash-diagnostics -c %s -o %t
 version_command: clang --version
+# A packager's build may name a commit of the packager's own repository, which is of no use.
+commit_command: |
+  clang --version | sed -n 's|.*/llvm-project\(\.git\)\? \([0-9a-f]*\)).*|\2|p'
 # From clang 18, a line of its banner names the build's options.
 assertions_command: |
   banner=$(clang --version) || exit 2
@@ -98,14 +101,79 @@ sources:
     releases: [14.0.6, 15.0.6, 16.0.6, 19.1.7]
     arch: aarch64
 
+  # Compiler Explorer's builds, which have no published checksums. They use Debian's C++ library.
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-{version}.tar.xz
+    releases: [9.0.1, 10.0.1, 11.0.1, 12.0.1, 13.0.1, 14.0.0, 15.0.0, 16.0.0, 17.0.1, 18.1.0,
+      19.1.0, 20.1.0, 21.1.0, 22.1.6]
+    arch: x86_64
+    assertions: on
+    system_packages: &libraries [g++, libtinfo5, libxml2]
+
+  # Chromium's builds of LLVM's main branch, a few a month. Their names are from `git describe`.
+  - url: https://commondatastorage.googleapis.com/chromium-browser-clang/Linux_x64/clang-{build}.tar.xz
+    index: https://commondatastorage.googleapis.com/chromium-browser-clang/?prefix=Linux_x64/clang-llvmorg-
+    index_pattern: '/clang-(?<build>llvmorg-(?<version>\d+)-init-\d+-g(?<commit>[0-9a-f]+)-\d+)\.tar\.xz<'
+    arch: x86_64
+    system_packages: *libraries
+  # Compiler Explorer keeps only five daily builds, so its listing says which dates to ask for.
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-trunk-{build}.tar.xz
+    index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-trunk-2
+    index_pattern: 'opt/clang-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
+    arch: x86_64
+    system_packages: *libraries
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-trunk-{build}.tar.xz
+    index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-assertions-trunk-2
+    index_pattern: 'opt/clang-assertions-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
+    arch: x86_64
+    assertions: on
+    system_packages: *libraries
+
   - git: https://github.com/llvm/llvm-project.git
     rev: llvmorg-{version}
     when: master
     arch: [x86_64, aarch64]
     assertions: [off, on]
+    filter: blob:none
+    submodules: false
+    programs: [clang, opt, llc, lli, llvm-as, llvm-dis, llvm-link, llvm-nm, llvm-objdump,
+      llvm-readobj, llvm-dwarfdump, llvm-symbolizer, llvm-tblgen, split-file, FileCheck]
+    # LLVM includes headers from libc and third-party, so those are not listed.
+    unbuilt: [clang/docs, clang/test, clang/unittests, clang/www, llvm/benchmarks, llvm/docs,
+      llvm/examples, llvm/test, llvm/unittests, llvm/utils/gn, .ci, .github, bolt,
+      clang-tools-extra, compiler-rt, cross-project-tests, flang, flang-rt, libclc, libcxx,
+      libcxxabi, libunwind, lld, lldb, mlir, offload, openmp, polly, utils/bazel]
+    system_packages: [python3-pip]
     cost: a clone of several GB, then hours on a small machine
     build: |
-      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release -DLLVM_ENABLE_PROJECTS=clang \
-        -DCMAKE_INSTALL_PREFIX="$PREFIX" -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" \
+      is_before() { ! printf '%s\n' "$2" "$1" | sort --check=quiet --version-sort; }
+      needed=$(sed -n 's/^cmake_minimum_required(VERSION \([0-9.]*[0-9]\).*/\1/p' llvm/CMakeLists.txt)
+      PATH=$BUILD_DIR/newer/cmake/data/bin:$PATH
+      if is_before "$(cmake --version | sed -n 's/^cmake version //p')" "$needed"; then
+        # The checksums are those of the wheels for x86_64 and aarch64.
+        echo cmake==3.31.10 > "$BUILD_DIR/newer.txt" \
+          --hash=sha256:2f766bb46367e5e0559fa33184653754bce044583a06014dcaebf8e6dff8a1f1 \
+          --hash=sha256:a4a5615f31f692c9b9aa8b365704e4b76172348af6fa40e16fea3f118bb01194
+        python3 -m pip install --require-hashes --only-binary=:all: --target "$BUILD_DIR/newer" \
+          --requirement "$BUILD_DIR/newer.txt"
+        hash -r
+      fi
+      # Up to LLVM 16, files rely on headers that today's C++ library no longer includes for them.
+      flags=-w
+      if is_before "$needed" 3.20; then flags+=' -include cstdint -include limits -include string'; fi
+      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS="$flags" \
+        -DLLVM_ENABLE_PROJECTS=clang -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_APPEND_VC_REV=OFF \
         -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
-      ninja -C "$BUILD_DIR" -j "$JOBS" install-{clang,clang-resource-headers,llvm-symbolizer}
+      ninja -C "$BUILD_DIR" -t targets all > "$BUILD_DIR/targets.txt"
+      # Building clang copies its own headers here, and another commit's must not stay among them.
+      rm -rf "$BUILD_DIR/lib/clang"
+      mkdir -p "$PREFIX/bin"
+      for program in $PROGRAMS; do
+        grep -q "^$program: " "$BUILD_DIR/targets.txt" || continue
+        ninja -C "$BUILD_DIR" -j "$JOBS" "$program"
+        install "$BUILD_DIR/bin/$program" "$PREFIX/bin"
+      done
+      if [[ -e $PREFIX/bin/clang ]]; then
+        ln -s clang "$PREFIX/bin/clang++"
+        mkdir "$PREFIX/lib"
+        cp -r "$BUILD_DIR/lib/clang" "$PREFIX/lib"
+      fi

@@ -59,10 +59,21 @@ sources:
     when: master
     arch: [x86_64, aarch64]
     assertions: [off, on]
+    filter: blob:none
+    submodules: false
+    # The tests are installed, but nothing of them is in the system image.
+    unbuilt: [.buildkite, .github, HISTORY.md, NEWS.md, README.md, doc/src, test]
     system_packages: [bzip2, curl, gfortran, m4, wget]
     cost: a clone and its dependencies, then an hour or more on a small machine
     build: |
       echo "prefix=$PREFIX" > Make.user
       if [[ $ASSERTIONS == on ]]; then printf 'FORCE_ASSERTIONS=1\nLLVM_ASSERTIONS=1\n' >> Make.user; fi
+      # These bundle a libstdc++ that is too old for what today's g++ compiles.
+      if [[ $(< VERSION) == 1.[67].* ]]; then echo USE_BINARYBUILDER_CSL=0 >> Make.user; fi
+      # From glibc 2.34, MINSIGSTKSZ is a call that `#if` cannot read. It was always below this bound.
+      sed -i 's/^#if defined(MINSIGSTKSZ) && MINSIGSTKSZ > 131072$/#if 0/' src/task.c
       make -j "$JOBS"
+      # With this file in place, installing does not build the manual.
+      mkdir -p doc/_build/html/en
+      touch doc/_build/html/en/index.html
       make install

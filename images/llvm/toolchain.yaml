@@ -9,6 +9,10 @@ install_test: |
   lli -jit-kind=mcjit hello.bc
 compile: llc %O %s -o %t
 version_command: opt --version
+# opt does not know its commit, but the clang that comes with a daily build does.
+commit_command: |
+  "$(dirname "$(type -P opt)")/clang" --version |
+    sed -n 's|.*/llvm-project\(\.git\)\? \([0-9a-f]*\)).*|\2|p'
 assertions_command: |
   banner=$(opt --version) && [[ $banner == *' build'* ]] || exit 2
   [[ $banner == *'with assertions'* ]]
@@ -83,13 +87,44 @@ sources:
     when: master
     arch: [x86_64, aarch64]
     assertions: [off, on]
+    filter: blob:none
+    submodules: false
+    programs: [opt, llc, lli, llvm-as, llvm-dis, llvm-link, llvm-extract, llvm-reduce, llvm-diff,
+      llvm-bcanalyzer, llvm-lto, llvm-lto2, llvm-mc, llvm-mca, llvm-nm, llvm-objdump, llvm-readobj,
+      llvm-dwarfdump, llvm-profdata, llvm-symbolizer, llvm-tblgen, split-file, FileCheck]
+    # LLVM includes headers from libc and third-party, so those are not listed.
+    unbuilt: [llvm/benchmarks, llvm/docs, llvm/examples, llvm/test, llvm/unittests, llvm/utils/gn,
+      .ci, .github, bolt, clang, clang-tools-extra, compiler-rt, cross-project-tests, flang,
+      flang-rt, libclc, libcxx, libcxxabi, libunwind, lld, lldb, mlir, offload, openmp, polly,
+      utils/bazel]
+    system_packages: [python3-pip]
     cost: a clone of several GB, then hours on a small machine
     build: |
-      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release \
-        -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF \
-        -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
-      ninja -C "$BUILD_DIR" -j "$JOBS" opt llc lli llvm-symbolizer FileCheck
-      install -D -t "$PREFIX/bin" "$BUILD_DIR"/bin/{opt,llc,lli,llvm-symbolizer,FileCheck}
+      is_before() { ! printf '%s\n' "$2" "$1" | sort --check=quiet --version-sort; }
+      needed=$(sed -n 's/^cmake_minimum_required(VERSION \([0-9.]*[0-9]\).*/\1/p' llvm/CMakeLists.txt)
+      PATH=$BUILD_DIR/newer/cmake/data/bin:$PATH
+      if is_before "$(cmake --version | sed -n 's/^cmake version //p')" "$needed"; then
+        # The checksums are those of the wheels for x86_64 and aarch64.
+        echo cmake==3.31.10 > "$BUILD_DIR/newer.txt" \
+          --hash=sha256:2f766bb46367e5e0559fa33184653754bce044583a06014dcaebf8e6dff8a1f1 \
+          --hash=sha256:a4a5615f31f692c9b9aa8b365704e4b76172348af6fa40e16fea3f118bb01194
+        python3 -m pip install --require-hashes --only-binary=:all: --target "$BUILD_DIR/newer" \
+          --requirement "$BUILD_DIR/newer.txt"
+        hash -r
+      fi
+      # Up to LLVM 16, files rely on headers that today's C++ library no longer includes for them.
+      flags=-w
+      if is_before "$needed" 3.20; then flags+=' -include cstdint -include limits -include string'; fi
+      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS="$flags" \
+        -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_APPEND_VC_REV=OFF \
+        -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
+      ninja -C "$BUILD_DIR" -t targets all > "$BUILD_DIR/targets.txt"
+      mkdir -p "$PREFIX/bin"
+      for program in $PROGRAMS; do
+        grep -q "^$program: " "$BUILD_DIR/targets.txt" || continue
+        ninja -C "$BUILD_DIR" -j "$JOBS" "$program"
+        install "$BUILD_DIR/bin/$program" "$PREFIX/bin"
+      done
 
   # LLVM's own releases. The checksums are those that bazel-contrib/toolchains_llvm lists.
   - url: https://releases.llvm.org/6.0.0/clang+llvm-6.0.0-aarch64-linux-gnu.tar.xz
@@ -367,3 +402,29 @@ sources:
     assertions: [on]
     bin: [tools, bin]
     lacks: *beside_aarch64
+
+  # Compiler Explorer's builds of clang have all of LLVM's tools. It publishes no checksums.
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-{version}.tar.xz
+    releases: [5.0.2, 6.0.1, 7.1.0, 8.0.1]
+    arch: x86_64
+    assertions: on
+    lacks: [riscv-registered-target, webassembly-registered-target]
+    system_packages: *old_libraries
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-{version}.tar.xz
+    releases: [10.0.1, 11.0.1, 12.0.1, 13.0.1, 14.0.0, 15.0.0, 16.0.0, 17.0.1, 18.1.0, 19.1.0,
+      20.1.0, 21.1.0, 22.1.6]
+    arch: x86_64
+    assertions: on
+    system_packages: *old_libraries
+  # It keeps only five daily builds, so its listing says which dates to ask for.
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-trunk-{build}.tar.xz
+    index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-trunk-2
+    index_pattern: 'opt/clang-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
+    arch: x86_64
+    system_packages: *old_libraries
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-trunk-{build}.tar.xz
+    index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-assertions-trunk-2
+    index_pattern: 'opt/clang-assertions-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
+    arch: x86_64
+    assertions: on
+    system_packages: *old_libraries

@@ -1,6 +1,7 @@
 //! Turns output into verdicts, and verdicts into findings and changes. Nothing here does any I/O.
 
 mod changes;
+pub mod clues;
 pub mod ends;
 mod findings;
 mod known;

@@ -4,22 +4,43 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::options::{Execution, Filters, Revisions};
+use bytesize::ByteSize;
+
+use super::options::{Execution, Filters};
 use super::{Exit, in_session, print, print_json, status};
-use crate::model::version::MASTER;
+use crate::exec::backend::Choice;
 use crate::search::bisect::{Matching, Options};
-use crate::workflow::bisect::{BisectRequest, Status, bisect};
+use crate::workflow::OrUsage;
+use crate::workflow::bisect::{BisectRequest, Stage, Status, bisect};
+use crate::workflow::project::{Project, ProjectRequest};
+use crate::workflow::session::Settings;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A file, by path or by name under the cases folder
     case: PathBuf,
-    /// A revision at which the case passes [default: from the recorded grid]
-    #[arg(long, value_name = "REV", requires = "bad")]
+    /// A version, date, build or git revision at which the case passes [default: from the recorded
+    /// grid, or else found among the releases]
+    #[arg(long, value_name = "END", requires = "bad")]
     good: Option<String>,
-    /// A revision at which it fails. If that is the older one, the search is for the fix
-    #[arg(long, value_name = "REV", requires = "good")]
+    /// One at which it fails. If that is the older one, the search is for the fix
+    #[arg(long, value_name = "END", requires = "good")]
     bad: Option<String>,
+    /// Use only downloads, and stop before the first build
+    #[arg(long, conflicts_with = "stop_at")]
+    no_build: bool,
+    /// Go no finer than this
+    #[arg(long, value_name = "STAGE", value_enum, default_value = "builds")]
+    stop_at: Stage,
+    /// Do not start with the commits that the failure's files, names and message point to
+    #[arg(long)]
+    unguided: bool,
+    /// Build on this Docker engine; repeat it to build several commits at once
+    #[arg(long, value_name = "URL")]
+    engine: Vec<String>,
+    /// Drop compilers that the search has left behind once they take this much
+    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(BisectRequest::default().max_disk))]
+    max_disk: ByteSize,
     /// Look for any failure with this in its signature, not just the bad end's
     #[arg(long, value_name = "TEXT", conflicts_with = "any_failure")]
     signature: Option<String>,
@@ -32,7 +53,7 @@ pub struct Arguments {
     /// How sure the answer has to be, from 0.5 to below 1
     #[arg(long, value_name = "P", default_value = "0.99", value_parser = confidence)]
     confidence: f64,
-    /// Do not test this commit; repeatable
+    /// Do not test this commit or build; repeatable
     #[arg(long, value_name = "REV")]
     skip: Vec<String>,
     /// Settle for a range once this many of its commits have proved untestable
@@ -63,6 +84,19 @@ fn confidence(text: &str) -> Result<f64> {
     Ok(confidence)
 }
 
+fn settings(execution: &Execution, engines: Vec<String>) -> Result<Settings> {
+    let mut settings = execution.settings();
+    if !engines.is_empty() {
+        ensure!(
+            settings.backend != Choice::Local,
+            "--engine needs Docker; leave out --backend local"
+        );
+        settings.backend = Choice::Docker;
+    }
+    // Building several commits at once takes more builds in all, so it has to be asked for.
+    Ok(Settings { engines, serial_builds: execution.jobs.map_or(1, usize::from), ..settings })
+}
+
 pub async fn main(arguments: Arguments) -> Exit {
     let Arguments { confidence, max_untestable, first_parent, skip, paths, rerun, .. } = arguments;
     let matching = match arguments.signature {
@@ -72,20 +106,31 @@ pub async fn main(arguments: Arguments) -> Exit {
     };
     let options = Options { confidence, matching, max_untestable, ..Options::default() };
     let ends = arguments.good.zip(arguments.bad).map(Into::into);
-    let request =
-        BisectRequest { ends, options, first_parent, skip, paths, rerun, failure_at_good: None };
-    let revisions = Revisions { rev: vec![MASTER.to_owned()], patch: None };
-    let project = arguments.filters.load(vec![arguments.case], revisions)?;
-    in_session(&arguments.execution, async |session| {
+    let request = BisectRequest {
+        ends,
+        options,
+        first_parent,
+        skip,
+        paths,
+        rerun,
+        last_stage: if arguments.no_build { Stage::Commits } else { arguments.stop_at },
+        is_guided: !arguments.unguided,
+        max_disk: arguments.max_disk.as_u64(),
+        failure_at_good: None,
+    };
+    let settings = settings(&arguments.execution, arguments.engine).or_usage()?;
+    let project =
+        ProjectRequest { is_for_bisect: true, ..arguments.filters.request(vec![arguments.case]) };
+    let project = Project::load(&project).or_usage()?;
+    in_session(settings, async |session| {
         let report = bisect(session, &project, &request).await?;
-        let backend = if session.runs_locally() { " --backend local" } else { "" };
-        let run = format!(
-            "{}{backend} {}",
-            project.command("run"),
-            report.cell.selector_of_any_version()
-        );
-        if arguments.json { print_json(&report) } else { print(&report.to_text(&run)) }?;
-        Ok(if report.status == Status::Found { status::AS_EXPECTED } else { status::UNEXPECTED })
+
+        if arguments.json { print_json(&report) } else { print(&report.to_text()) }?;
+        Ok(if matches!(report.status, Status::Found | Status::Between) {
+            status::AS_EXPECTED
+        } else {
+            status::UNEXPECTED
+        })
     })
     .await
 }

@@ -18,7 +18,7 @@ pub struct Arguments {
 pub async fn main(Arguments { options, output }: Arguments) -> Exit {
     let request = options.request();
     let project = options.filters.load(vec![options.case], options.revisions)?;
-    in_session(&options.execution, async |session| {
+    in_session(options.execution.settings(), async |session| {
         let result = blame(session, &project, request, output.as_deref()).await?;
         if options.json { print_json(&result.to_json()) } else { print(&result.to_text()) }?;
         let is_found = matches!(result.blame, Blame::Found { .. });

@@ -31,7 +31,7 @@ pub struct Arguments {
 
 pub async fn main(Arguments { case, signature, repeat, filters }: Arguments) -> Exit {
     let project = load_project(&filters.request(vec![case.clone()]), &case).or_usage()?;
-    in_session(&Execution::local(), async |session| {
+    in_session(Execution::local().settings(), async |session| {
         let judged = check(session, &project, &signature.unwrap_or_default(), repeat.get()).await?;
         print(&(one_line(&judged.to_string()) + "\n"))?;
         Ok(match judged {

@@ -29,8 +29,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::support::progress::Progress;
-use crate::workflow::session::Session;
-use options::Execution;
+use crate::workflow::session::{Session, Settings};
+
 use output::{Exit, print, print_error, print_exactly, print_json, status};
 
 /// Find where a compiler bug lives: at which versions, levels, architectures and assertion modes
@@ -147,8 +147,8 @@ fn execute(Arguments { command, verbose }: Arguments) -> Exit {
 }
 
 /// Runs `work` until it ends or a signal arrives, and then stops all workers.
-async fn in_session(execution: &Execution, work: impl AsyncFnOnce(&Session) -> Exit) -> Exit {
-    let session = Session::new(execution.settings());
+async fn in_session(settings: Settings, work: impl AsyncFnOnce(&Session) -> Exit) -> Exit {
+    let session = Session::new(settings);
     let listen = |kind: SignalKind| {
         let mut listener = signal(kind).context("cannot listen for signals")?;
         anyhow::Ok(async move {

@@ -79,7 +79,7 @@ pub struct Execution {
     pub backend: Choice,
     /// How many cells run at once, and how many jobs a build uses [default: the number of cores]
     #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Memory for all parallel cells together [default: what is available]
     #[arg(long, value_name = "SIZE")]
     total_memory: Option<Memory>,
@@ -98,6 +98,8 @@ impl Execution {
         Settings {
             backend: self.backend,
             jobs: self.jobs.map_or_else(host::cores, usize::from),
+            engines: Vec::new(),
+            serial_builds: 1,
             total_memory: self.total_memory.map(|memory| memory.0),
             asks_before_long_builds: is_at_terminal && !self.yes,
         }

@@ -21,7 +21,7 @@ struct Printer {
 pub async fn main(arguments: Arguments) -> Exit {
     let (request, mut printer) = (arguments.request(), Printer::new(arguments.json));
     let project = arguments.filters.load(arguments.cases, arguments.revisions)?;
-    in_session(&arguments.execution, async |session| {
+    in_session(arguments.execution.settings(), async |session| {
         let toolchains = preview(session, &project, request, |cell| printer.cell(cell)).await?;
         printer.finish(&toolchains)?;
         Ok(if project.unreadable.is_empty() { status::AS_EXPECTED } else { status::USAGE })

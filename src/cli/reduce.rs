@@ -35,7 +35,7 @@ pub async fn main(arguments: Arguments) -> Exit {
     let grid = options.request();
     let request = ReduceRequest { grid, output, all_culprits, reference, by_lines, budget };
     let project = options.filters.load(vec![options.case], options.revisions)?;
-    in_session(&options.execution, async |session| {
+    in_session(options.execution.settings(), async |session| {
         let result = reduce(session, &project, request).await?;
         if let Reduced::Culprits(Culprits { otherwise: Some(failure), .. }) = &result.reduced {
             session.progress.say(format_args!(

@@ -33,7 +33,7 @@ pub async fn main(arguments: Arguments) -> Exit {
     let saving = arguments.save.then(|| Saving::prepare(&project)).transpose().or_usage()?;
     let bisect_budget = arguments.bisect_new.then_some(arguments.bisect_budget);
     let baseline = arguments.baseline.as_deref().or(arguments.bisect_new.then_some(runs::LATEST));
-    in_session(&options.execution, async |session| {
+    in_session(options.execution.settings(), async |session| {
         let new = match baseline.map(|baseline| NightlyRequest { grid, baseline, bisect_budget }) {
             Some(request) => nightly::run(session, &project, request).await?,
             None => grid::run(session, &project, grid).await?,

@@ -20,5 +20,5 @@ pub struct Arguments {
 
 pub async fn main(Arguments { case, filters, revisions, execution }: Arguments) -> Exit {
     let project = filters.load(vec![case], revisions)?;
-    in_session(&execution, async |session| shell::open(session, &project).await).await
+    in_session(execution.settings(), async |session| shell::open(session, &project).await).await
 }

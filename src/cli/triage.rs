@@ -27,7 +27,7 @@ pub async fn main(Arguments { mut options, budget, build, output }: Arguments) -
     let (grid, output) = (options.request(), output.as_deref());
     let request = TriageRequest { grid, budget, allows_long_builds: build, output };
     let project = options.filters.load(vec![options.case], options.revisions)?;
-    in_session(&options.execution, async |session| {
+    in_session(options.execution.settings(), async |session| {
         let triage = triage(session, &project, request).await?;
         if options.json { print_json(&triage) } else { print(&triage.to_markdown()) }
     })

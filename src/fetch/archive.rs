@@ -1,9 +1,10 @@
-//! Unpacks tar archives, and refuses entries that would land outside the target folder.
+//! Unpacks archives, and refuses entries that would land outside the target folder.
 
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use walkdir::WalkDir;
 
 use crate::support::files;
 
@@ -41,22 +42,62 @@ pub fn unpack(reader: impl Read, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Unpacks into an empty folder, and leaves out a single folder that wraps everything.
-pub fn unpack_contents(archive: &Path, folder: &Path) -> Result<()> {
-    unpack(fs_err::File::open(archive)?, folder)
-        .context("it is damaged, unsafe or not a tar archive")?;
-    let top = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
-    ensure!(!top.is_empty(), "it is empty");
-    if let [only] = &top[..]
-        && only.file_type()?.is_dir()
-        && only.file_name() != "bin"
-    {
-        let wrapper = folder.join(".firstbad-wrapper");
-        fs_err::rename(only.path(), &wrapper)?;
-        for entry in fs_err::read_dir(&wrapper)?.collect::<Result<Vec<_>, _>>()? {
-            fs_err::rename(entry.path(), folder.join(entry.file_name()))?;
-        }
-        fs_err::remove_dir(wrapper)?;
+/// Unpacks tar and zip archives into one folder. Where two have the same file, the later one wins.
+///
+/// `strip` is how many leading folders each loses. By default that is a single top folder, unless
+/// its name shows that it is part of the prefix.
+pub fn unpack_merged(archives: &[PathBuf], strip: Option<usize>, folder: &Path) -> Result<()> {
+    let kept: &[_] = match archives {
+        [_] => &["bin"],
+        _ => &["bin", "etc", "include", "lib", "lib64", "libexec", "share"],
+    };
+    for archive in archives {
+        let unpacked = tempfile::TempDir::with_prefix_in(".firstbad-", folder)?;
+        unpack_file(archive, unpacked.path())
+            .context("it is damaged, unsafe or not a tar or zip archive")?;
+        let depth = match (strip, &entries(unpacked.path())?[..]) {
+            (_, []) => bail!("it is empty"),
+            (Some(depth), _) => depth,
+            (None, [only]) => {
+                usize::from(is_folder(only) && !kept.iter().any(|name| only.ends_with(name)))
+            }
+            (None, _) => 0,
+        };
+        let inside = WalkDir::new(unpacked.path())
+            .min_depth(depth.saturating_add(1))
+            .max_depth(depth.saturating_add(1));
+        let inside = inside.into_iter().collect::<Result<Vec<_>, _>>()?;
+        ensure!(
+            !inside.is_empty(),
+            "nothing is left of it without {depth} leading folders; lower `strip`"
+        );
+        inside.iter().try_for_each(|entry| move_into(entry.path(), folder))?;
     }
     Ok(())
+}
+
+fn unpack_file(archive: &Path, folder: &Path) -> Result<()> {
+    let mut reader = BufReader::new(fs_err::File::open(archive)?);
+    if !reader.fill_buf()?.starts_with(b"PK\x03\x04") {
+        return unpack(reader, folder);
+    }
+    Ok(zip::ZipArchive::new(reader)?.extract(folder)?)
+}
+
+/// Moves a file or a folder, and merges folders of the same name. It never follows a link.
+fn move_into(path: &Path, folder: &Path) -> std::io::Result<()> {
+    let target = folder.join(path.file_name().unwrap_or_default());
+    if is_folder(path) && is_folder(&target) {
+        return entries(path)?.iter().try_for_each(|inner| move_into(inner, &target));
+    }
+    files::remove(&target)?;
+    fs_err::rename(path, target)
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|file| file.is_dir())
+}
+
+fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    fs_err::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
 }

@@ -12,13 +12,13 @@ use rattler_conda_types::{
     RepoDataRecord, Subdir,
 };
 use rattler_repodata_gateway::Gateway;
-use rattler_solve::{SolverImpl, SolverTask, resolvo};
+use rattler_solve::{SolveError, SolverImpl, SolverTask, resolvo};
 use serde::Deserialize;
 
 use super::Fetcher;
 use super::cache::{Area, Entry, Installed};
 use crate::config::matrix::yaml;
-use crate::model::{Arch, ToolchainResult};
+use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
 use crate::support::progress::Activity;
 
@@ -40,11 +40,16 @@ impl Fetcher {
             let _slot = self.download_slot().await;
             let names = specs.join(" ");
             let activity = self.progress.begin(format_args!("download {names} from conda-forge"));
-            let failed = || format!("cannot install {names} (for a mirror, set {CHANNEL_SETTING})");
-            Ok(self
-                .install_conda(specs, arch, &entry.path, &activity)
-                .await
-                .with_context(failed)?)
+            let installed = self.install_conda(specs, arch, &entry.path, &activity).await;
+            installed.map_err(|error| {
+                let cause = format!(
+                    "cannot install {names} (for a mirror, set {CHANNEL_SETTING}): {error:#}"
+                );
+                match error.downcast_ref() {
+                    Some(SolveError::Unsolvable(_)) => ToolchainError::Absent(cause),
+                    _ => ToolchainError::Fault(cause),
+                }
+            })
         };
         entry.get_or_make(Box::pin(install)).await
     }
@@ -74,6 +79,7 @@ impl Fetcher {
         })
         .await?;
 
+        self.count_download();
         activity.expect_bytes(records.iter().filter_map(|record| record.package_record.size).sum());
         // No files are shared between toolchains, so that damage to one cannot reach another.
         let packages = self.cache.scratch()?;

@@ -4,26 +4,31 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use reqwest::{Client, StatusCode, Url, header};
 
 use super::Fetcher;
-use crate::model::ToolchainError;
+use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
 use crate::support::digest;
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 
-/// The server has said that it has no such file.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct NotFound(pub String);
+const MAX_TEXT_MIB: u64 = 64;
 
-impl From<NotFound> for ToolchainError {
-    fn from(missing: NotFound) -> Self {
-        Self::Unusable(missing.0)
-    }
+/// What a server says of a file without sending it.
+#[derive(Default)]
+pub struct Head {
+    pub is_missing: bool,
+    pub size: Option<u64>,
+    /// Its strong ETag.
+    pub etag: Option<String>,
+}
+
+/// Object stores answer 403 for a file that they lack.
+fn means_missing(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 403 | 404 | 410)
 }
 
 impl Fetcher {
@@ -47,7 +52,7 @@ impl Fetcher {
         file: &Path,
         expected: Option<&str>,
         bar: &ProgressBar,
-    ) -> Result<Result<String, NotFound>> {
+    ) -> ToolchainResult<String> {
         let parsed = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
         let shown = without_secrets(parsed.clone());
         tracing::debug!("GET {shown}");
@@ -61,24 +66,40 @@ impl Fetcher {
             };
             let Some(pause) = pauses.next() else {
                 let tries = PAUSES.len() + 1;
-                bail!("cannot download {shown} in {tries} tries: {}", error.root_cause());
+                let cause =
+                    format!("cannot download {shown} in {tries} tries: {}", error.root_cause());
+                let never_connected = error.downcast_ref().is_some_and(reqwest::Error::is_connect);
+                return Err(if never_connected {
+                    ToolchainError::Unreachable(cause)
+                } else {
+                    ToolchainError::Fault(cause)
+                });
             };
             tokio::time::sleep(pause).await;
         };
         if !status.is_success() {
-            let refusal = format!("cannot download {shown}: the server answered {status}");
-            // Object stores answer 403 for a file that they lack.
-            ensure!(matches!(status.as_u16(), 403 | 404 | 410), refusal);
-            return Ok(Err(NotFound(refusal)));
+            let cause = format!("cannot download {shown}: the server answered {status}");
+            return Err(if means_missing(status) {
+                ToolchainError::Absent(cause)
+            } else {
+                ToolchainError::Fault(cause)
+            });
         }
         let file = file.to_owned();
         let found = blocking(move || Ok(digest::of_file(&file)?)).await?;
         if let Some(expected) = expected.filter(|expected| !expected.eq_ignore_ascii_case(&found)) {
-            bail!(
+            return Err(ToolchainError::Fault(format!(
                 "wrong checksum: {shown} has the sha256 {found}, not {expected}; check the URL and the checksum"
-            );
+            )));
         }
-        Ok(Ok(found))
+        Ok(found)
+    }
+
+    pub async fn download_text(&self, url: &str) -> ToolchainResult<String> {
+        let scratch = self.cache.scratch()?;
+        let file = scratch.path().join("text");
+        self.download(url, &file, None, &ProgressBar::hidden()).await?;
+        Ok(read_text(&file).with_context(|| Self::shown(url))?)
     }
 
     async fn try_download(&self, url: &Url, path: &Path, bar: &ProgressBar) -> Result<StatusCode> {
@@ -97,22 +118,39 @@ impl Fetcher {
         Ok(response.status())
     }
 
-    /// The size of what is at `url` and its strong ETag, as far as the server tells.
-    pub async fn ask_about(&self, url: &str) -> (Option<u64>, Option<String>) {
+    /// Asks about a file. If the server does not answer, nothing is known of it.
+    pub async fn head(&self, url: &str) -> Head {
+        if let Some(path) = Url::parse(url).ok().filter(|url| url.scheme() == "file") {
+            let is_missing = !path.to_file_path().is_ok_and(|path| path.is_file());
+            return Head { is_missing, ..Head::default() };
+        }
         let ask = async {
-            let request = self.client().ok()?.head(url).timeout(Duration::from_secs(5));
-            request.send().await.ok()?.error_for_status().ok()
+            self.client().ok()?.head(url).timeout(Duration::from_secs(5)).send().await.ok()
         };
-        let response = ask.await;
-        let field = |name| response.as_ref()?.headers().get(name)?.to_str().ok();
-        let size = field(header::CONTENT_LENGTH).and_then(|length| length.parse().ok());
-        (size, field(header::ETAG).filter(|tag| !tag.starts_with("W/")).map(String::from))
+        let Some(response) = ask.await else { return Head::default() };
+        let field = |name| {
+            response.headers().get(name).filter(|_| response.status().is_success())?.to_str().ok()
+        };
+        Head {
+            is_missing: means_missing(response.status()),
+            size: field(header::CONTENT_LENGTH).and_then(|length| length.parse().ok()),
+            etag: field(header::ETAG).filter(|tag| !tag.starts_with("W/")).map(String::from),
+        }
     }
 
     /// Strips the credentials and the query from a URL, so that it can be shown and recorded.
     pub fn shown(url: &str) -> String {
         Url::parse(url).map_or_else(|_| url.to_owned(), without_secrets)
     }
+}
+
+/// Reads a list, such as one of builds or of checksums.
+pub fn read_text(file: &Path) -> Result<String> {
+    ensure!(
+        fs_err::metadata(file)?.len() <= MAX_TEXT_MIB << 20,
+        "it is larger than {MAX_TEXT_MIB} MiB"
+    );
+    Ok(String::from_utf8_lossy(&fs_err::read(file)?).into_owned())
 }
 
 fn without_secrets(mut url: Url) -> String {

@@ -7,7 +7,7 @@ pub mod debian;
 pub mod git;
 mod http;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use futures_util::future::LocalBoxFuture;
@@ -17,6 +17,7 @@ use crate::model::{Arch, ToolchainResult};
 use crate::support::concurrency::OnceMap;
 use crate::support::progress::Progress;
 use cache::Cache;
+pub use http::{Head, read_text};
 
 /// Reads a text file out of a container image, given the image's name and the file's path.
 pub type ImageReader =
@@ -28,6 +29,8 @@ const DOWNLOADS_AT_ONCE: usize = 3;
 pub struct Fetcher {
     pub cache: Cache,
     pub progress: Progress,
+    /// How many compilers this run has started to download.
+    pub compilers_downloaded: Cell<usize>,
     downloads: Semaphore,
     image_reader: ImageReader,
     http: OnceCell<reqwest::Client>,
@@ -41,6 +44,7 @@ impl Fetcher {
         Self {
             cache,
             progress,
+            compilers_downloaded: Cell::new(0),
             downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
             image_reader,
             http: OnceCell::new(),
@@ -48,6 +52,10 @@ impl Fetcher {
             debian_mirror: tokio::sync::OnceCell::new(),
             debian_indexes: OnceMap::default(),
         }
+    }
+
+    pub fn count_download(&self) {
+        self.compilers_downloaded.update(|count| count + 1);
     }
 
     /// Waits until another download may start. It counts as running until the result is dropped.

@@ -8,9 +8,28 @@ pub enum ToolchainError {
     /// The source itself yields no working compiler.
     #[error("{0}")]
     Unusable(String),
-    /// The machine, the engine or the network failed.
+    /// The source has no such build, or has it no longer.
+    #[error("{0}")]
+    Absent(String),
+    /// No connection to the source's server could be made.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The machine, the engine or the network failed in any other way.
     #[error("{0}")]
     Fault(String),
+}
+
+impl ToolchainError {
+    /// Returns the same kind of error with another message.
+    pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        let (Self::Declined(text)
+        | Self::Unusable(text)
+        | Self::Absent(text)
+        | Self::Unreachable(text)
+        | Self::Fault(text)) = &mut self;
+        *text = reword(text);
+        self
+    }
 }
 
 pub type ToolchainResult<T> = Result<T, ToolchainError>;

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::LazyLock;
 
+use jiff::civil::Date;
 use regex::Regex;
 
 use crate::support::text::regex;
@@ -93,6 +94,17 @@ pub fn find_in(output: &str) -> Option<&str> {
         [r"(?i)version:? v?(\d+(?:\.\d+)*)", r"(\d+(?:\.\d+)+)", r"\bv?(\d+)\b"].map(regex)
     });
     PATTERNS.iter().find_map(|pattern| Some(pattern.captures(output)?.get(1)?.as_str()))
+}
+
+/// Reads a date that is written like `2024-03-09`.
+pub fn parse_date(word: &str) -> Option<Date> {
+    word.parse().ok().filter(|date: &Date| date.to_string() == word)
+}
+
+/// Finds a date in a build's name, written like `2024-03-09` or `20240309`.
+pub fn find_date(name: &str) -> Option<Date> {
+    let dates = regex::regex!(r"(?:^|\D)(20\d\d-\d\d-\d\d|20\d{6})(?:\D|$)");
+    dates.captures(name)?[1].parse().ok()
 }
 
 #[cfg(test)]

@@ -1,17 +1,14 @@
 //! The result of a bisect, for a terminal.
 
-use std::fmt::Write;
-
 use crate::model::Failure;
-use crate::support::digest::short;
+use crate::support::digest::short_if_hash;
 use crate::support::text::{counted, one_line};
 use crate::workflow::bisect::{Details, Report, Status};
 
 const MAX_LISTED: usize = 40;
 
 impl Report {
-    /// `run` is a command that runs the same cell, to which revisions can be added.
-    pub fn to_text(&self, run: &str) -> String {
+    pub fn to_text(&self) -> String {
         let mut lines = vec![self.headline()];
         let mut field = |name: &str, values: Vec<String>| {
             let more = (values.len() > MAX_LISTED)
@@ -26,43 +23,40 @@ impl Report {
             field("subject", vec![subject.clone()]);
             field("files", files.clone());
         }
-        let seen_at = |commit: &String| {
-            let tested = self.tested.iter().find(|tested| tested.commit == *commit);
-            let describe = self.why.get(commit).or(tested.map(|tested| &tested.summary));
-            format!("{} {}", short(commit), describe.map_or("", String::as_str))
-        };
+        let seen_at =
+            |id: &String| format!("{} {}", short_if_hash(id), self.seen_at(id).unwrap_or_default());
         if self.status == Status::Range {
             field("candidates", self.candidates.iter().map(seen_at).collect());
+        }
+        if let Some(sides) = self.neighbours().filter(|_| self.status == Status::Between) {
+            for (name, side) in self.names_of_sides().into_iter().zip(sides) {
+                let commit = side.commit.as_ref().filter(|commit| **commit != side.id);
+                let commit = commit.map(|commit| format!(", commit {commit}")).unwrap_or_default();
+                field(&name.replace('_', " "), vec![format!("{}{commit}", side.id)]);
+            }
+            field("between", self.why.keys().map(seen_at).collect());
+        }
+        if self.status != Status::Found {
+            let log = self.range.as_ref().map(|range| format!("git log {range}"));
+            field("commits", self.compare.clone().or(log).into_iter().collect());
         }
         field("failure", self.failure.iter().map(Failure::to_string).collect());
         field("also", self.other_failures.iter().map(Failure::to_string).collect());
         field("evidence", self.sides.iter().map(seen_at).collect());
         if self.status != Status::Refused {
             let percent = (self.confidence * 10_000.0).floor() / 100.0;
-            let work = format!(
-                "{} tested, {}",
-                counted(self.tested.len(), "commit"),
-                counted(self.builds, "build")
-            );
+            let (downloads, builds) =
+                (counted(self.downloads, "download"), counted(self.builds, "build"));
+            let work = format!("{} tested, {downloads}, {builds}", self.tested.len());
             field("confidence", vec![format!("{percent}% ({work})")]);
         }
-        let mut text: String = lines.iter().map(|line| one_line(line) + "\n").collect();
+        let mut text: String =
+            lines.iter().chain(&self.notes).map(|line| one_line(line) + "\n").collect();
         if !self.other_failures.is_empty() {
             text += "The bug's signature may have changed here. If so, use --signature or --any-failure.\n";
         }
-        if !self.sides.is_empty() {
-            let revisions: String =
-                self.sides.iter().map(|commit| format!(" --rev {}", short(commit))).collect();
-            let is_flaky = self
-                .tested
-                .iter()
-                .any(|tested| 0 < tested.failures && tested.failures < tested.runs);
-            let repeat = if is_flaky { " --repeat 100" } else { "" };
-            let _ = writeln!(
-                text,
-                "To check it again:\n  {}",
-                one_line(&format!("{run} --rerun{repeat}{revisions}"))
-            );
+        if let Some(command) = &self.check_command {
+            text += &format!("To check it again:\n  {}\n", one_line(command));
         }
         text
     }

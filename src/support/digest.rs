@@ -28,6 +28,12 @@ pub fn short(digest: &str) -> &str {
     digest.get(..12).unwrap_or(digest)
 }
 
+/// Abbreviates a full commit hash, and leaves a version, a date or any other name whole.
+pub fn short_if_hash(name: &str) -> &str {
+    let is_hash = name.len() >= 40 && name.chars().all(|c| c.is_ascii_hexdigit());
+    if is_hash { short(name) } else { name }
+}
+
 pub fn of_file(path: &Path) -> io::Result<String> {
     let mut reader = BufReader::with_capacity(1 << 18, fs_err::File::open(path)?);
     let mut hasher = Sha256::new();

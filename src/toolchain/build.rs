@@ -1,6 +1,5 @@
 //! Runs a source's `build` script in a private copy of its code.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,38 +9,38 @@ use serde::Serialize;
 
 use super::source::Request;
 use super::source::url::Download;
-use super::{Patch, Provider};
+use super::{Patch, Provider, programs};
 use crate::analysis::verdict;
-use crate::exec::backend::Sandbox;
+use crate::config::matrix::{Origin, Submodules};
+use crate::exec::backend::{Backend, Sandbox};
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache, Entry, Installed};
 use crate::fetch::git::Repository;
-use crate::model::{Arch, Ending, Limits, ToolchainError, ToolchainResult, on_off};
-use crate::support::concurrency::{OnceMap, blocking};
+use crate::model::{Arch, Ending, ToolchainError, ToolchainResult, on_off};
+use crate::support::concurrency::blocking;
 use crate::support::digest::{self, Links};
 use crate::support::progress::Activity;
 use crate::support::text::{shell_word, shorten};
 use crate::support::{files, host};
 
 /// The Debian packages that every build container has.
-pub(super) const TOOLS: [&str; 6] =
-    ["build-essential", "cmake", "ninja-build", "python3", "git", "pkg-config"];
+pub(super) const TOOLS: [&str; 7] =
+    ["build-essential", "ccache", "cmake", "ninja-build", "python3", "git", "pkg-config"];
 
 const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 const NETWORK_SETTINGS: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 
-/// The settings and the state that all builds of a run share.
-#[derive(Default)]
-pub struct Builder {
-    limits: Limits,
-    jobs: usize,
-    asks_before_long_builds: bool,
-    answers: OnceMap<(String, String), bool>,
-    pub started: Cell<usize>,
-    /// Serialises builds, which use every core, and pulls, which collide on a multi-arch tag.
-    pub(super) one_at_a_time: tokio::sync::Mutex<()>,
-}
+/// Puts ccache in front of the C and C++ compilers on PATH, if it is installed. It runs in the
+/// folder of the source code.
+const USE_CCACHE: &str = r#"if ccache=$(type -P ccache); then
+    mkdir -p ../ccache
+    for name in cc c++ gcc g++ clang clang++; do
+        if type -P $name >/dev/null; then ln -sf "$ccache" ../ccache/$name; fi
+    done
+    export PATH=${PWD%/*}/ccache:$PATH CCACHE_BASEDIR=${PWD%/*}
+fi
+"#;
 
 /// One build, which may have been done already.
 pub(super) struct Build<'a> {
@@ -61,13 +60,23 @@ struct Recipe {
     assertions: bool,
     backend: &'static str,
     packages: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    programs: Vec<String>,
+    /// `None` stands for all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    submodules: Option<Vec<String>>,
 }
 
 /// Where the code of a build comes from.
 pub(super) enum Tree<'a> {
     Folder(&'a Installed),
     Archive(&'a Download<'a>),
-    Commit { repository: &'a Repository, commit: &'a str, patch: Option<&'a Patch> },
+    Commit {
+        repository: &'a Repository,
+        commit: &'a str,
+        submodules: &'a Submodules,
+        patch: Option<&'a Patch>,
+    },
 }
 
 /// The folders that one build works in.
@@ -77,27 +86,19 @@ struct BuildFolders {
     build_dir: PathBuf,
     prefix: PathBuf,
     log: PathBuf,
+    /// Where ccache keeps what it has compiled, if this build uses it.
+    ccache: Option<PathBuf>,
 }
 
-impl Builder {
-    pub fn new(limits: Limits, jobs: usize, asks_before_long_builds: bool) -> Self {
-        Self { limits, jobs, asks_before_long_builds, ..Self::default() }
-    }
-
-    /// At a terminal, asks before a build whose source warns of its cost. One answer serves for
-    /// every build of that source.
-    pub(super) async fn confirm(&self, request: &Request<'_>) -> ToolchainResult<()> {
-        let Request { provider, target, source, .. } = request;
-        let Some(cost) = source.cost.as_ref().filter(|_| self.asks_before_long_builds) else {
-            return Ok(());
-        };
-        let question = format!("{target} has to be built, which takes {cost}. Build it?");
-        let key = (target.toolchain.name.clone(), cost.clone());
-        if self.answers.get(key, provider.fetcher.progress.confirm(&question)).await {
-            return Ok(());
-        }
-        let reason = format!("the build of {target} was declined; give --yes to make it");
-        Err(ToolchainError::Declined(reason))
+/// Says how long the toolchain's longest build in the cache took.
+pub(super) fn estimate(request: &Request) -> String {
+    let prefix = format!("{}-build-", request.target.toolchain.name);
+    let entries = request.provider.fetcher.cache.entries().unwrap_or_default();
+    let builds = entries.iter().filter(|entry| entry.name.starts_with(&prefix));
+    let times = builds.filter_map(Entry::manifest).map(|manifest| manifest.seconds.max(1));
+    match times.max().map(Duration::from_secs).map(humantime::format_duration) {
+        Some(longest) => format!("earlier builds took up to {longest}"),
+        None => "time unknown, as it has not been built here".to_owned(),
     }
 }
 
@@ -123,8 +124,20 @@ impl<'a> Build<'a> {
         let Request { provider, target, source, .. } = request;
         let (arch, assertions) = (target.arch, target.assertions);
         let (backend, packages) = (provider.backend.name(), source.system_packages.clone());
-        let recipe = Recipe { contents, script, arch, assertions, backend, packages };
-        Self { request, recipe, title: format!("{}-{title}", target.toolchain.name) }
+        let submodules = match &source.origin {
+            Origin::Git(git) => git.submodules.paths().map(<[String]>::to_vec),
+            _ => None,
+        };
+        let programs = source.programs.clone();
+        let recipe =
+            Recipe { contents, script, arch, assertions, backend, packages, programs, submodules };
+        let mut build =
+            Self { request, recipe, title: format!("{}-{title}", target.toolchain.name) };
+        // A build that has every program serves as well as one with fewer.
+        if !source.programs.is_empty() && !build.is_done() {
+            build.recipe.programs = programs::needed(request);
+        }
+        build
     }
 
     pub fn entry(&self) -> Entry<'a> {
@@ -140,7 +153,8 @@ impl<'a> Build<'a> {
         if self.entry().get().await?.is_some() {
             return self.request.pending_system().await;
         }
-        let estimate = self.request.source.cost.is_none().then(|| self.estimate());
+        let estimate =
+            self.request.source.cost.is_none().then(|| format!(": {}", estimate(self.request)));
         Ok(Some(format!("build from source{}", estimate.unwrap_or_default())))
     }
 
@@ -153,7 +167,8 @@ impl<'a> Build<'a> {
         let Request { provider, target, source, .. } = self.request;
         let Provider { fetcher, builder, .. } = provider;
         builder.confirm(self.request).await?;
-        let mut sandbox = self.sandbox().await?;
+        let place = builder.place_for(source).await;
+        let mut sandbox = self.sandbox(place.backend).await?;
         // Only commits of one repository share build folders, because only git keeps the times of
         // unchanged files, which an incremental build relies on.
         let repository = match &tree {
@@ -164,10 +179,17 @@ impl<'a> Build<'a> {
             _ => None,
         };
         let contents = repository.as_ref().unwrap_or(&self.recipe.contents).clone();
-        let name = Cache::name(&target.toolchain.name, &Recipe { contents, ..self.recipe.clone() });
-        let _turn = builder.one_at_a_time.lock().await;
+        let shared = Recipe { contents, programs: Vec::new(), ..self.recipe.clone() };
+        let name = match place.number {
+            0 => Cache::name(&target.toolchain.name, &shared),
+            number => Cache::name(&target.toolchain.name, &(&shared, number)),
+        };
         let _lock = fetcher.cache.lock(&name).await?;
-        let folders = BuildFolders::new(fetcher.cache.area(Area::Builds).join(name), entry);
+        let builds = fetcher.cache.area(Area::Builds);
+        // A remote engine keeps nothing from one build to the next.
+        let uses_ccache = repository.is_some() && place.backend.remote().is_none();
+        let ccache = uses_ccache.then(|| builds.join("firstbad-ccache"));
+        let folders = BuildFolders::new(builds.join(name), entry, ccache);
         let cost = source.cost.as_ref().map(|cost| format!(" ({cost})")).unwrap_or_default();
         let activity = fetcher.progress.begin(format_args!("build {target}{cost}"));
 
@@ -179,7 +201,7 @@ impl<'a> Build<'a> {
         let attempt = async |is_clean| {
             self.lay_out(&folders, &tree, is_clean).await?;
             fs_err::write(&unfinished, "")?;
-            let built = self.run_script(&folders, sandbox.clone(), &activity).await;
+            let built = self.run_script(place.backend, &folders, sandbox.clone(), &activity).await;
             if !matches!(built, Err(ToolchainError::Fault(_))) {
                 // If the marker cannot be removed, the next build is merely a clean one.
                 let _ = files::remove(&unfinished);
@@ -202,23 +224,11 @@ impl<'a> Build<'a> {
         built
     }
 
-    /// Says how long this toolchain's longest build in the cache took.
-    fn estimate(&self) -> String {
-        let prefix = format!("{}-build-", self.request.target.toolchain.name);
-        let entries = self.request.provider.fetcher.cache.entries().unwrap_or_default();
-        let builds = entries.iter().filter(|entry| entry.name.starts_with(&prefix));
-        let times = builds.filter_map(Entry::manifest).map(|manifest| manifest.seconds.max(1));
-        match times.max().map(Duration::from_secs).map(humantime::format_duration) {
-            Some(longest) => format!(": earlier builds took up to {longest}"),
-            None => ": time unknown, as it has not been built here".to_owned(),
-        }
-    }
-
-    async fn sandbox(&self) -> ToolchainResult<Sandbox> {
-        let Provider { backend, fetcher, builder, .. } = self.request.provider;
+    async fn sandbox(&self, backend: &Backend) -> ToolchainResult<Sandbox> {
+        let Provider { fetcher, builder, .. } = self.request.provider;
         let system = match backend.is_local() {
             true => backend.base_system(fetcher, Arch::HOST, &[]).await?,
-            false => self.request.system().await?,
+            false => self.request.system_on(backend).await?,
         };
         Ok(Sandbox {
             system,
@@ -257,8 +267,8 @@ impl<'a> Build<'a> {
                 }
                 Ok(())
             }
-            Tree::Commit { repository, commit, patch } => {
-                repository.check_out(commit, &folders.code).await?;
+            Tree::Commit { repository, commit, submodules, patch } => {
+                repository.check_out(commit, submodules, &folders.code).await?;
                 let Some(patch) = patch else { return Ok(()) };
                 let file = folders.top.join("patch");
                 fs_err::write(&file, &patch.contents)?;
@@ -271,19 +281,25 @@ impl<'a> Build<'a> {
 
     async fn run_script(
         &self,
+        backend: &Backend,
         folders: &BuildFolders,
         mut sandbox: Sandbox,
         activity: &Activity,
     ) -> ToolchainResult<()> {
-        let Provider { backend, builder, .. } = self.request.provider;
+        let builder = &self.request.provider.builder;
         builder.started.update(|count| count + 1);
         fs_err::write(&folders.log, "")?;
         sandbox.products = vec![folders.prefix.clone(), folders.log.clone()];
         sandbox.writable = [std::slice::from_ref(&folders.top), &sandbox.products].concat();
+        folders.ccache.iter().try_for_each(fs_err::create_dir_all)?;
+        sandbox.writable.extend(folders.ccache.clone());
+        let ccache = if folders.ccache.is_some() { USE_CCACHE } else { "" };
         let quoted = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
         let (log, code) = (quoted(&folders.log), quoted(&folders.code));
-        let script =
-            format!("exec >>{log} 2>&1\nset -eo pipefail\ncd {code}\n{}", self.recipe.script);
+        let script = format!(
+            "exec >>{log} 2>&1\nset -eo pipefail\ncd {code}\n{ccache}{}",
+            self.recipe.script
+        );
         let env = self.env(folders, &sandbox);
         let task = Task { script, env, limits: builder.limits, ..Task::default() };
         let follow_log = async {
@@ -331,7 +347,11 @@ impl<'a> Build<'a> {
         if backend.is_local() {
             env.extend(std::env::var("HOME").map(|home| ("HOME".to_owned(), home)));
         }
+        if let Some(folder) = &folders.ccache {
+            env.entry("CCACHE_DIR".to_owned()).or_insert_with(|| folder.display().to_string());
+        }
         let documented = [
+            ("PROGRAMS", recipe.programs.join(" ")),
             ("PREFIX", folders.prefix.display().to_string()),
             ("BUILD_DIR", folders.build_dir.display().to_string()),
             ("JOBS", builder.jobs.to_string()),
@@ -344,9 +364,9 @@ impl<'a> Build<'a> {
 }
 
 impl BuildFolders {
-    fn new(top: PathBuf, entry: &Entry) -> Self {
+    fn new(top: PathBuf, entry: &Entry, ccache: Option<PathBuf>) -> Self {
         let (code, build_dir) = (top.join("source"), top.join("build"));
-        Self { top, code, build_dir, prefix: entry.path.clone(), log: entry.log() }
+        Self { top, code, build_dir, prefix: entry.path.clone(), log: entry.log(), ccache }
     }
 
     fn log_tail(&self) -> String {

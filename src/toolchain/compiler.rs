@@ -50,8 +50,6 @@ pub struct Provenance {
     pub commit: Option<String>,
     /// The digest of the image or archive that a moving version, such as `master`, resolved to.
     pub digest: Option<String>,
-    /// Whether a commit's compiler was downloaded, and not built by the source's recipe.
-    pub is_published_build: bool,
 }
 
 impl Provenance {

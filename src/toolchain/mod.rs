@@ -1,18 +1,22 @@
 //! Turns a target into an installed compiler, by downloading or building it.
 
 mod build;
+mod builder;
 mod compiler;
 mod helper_tools;
+mod programs;
 mod source;
 
 use std::path::PathBuf;
 
+use crate::config::case::Case;
+use crate::config::matrix::index::{Build, Index};
 use crate::config::plan::Target;
 use crate::exec::backend::Backend;
 use crate::fetch::Fetcher;
 use crate::model::ToolchainResult;
 use crate::support::watch::Watcher;
-pub use build::Builder;
+pub use builder::Builder;
 pub use compiler::{Compiler, Provenance, View};
 pub use helper_tools::{HelperTools, InstalledTool};
 use source::Request;
@@ -25,8 +29,10 @@ pub struct Provider<'a> {
     /// The results and cache folders. They are skipped if they lie inside a source folder.
     pub own_folders: &'a [PathBuf],
     pub patch: Option<&'a Patch>,
+    /// The cases that will run, which decide what programs a revision's build has to make.
+    pub cases: &'a [Case],
     pub watcher: Watcher,
-    pub builder: Builder,
+    pub builder: Builder<'a>,
     pub repositories: Repositories,
     pub helper_tools: HelperTools<'a>,
 }
@@ -44,6 +50,21 @@ impl Provider<'_> {
         let request = Request::new(self, target)?;
         request.installer().refresh(&request).await?;
         Compiler::install(&request).await
+    }
+
+    /// Whether the target's source is known to lack its compiler. This downloads nothing.
+    pub async fn is_missing(&self, target: &Target<'_>) -> bool {
+        let Ok(request) = Request::new(self, target) else { return true };
+        request.installer().is_missing(&request).await
+    }
+
+    /// Returns the builds that the index of the target's source lists, oldest first.
+    pub async fn listed_builds(
+        &self,
+        target: &Target<'_>,
+        index: &Index,
+    ) -> ToolchainResult<Vec<Build>> {
+        source::listing::read(&Request::new(self, target)?, index).await
     }
 
     /// Says what [`Self::provide`] would have to do. It downloads and builds nothing.

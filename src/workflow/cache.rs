@@ -54,7 +54,7 @@ pub fn prune(cache: &Cache, age: Duration, max_bytes: u64) -> Result<Vec<Item>> 
 }
 
 pub async fn own_images(remove: bool) -> Result<Vec<Item>> {
-    let Ok(engine) = Engine::find().await else { return Ok(Vec::new()) };
+    let Ok(engine) = Engine::find(None).await else { return Ok(Vec::new()) };
     let mut items = Vec::new();
     for (tag, bytes) in engine.own_images().await? {
         if remove {

@@ -52,7 +52,7 @@ pub async fn examine(paths: &Paths, backend: Choice) -> Vec<Check> {
 
 async fn engine() -> Result<String> {
     let advice = "start one or set DOCKER_HOST. Until then cells run on the local backend";
-    let engine = Engine::find().await.map_err(|error| anyhow!("{error:#}; {advice}"))?;
+    let engine = Engine::find(None).await.map_err(|error| anyhow!("{error:#}; {advice}"))?;
     Ok(format!("engine {} at {}", engine.version, engine.host))
 }
 

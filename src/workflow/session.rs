@@ -16,7 +16,11 @@ use crate::toolchain::{Builder, HelperTools, Provider};
 /// How a command may use the machine.
 pub struct Settings {
     pub backend: Choice,
+    /// The addresses of Docker engines. Cases run on the first, and builds on all of them.
+    pub engines: Vec<String>,
     pub jobs: usize,
+    /// How many builds that use one core each may run at once on one machine.
+    pub serial_builds: usize,
     /// The memory for all parallel cells together. The default is what is available.
     pub total_memory: Option<u64>,
     pub asks_before_long_builds: bool,
@@ -29,7 +33,8 @@ pub struct Session {
 }
 
 struct Resources {
-    backend: Backend,
+    /// The first runs the cases. Any others only build.
+    backends: Vec<Backend>,
     fetcher: Fetcher,
     _lease: CacheLease,
 }
@@ -50,16 +55,25 @@ impl Session {
         &'a self,
         project: &'a Project,
     ) -> Result<Runner<'a>> {
-        let Resources { backend, fetcher, .. } =
+        let Resources { backends, fetcher, .. } =
             self.resources.get_or_try_init(|| self.open(project)).await?;
-        let Settings { jobs, total_memory, asks_before_long_builds, .. } = self.settings;
+        let backend = &backends[0];
+        let Settings { jobs, serial_builds, total_memory, asks_before_long_builds, .. } =
+            self.settings;
         let provider = Provider {
             backend,
             fetcher,
             own_folders: &project.own_folders,
             patch: project.patch.as_ref(),
+            cases: &project.cases,
             watcher: Default::default(),
-            builder: Builder::new(project.matrix.build_limits, jobs, asks_before_long_builds),
+            builder: Builder::new(
+                backends,
+                project.matrix.build_limits,
+                jobs,
+                serial_builds,
+                asks_before_long_builds,
+            ),
             repositories: Default::default(),
             helper_tools: HelperTools::new(fetcher),
         };
@@ -70,25 +84,30 @@ impl Session {
     async fn open(&self, project: &Project) -> Result<Resources> {
         let mut cache = Cache::open(project.paths.cache.as_deref())?;
         let _lease = cache.lease()?;
-        let backend = Backend::open(self.settings.backend, &cache, self.settings.jobs).await?;
-        self.progress.say(format_args!("backend: {}", backend.description));
-        let parts = (backend.engine().ok().cloned(), cache.clone());
+        let Settings { backend: choice, engines, jobs, .. } = &self.settings;
+        let mut backends = Vec::new();
+        for number in 0..engines.len().max(1) {
+            let engine = engines.get(number).map(String::as_str);
+            let backend = Backend::open(*choice, engine, &cache, *jobs).await?;
+            self.progress.say(format_args!("backend: {}", backend.description));
+            if engine.is_some() {
+                backend.engine()?;
+            }
+            backends.push(backend);
+        }
+        let parts = (backends[0].engine().ok().cloned(), cache.clone());
         let image_reader: ImageReader = Box::new(move |image, path| {
             let (engine, cache) = parts.clone();
             async move { engine?.read_file(&cache, image, path).await.ok() }.boxed_local()
         });
         let fetcher = Fetcher::new(cache, self.progress.clone(), image_reader);
-        Ok(Resources { backend, fetcher, _lease })
-    }
-
-    pub fn runs_locally(&self) -> bool {
-        self.resources.get().is_some_and(|resources| resources.backend.is_local())
+        Ok(Resources { backends, fetcher, _lease })
     }
 
     /// Returns when no worker or container is left.
     pub async fn close(self) {
-        if let Some(resources) = self.resources.get() {
-            resources.backend.close().await;
+        for backend in self.resources.get().into_iter().flat_map(|resources| &resources.backends) {
+            backend.close().await;
         }
     }
 }

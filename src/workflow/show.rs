@@ -48,7 +48,7 @@ fn selected_cells(request: &ProjectRequest, case: &Path) -> Result<(Store, Vec<R
     let mut name = String::new();
     if !cells.iter().any(is_named) {
         let matrix = match paths.has_matrix() {
-            true => request.adhoc.matrix(paths, &request.cases)?,
+            true => request.adhoc.matrix(paths, &request.cases, true)?,
             false => Matrix::of_catalog(catalog::names())?,
         };
         name = case::name_of(&matrix, case);

@@ -9,6 +9,8 @@
 mod axes;
 mod bad_input;
 mod bisect;
+mod bisect_builds;
+mod bisect_downloads;
 mod cells;
 mod check;
 mod commands;

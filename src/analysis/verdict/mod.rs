@@ -29,6 +29,7 @@ pub static RULES: LazyLock<String> = LazyLock::new(|| {
         include_str!("crash.rs"),
         include_str!("frames.rs"),
         include_str!("mod.rs"),
+        include_str!("patterns.rs"),
         include_str!("scrub.rs"),
     ))
 });

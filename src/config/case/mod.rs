@@ -136,7 +136,9 @@ impl Case {
 
     pub fn commands(&self, toolchain: &Toolchain, facts: &Facts, case_text: CaseText) -> Commands {
         let lines = self.lines(toolchain, |condition| condition.holds(facts));
-        Commands::new(&lines, self, facts, case_text)
+        let level = facts.opt.map(|level| toolchain.option_for(level));
+        let lines = lines.into_iter().map(|line| substitute::with_level(line, level.as_deref()));
+        Commands::new(lines, self, facts, case_text)
     }
 
     pub fn expected_stdout(&self, facts: &Facts) -> Vec<String> {

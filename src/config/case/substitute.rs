@@ -39,7 +39,12 @@ pub struct Commands {
 }
 
 impl Commands {
-    pub(super) fn new(lines: &[&str], case: &Case, facts: &Facts, case_text: CaseText) -> Self {
+    pub(super) fn new(
+        lines: impl Iterator<Item = String>,
+        case: &Case,
+        facts: &Facts,
+        case_text: CaseText,
+    ) -> Self {
         let mut commands = Self::default();
         let other_text = match case_text {
             CaseText::Replacement => Some(format!(r#"cat "$SCRATCH/{REPLACEMENT_FILE}""#)),
@@ -59,7 +64,7 @@ impl Commands {
             commands.define("case", &case.path.to_string_lossy());
         }
         for line in lines {
-            let line = commands.expand(line, case, facts, case_text);
+            let line = commands.expand(&line, case, facts, case_text);
             commands.lines.push(line);
         }
         commands
@@ -102,7 +107,7 @@ impl Commands {
             "%%" => return Some("%".to_owned()),
             "%run" => return Some(RUN_HELPER.to_owned()),
             "%t" => return Some(quoting.reference("SCRATCH") + "/case.tmp"),
-            "%O" => return facts.opt.map(|level| format!("-{level}")),
+
             "%s" if self.setup.is_some() => return Some(quoting.reference("firstbad_case")),
             "%s" => ("case".to_owned(), case.path.to_string_lossy().into_owned()),
             "%S" => ("folder".to_owned(), case.path.parent()?.to_string_lossy().into_owned()),
@@ -134,7 +139,7 @@ fn standalone_value(piece: &str, case: &Case, facts: &Facts) -> Option<String> {
     match piece {
         "%%" => Some("%".to_owned()),
         "%t" => Some("./case.tmp".to_owned()),
-        "%O" => facts.opt.map(|level| format!("-{level}")),
+
         "%s" => Some(not_an_option(&case.path.file_name()?.to_string_lossy())),
         "%S" => Some(".".to_owned()),
         _ => named_value(braced_name(piece)?, facts),
@@ -156,6 +161,11 @@ pub fn after_each_pipe(line: &str, addition: &str) -> String {
 
 pub(super) fn uses_level(line: &str) -> bool {
     pieces(line).any(|piece| piece == "%O")
+}
+
+/// Replaces `%O` with the compiler's option for a level, which may be several words.
+pub(super) fn with_level(line: &str, option: Option<&str>) -> String {
+    pieces(line).map(|piece| option.filter(|_| piece == "%O").unwrap_or(piece)).collect()
 }
 
 /// Fills in `%{name}` in text that no shell reads.

@@ -72,7 +72,7 @@ fn expand(line: &str, value: &str) -> Commands {
         axes: &axes,
         features: &[],
     };
-    Commands::new(&[line], &case, &facts, CaseText::Own)
+    Commands::new([line.to_string()].into_iter(), &case, &facts, CaseText::Own)
 }
 
 #[test]

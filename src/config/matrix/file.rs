@@ -65,11 +65,13 @@ pub struct ToolchainFile {
     pub install_test: Option<String>,
     /// The command for a case that has no RUN line.
     pub compile: Option<String>,
+    /// How its commands spell %O, such as `-C opt-level={level}`. Default: -O{level}.
+    pub level: Option<String>,
     /// Prints the compiler's version. This places a commit among the releases.
     pub version_command: Option<String>,
     /// A file of the repository that holds its version, for {series} in a per-commit URL.
     pub version_file: Option<String>,
-    /// Prints the commit of a `master` that is downloaded, so that --bisect-new can start from it.
+    /// Prints the commit of a downloaded compiler, which places it in the git history.
     pub commit_command: Option<String>,
     /// Exits 0 if the compiler has assertions, 1 if it has none, and otherwise if it cannot say.
     pub assertions_command: Option<String>,
@@ -133,8 +135,8 @@ pub struct SourceFile {
     /// Package specs on conda-forge, such as llvm-tools=={version}.
     pub conda: Option<List<String>>,
     pub debian: Option<DebianFile>,
-    /// A tar archive.
-    pub url: Option<String>,
+    /// A tar or zip archive, or several that are merged into one folder.
+    pub url: Option<List<String>>,
     /// A container image that has bash, and the compiler on its PATH.
     pub image: Option<String>,
     /// A Dockerfile for such an image. Its folder is the build context.
@@ -147,6 +149,20 @@ pub struct SourceFile {
     pub sha256: Option<Parsed<Checksum>>,
     /// The URL of a file, as sha256sum writes it, that has the archive's checksum.
     pub sha256_url: Option<String>,
+    /// How many leading folders of each archive to drop. Default: a single top folder.
+    pub strip: Option<usize>,
+    /// The URL or path of the list of builds for {build}: `ID` or `ID COMMIT` a line, oldest first.
+    pub index: Option<String>,
+    /// Reads an index of another format. It has the group `build`, and may have `commit`, `date` and `version`.
+    pub index_pattern: Option<Parsed<regex::Regex>>,
+    /// Makes the clone of a remote repository a partial one.
+    pub filter: Option<Filter>,
+    /// The submodules to check out: true, false or a list of paths. Default: true.
+    pub submodules: Option<Submodules>,
+    /// Paths that the build does not read. A commit that changes only these is not built.
+    pub unbuilt: Option<List<String>>,
+    /// The programs that the build can make. $PROGRAMS lists those of them that the cases need.
+    pub programs: Option<List<String>>,
     /// The git revision of a release. Default: {version}.
     pub rev: Option<String>,
     /// Shell commands that install the compiler in $PREFIX.
@@ -220,5 +236,33 @@ impl FromStr for Checksum {
             excerpt(text)
         );
         Ok(Self(text.to_ascii_lowercase()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, strum::Display)]
+pub enum Filter {
+    #[serde(rename = "blob:none")]
+    #[strum(to_string = "blob:none")]
+    Blobless,
+    #[serde(rename = "tree:0")]
+    #[strum(to_string = "tree:0")]
+    Treeless,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema, serde::Serialize)]
+#[serde(untagged, expecting = "true, false or a list of paths")]
+pub enum Submodules {
+    All(bool),
+    Only(Vec<String>),
+}
+
+impl Submodules {
+    /// The submodules to check out, or `None` for all.
+    pub fn paths(&self) -> Option<&[String]> {
+        match self {
+            Self::All(true) => None,
+            Self::All(false) => Some(&[]),
+            Self::Only(paths) => Some(paths),
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 pub mod catalog;
 mod file;
+pub mod index;
 mod schema;
 mod source;
+mod template;
 #[cfg(test)]
 mod tests;
 mod toolchain;
@@ -21,10 +23,11 @@ use serde_json::json;
 use crate::model::version::MASTER;
 use crate::model::{Arch, Condition, Level, Limits, Vocabulary};
 use crate::support::host;
-pub use file::{HelperTool, OptionRoute, Reducer};
+pub use file::{Filter, HelperTool, OptionRoute, Reducer, Submodules};
 use file::{LimitsFile, MatrixFile};
 pub use schema::schema;
-pub use source::{Archive, Origin, Placeholders, Source, Template};
+pub use source::{Archive, GitOrigin, Numbering, Origin, Source};
+pub use template::{Placeholders, Template};
 pub use toolchain::Toolchain;
 
 const MAX_KIB: u64 = 256;

@@ -2,19 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
-use regex::{Captures, Regex};
 
-use super::file::{Label, SourceFile, Switch};
+use super::file::{Filter, Label, SourceFile, Submodules, Switch};
+use super::index::Index;
+use super::template::Template;
 use super::yaml::{List, Parsed};
 use crate::model::{Arch, Condition, Facts, version};
 
 #[derive(Clone, Debug)]
 pub struct Source {
     pub origin: Origin,
+    pub numbering: Numbering,
     pub build: Option<Template>,
+    /// The programs from which a build's `$PROGRAMS` is chosen.
+    pub programs: Vec<String>,
+    pub is_from_catalog: bool,
     pub when: Condition,
     pub bin: Option<Vec<Template>>,
     pub wrappers: BTreeMap<String, String>,
@@ -24,7 +28,7 @@ pub struct Source {
     pub cost: Option<String>,
     /// The folder that its relative paths start from.
     pub base: PathBuf,
-    pub(super) releases: Option<Vec<String>>,
+    pub releases: Option<Vec<String>>,
     arches: Vec<Arch>,
     assertions: Vec<bool>,
 }
@@ -37,13 +41,36 @@ pub enum Origin {
     Url(Archive),
     Image(Template),
     Dockerfile(Template),
-    Git { repository: Template, rev: Template },
+    Git(GitOrigin),
     Path(Template),
+}
+
+/// What tells the compilers of one source apart.
+#[derive(Clone, Debug)]
+pub enum Numbering {
+    Version,
+    /// It has a build for each day.
+    Date,
+    /// It has the builds that an index lists.
+    Listed(Index),
+    /// It has a build for each commit, which spares a git source from building.
+    Commit,
+}
+
+#[derive(Clone, Debug)]
+pub struct GitOrigin {
+    pub repository: Template,
+    pub rev: Template,
+    pub filter: Option<Filter>,
+    pub submodules: Submodules,
+    pub unbuilt: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Archive {
-    pub url: Template,
+    /// There is at least one.
+    pub urls: Vec<Template>,
+    pub strip: Option<usize>,
     pub sha256: Option<String>,
     pub sha256_url: Option<Template>,
 }
@@ -58,9 +85,7 @@ impl Source {
         let checked = |text: String| Template::checked(text, axes);
         let all_checked =
             |List(texts): List<String>| texts.into_iter().map(checked).collect::<Result<Vec<_>>>();
-        let has_checksum = file.sha256.is_some() || file.sha256_url.is_some();
-        ensure!(file.url.is_some() || !has_checksum, "`sha256` belongs to a `url` source");
-        ensure!(file.git.is_some() || file.rev.is_none(), "`rev` belongs to a `git` source");
+        check_keys(&file)?;
 
         let mut origins = Vec::new();
         if let Some(specs) = file.conda {
@@ -72,14 +97,20 @@ impl Source {
         }
         if let Some(url) = file.url {
             origins.push(Origin::Url(Archive {
-                url: checked(url)?,
+                urls: all_checked(url)?,
+                strip: file.strip,
                 sha256: file.sha256.map(|Parsed(checksum)| checksum.0),
                 sha256_url: file.sha256_url.map(checked).transpose()?,
             }));
         }
         if let Some(repository) = file.git {
-            let rev = file.rev.unwrap_or_else(|| "{version}".to_owned());
-            origins.push(Origin::Git { repository: checked(repository)?, rev: checked(rev)? });
+            origins.push(Origin::Git(GitOrigin {
+                repository: checked(repository)?,
+                rev: checked(file.rev.unwrap_or_else(|| "{version}".to_owned()))?,
+                filter: file.filter,
+                submodules: file.submodules.unwrap_or(Submodules::All(true)),
+                unbuilt: file.unbuilt.map_or(Vec::new(), |List(paths)| paths),
+            }));
         }
         origins.extend(file.image.map(checked).transpose()?.map(Origin::Image));
         origins.extend(file.dockerfile.map(checked).transpose()?.map(Origin::Dockerfile));
@@ -87,8 +118,12 @@ impl Source {
         let Ok([origin]) = <[Origin; 1]>::try_from(origins) else {
             bail!("give exactly one of conda, debian, url, image, dockerfile, git and path");
         };
+        let pattern = file.index_pattern.map(|Parsed(pattern)| pattern);
+        let index =
+            file.index.map(checked).transpose()?.map(|location| Index { location, pattern });
+        let numbering = origin.numbering(index, axes)?;
         let is_prebuilt = file.build.is_none();
-        let can_build = matches!(origin, Origin::Url(_) | Origin::Git { .. } | Origin::Path(_));
+        let can_build = matches!(origin, Origin::Url(_) | Origin::Git(_) | Origin::Path(_));
         ensure!(is_prebuilt || can_build, "`build` belongs to a `url`, `git` or `path` source");
 
         let wrappers = file.wrappers.unwrap_or_default();
@@ -96,12 +131,15 @@ impl Source {
             let is_valid = !name.contains('/') && !name.starts_with('.');
             ensure!(is_valid, "wrappers: `{name}` is not a valid program name");
         }
-        let has_install_test = is_prebuilt && !matches!(origin, Origin::Git { .. });
+        let has_install_test = is_prebuilt && !matches!(origin, Origin::Git(_));
         Ok(Self {
             wrappers,
             install_test: install_test.clone().filter(|_| has_install_test),
             origin,
             build: file.build.map(Template),
+            numbering,
+            programs: file.programs.map_or(Vec::new(), |List(names)| names),
+            is_from_catalog: false,
             when: file.when.map_or_else(Condition::always, |Parsed(when)| when),
             bin: file.bin.map(all_checked).transpose()?,
             system_packages: file.system_packages.unwrap_or_default(),
@@ -112,6 +150,10 @@ impl Source {
             arches: file.arch.map_or(vec![Arch::HOST], |List(arches)| arches),
             assertions: switches(file.assertions),
         })
+    }
+
+    pub(super) fn marked(self, is_from_catalog: bool) -> Self {
+        Self { is_from_catalog, ..self }
     }
 
     /// The exact version that this source offers to a cell, or `None` if it does not serve it.
@@ -129,15 +171,71 @@ impl Source {
     }
 
     pub fn is_git(&self) -> bool {
-        matches!(self.origin, Origin::Git { .. })
+        matches!(self.origin, Origin::Git(_))
     }
 
-    /// The archive, if it holds per-commit builds. These only spare a git source from building.
-    pub fn per_commit(&self) -> Option<&Archive> {
-        match &self.origin {
-            Origin::Url(archive) if archive.url.uses("commit") => Some(archive),
-            _ => None,
-        }
+    pub fn is_per_commit(&self) -> bool {
+        matches!(self.numbering, Numbering::Commit)
+    }
+
+    pub fn is_by_version(&self) -> bool {
+        matches!(self.numbering, Numbering::Version)
+    }
+}
+
+/// Refuses keys that mean nothing for the kind of source that they are given to.
+fn check_keys(file: &SourceFile) -> Result<()> {
+    let (has_url, has_git) = (file.url.is_some(), file.git.is_some());
+    for (key, is_given, needed, has_needed) in [
+        ("sha256", file.sha256.is_some() || file.sha256_url.is_some(), "a `url` source", has_url),
+        ("strip", file.strip.is_some(), "a `url` source", has_url),
+        ("rev", file.rev.is_some(), "a `git` source", has_git),
+        ("filter", file.filter.is_some(), "a `git` source", has_git),
+        ("submodules", file.submodules.is_some(), "a `git` source", has_git),
+        ("unbuilt", file.unbuilt.is_some(), "a `git` source", has_git),
+        ("programs", file.programs.is_some(), "a source with a `build`", file.build.is_some()),
+        (
+            "index_pattern",
+            file.index_pattern.is_some(),
+            "a source with an `index`",
+            file.index.is_some(),
+        ),
+    ] {
+        ensure!(!is_given || has_needed, "`{key}` belongs to {needed}");
+    }
+    ensure!(
+        file.sha256.is_none() || file.url.iter().all(|List(urls)| urls.len() == 1),
+        "one `sha256` cannot cover several archives; use `sha256_url`"
+    );
+    let names_build = |Parsed(pattern): &Parsed<regex::Regex>| {
+        pattern.capture_names().any(|name| name == Some("build"))
+    };
+    ensure!(
+        file.index_pattern.iter().all(names_build),
+        "`index_pattern` needs a group such as (?<build>…)"
+    );
+    Ok(())
+}
+
+impl Origin {
+    fn numbering(&self, index: Option<Index>, axes: &[&str]) -> Result<Numbering> {
+        let templates = match self {
+            Self::Conda(all) | Self::Url(Archive { urls: all, .. }) => all,
+            Self::Image(one) | Self::Dockerfile(one) | Self::Path(one) => std::slice::from_ref(one),
+            Self::Debian { .. } | Self::Git(_) => &[],
+        };
+        // A toolchain's own axis may be called `date` or `build`, and then keeps its meaning.
+        let uses = |name| !axes.contains(&name) && templates.iter().any(|own| own.uses(name));
+        Ok(match (index, uses("build")) {
+            (Some(index), true) => Numbering::Listed(index),
+            (Some(_), false) => bail!("a source with an `index` has to use {{build}}"),
+            (None, true) => {
+                bail!("a source that uses {{build}} needs an `index` that lists its builds")
+            }
+            _ if uses("date") => Numbering::Date,
+            _ if uses("commit") && matches!(self, Self::Url(_)) => Numbering::Commit,
+            _ => Numbering::Version,
+        })
     }
 }
 
@@ -147,49 +245,4 @@ pub(super) fn labels(List(labels): List<Label>) -> Vec<String> {
 
 pub(super) fn switches(list: Option<List<Switch>>) -> Vec<bool> {
     list.map_or(vec![false], |List(modes)| modes.iter().map(|mode| mode.0).collect())
-}
-
-/// What each placeholder stands for, by name.
-pub type Placeholders = BTreeMap<String, String>;
-
-/// Text with placeholders such as `{version}`, or `{commit:10}` for a value's first characters.
-#[derive(Clone, Debug)]
-pub struct Template(pub(super) String);
-
-// `${name}` is matched only so that it can be left to the shell.
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\$?)\{(\w+)(?::(\d+))?\}").expect("the pattern is valid"));
-
-impl Template {
-    fn checked(text: String, axes: &[&str]) -> Result<Self> {
-        const BUILT_IN: [&str; 7] =
-            ["version", "major", "series", "arch", "assertions", "commit", "debian"];
-        let template = Self(text);
-        let known = [&BUILT_IN[..], axes].concat();
-        if let Some(name) = template.names().find(|name| !known.contains(name)) {
-            bail!("unknown placeholder `{{{name}}}`; there are {}", known.join(", "));
-        }
-        Ok(template)
-    }
-
-    fn names(&self) -> impl Iterator<Item = &str> {
-        let unescaped = PLACEHOLDER.captures_iter(&self.0).filter(|found| found[1].is_empty());
-        unescaped.filter_map(|found| Some(found.get(2)?.as_str()))
-    }
-
-    pub fn uses(&self, name: &str) -> bool {
-        self.names().any(|used| used == name)
-    }
-
-    /// Placeholders with no value stay as they are.
-    pub fn fill(&self, values: &Placeholders) -> String {
-        let replace = |found: &Captures| match values.get(&found[2]) {
-            Some(value) if found[1].is_empty() => {
-                let length = found.get(3).and_then(|digits| digits.as_str().parse().ok());
-                value.chars().take(length.unwrap_or(usize::MAX)).collect()
-            }
-            _ => found[0].to_owned(),
-        };
-        PLACEHOLDER.replace_all(&self.0, replace).into_owned()
-    }
 }

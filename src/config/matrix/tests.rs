@@ -20,7 +20,7 @@ fn offer(name: &str, version: &str, arch: Arch, assertions: bool) -> Option<Stri
         axes,
         features: &[],
     };
-    let mut sources = toolchain.sources.iter().filter(|source| source.per_commit().is_none());
+    let mut sources = toolchain.sources.iter().filter(|source| source.is_by_version());
     sources.find_map(|source| source.offer(&facts)).map(String::from)
 }
 
@@ -34,9 +34,10 @@ fn every_catalog_entry_is_valid_and_complete() {
         assert!(program.is_some() && compile.is_some() && !extensions.is_empty(), "{name}");
         for source in sources {
             assert!(source.lacks.iter().all(|feature| features.contains(feature)), "{name}");
-            if let Origin::Url(archive) = &source.origin {
+            // Stores of daily, listed and per-commit builds publish no list of checksums.
+            if let (Origin::Url(archive), true) = (&source.origin, source.is_by_version()) {
                 let has_checksum = archive.sha256.is_some() || archive.sha256_url.is_some();
-                assert!(has_checksum || archive.url.0.contains("nightlies"), "{archive:?}");
+                assert!(has_checksum || archive.urls[0].0.contains("nightlies"), "{archive:?}");
             }
         }
     }
@@ -85,4 +86,28 @@ fn a_template_leaves_the_shells_braces_alone() {
     let filled =
         Template("{version} ${version} {commit:3} {a,b} {other}".to_owned()).fill(&values.into());
     assert_eq!(filled, "1.2 ${version} abc {a,b} {other}");
+}
+
+#[test]
+fn a_date_can_be_spelled_in_any_order() {
+    let values = [("date".to_owned(), "2024-03-09".to_owned())];
+    let filled = Template("{date}/{date:%Y%m%d}/{date:%d.%m.%y}".to_owned()).fill(&values.into());
+    assert_eq!(filled, "2024-03-09/20240309/09.03.24");
+}
+
+#[test]
+fn a_key_that_does_not_fit_its_source_is_refused() {
+    for (source, complaint) in [
+        ("url: 'x/{build}'", "needs an `index`"),
+        ("url: x, index: list", "has to use {build}"),
+        ("url: 'x/{build}', index: list, index_pattern: x", "needs a group"),
+        ("url: 'x/{date:%H}'", "no spelling of a date"),
+        ("path: x, strip: 1", "`strip` belongs to a `url`"),
+        ("url: x, unbuilt: [docs]", "`unbuilt` belongs to a `git`"),
+        ("git: x, submodules: some", "true, false or a list"),
+    ] {
+        let text = format!("toolchains: {{cc: {{versions: [1], sources: [{{{source}}}]}}}}");
+        let error = format!("{:#}", Matrix::parse(&text, Path::new("/")).unwrap_err());
+        assert!(error.contains(complaint), "{source}: {error}");
+    }
 }

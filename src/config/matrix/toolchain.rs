@@ -8,8 +8,9 @@ use regex::Regex;
 
 use super::catalog;
 use super::file::{HelperTool, OptionRoute, Reducer, ToolchainFile};
-use super::source::{Source, Template, labels};
-use crate::model::{check_axis_name, version};
+use super::source::{Source, labels};
+use super::template::Template;
+use crate::model::{Level, check_axis_name, version};
 use crate::support::text::excerpt;
 
 #[derive(Debug)]
@@ -23,6 +24,8 @@ pub struct Toolchain {
     /// A program that must come from the toolchain, even if the system has one of that name.
     pub program: Option<String>,
     pub compile: Option<String>,
+    /// What `%O` stands for, with `{level}` in place of the level's digit or letter.
+    level: String,
     pub version_command: Option<String>,
     pub version_file: Option<String>,
     pub commit_command: Option<String>,
@@ -54,12 +57,14 @@ impl Toolchain {
         let axis_names: Vec<_> = axes.keys().map(String::as_str).collect();
         axis_names.iter().try_for_each(|axis| check_axis_name(axis))?;
 
+        let own_count = own.sources.as_ref().map_or(0, Vec::len);
         let listed = [(own.sources, &own.install_test), (known.sources, &known.install_test)];
         let sources = (listed.into_iter())
             .flat_map(|(files, test)| files.into_iter().flatten().map(move |file| (file, test)))
             .enumerate()
             .map(|(index, (file, install_test))| {
                 Source::new(file, install_test, base, &axis_names)
+                    .map(|source| source.marked(index >= own_count))
                     .with_context(|| format!("sources[{index}]"))
             })
             .collect::<Result<Vec<_>>>()?;
@@ -69,11 +74,12 @@ impl Toolchain {
             catalog::names().collect::<Vec<_>>().join(", ")
         );
         ensure!(
-            sources.iter().any(Source::is_git)
-                || sources.iter().all(|source| source.per_commit().is_none()),
+            sources.iter().any(Source::is_git) || !sources.iter().any(Source::is_per_commit),
             "a `url` with {{commit}} needs a `git` source beside it, to find the commits in"
         );
 
+        let level = own.level.or(known.level).unwrap_or_else(|| "-O{level}".to_owned());
+        ensure!(level.contains("{level}"), "`level` has to use {{level}}, as in -O{{level}}");
         let usual_program = first_word(&known.smoke);
         let smoke = own.smoke.or(known.smoke);
         let program = first_word(&smoke)
@@ -90,6 +96,7 @@ impl Toolchain {
             smoke,
             program,
             compile: own.compile.or(known.compile),
+            level,
             version_command: own.version_command.or(known.version_command),
             commit_command: own.commit_command.or(known.commit_command),
             version_file: own.version_file.or(known.version_file),
@@ -103,6 +110,10 @@ impl Toolchain {
             reducers: own.reducers.or(known.reducers).unwrap_or_default(),
             llvm_options: own.llvm_options.unwrap_or_default(),
         })
+    }
+
+    pub fn option_for(&self, level: Level) -> String {
+        self.level.replace("{level}", level.to_string().trim_start_matches('O'))
     }
 
     /// Every version that the matrix or a source lists.

@@ -91,7 +91,13 @@ pub struct Sandbox {
 }
 
 impl Backend {
-    pub async fn open(choice: Choice, cache: &Cache, parallel: usize) -> Result<Self> {
+    /// `engine` is the address of a Docker engine to use in place of the usual one.
+    pub async fn open(
+        choice: Choice,
+        engine: Option<&str>,
+        cache: &Cache,
+        parallel: usize,
+    ) -> Result<Self> {
         let local = async |why: &str| -> Result<_> {
             let local = Local::open(cache).await?;
             let description = format!("local ({why}{})", local.confinement);
@@ -99,7 +105,7 @@ impl Backend {
         };
         let (kind, description) = match choice {
             Choice::Local => local("").await?,
-            Choice::Auto | Choice::Docker => match Engine::find().await {
+            Choice::Auto | Choice::Docker => match Engine::find(engine).await {
                 Ok(engine) => {
                     let Engine { remote, host, version, .. } = &engine;
                     let place = remote.as_ref().map(|_| format!(" at {host}, by upload"));

@@ -4,6 +4,7 @@
 //! once its manifest exists, which is written last and atomically.
 
 mod lease;
+mod trim;
 
 use std::fs::{File, Permissions};
 use std::io::Write;
@@ -28,6 +29,7 @@ pub struct Cache {
     root: PathBuf,
     /// The shared scratch area, or this run's own folder in it once the run has a lease.
     scratch: PathBuf,
+    made: trim::Made,
 }
 
 /// The folders in the cache.
@@ -84,7 +86,11 @@ impl Cache {
             let root = fs_err::canonicalize(&root)?;
             let fits_on_path = root.to_str().is_some_and(|root| !root.contains(':'));
             ensure!(fits_on_path, "its path has to be UTF-8 with no colon, to go on PATH");
-            Ok(Self { scratch: root.join(<&str>::from(Area::Scratch)), root })
+            Ok(Self {
+                scratch: root.join(<&str>::from(Area::Scratch)),
+                root,
+                made: Default::default(),
+            })
         };
         made().with_context(|| {
             format!("cannot use {} as the cache (choose another with --cache)", root.display())
@@ -106,10 +112,21 @@ impl Cache {
 
     /// Makes a file name from a readable title and a digest of the recipe.
     pub fn name(title: &str, recipe: &impl Serialize) -> String {
+        format!("{}-{}", Self::readable(title), &digest::of(recipe)[..16])
+    }
+
+    fn readable(title: &str) -> String {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '.' || c == '_';
-        let title: String =
-            title.chars().take(48).map(|c| if is_plain(c) { c } else { '-' }).collect();
-        format!("{title}-{}", &digest::of(recipe)[..16])
+        title.chars().take(48).map(|c| if is_plain(c) { c } else { '-' }).collect()
+    }
+
+    /// Returns a test of whether some finished entry has a title. It lists the cache only once.
+    pub fn titles(&self) -> impl Fn(&str) -> bool + use<> {
+        let entries = self.entries().unwrap_or_default();
+        let finished = entries.iter().filter(|entry| entry.manifest_path().exists());
+        let titles = finished.filter_map(|entry| Some(entry.name.rsplit_once('-')?.0.to_owned()));
+        let titles: std::collections::HashSet<_> = titles.collect();
+        move |title| titles.contains(&Self::readable(title))
     }
 
     pub fn entry(&self, title: &str, recipe: &impl Serialize) -> Entry<'_> {
@@ -222,6 +239,7 @@ impl Entry<'_> {
         let manifest = serde_json::from_slice::<Manifest>(&fs_err::read(&path)?);
         let installed = self.measure().await?;
         let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        self.note_use();
         Ok(manifest.is_ok_and(|known| known.digest == installed.digest).then_some(installed))
     }
 
@@ -256,6 +274,7 @@ impl Entry<'_> {
         if let Err(unmoved) = draft.persist(self.manifest_path()) {
             files::write_atomically(&self.manifest_path(), fs_err::read(unmoved.file.path())?)?;
         }
+        self.note_made();
         Ok(installed)
     }
 

@@ -85,7 +85,7 @@ impl Fetcher {
         let download = async |package: &index::Package| {
             let url = format!("{mirror}/{}", package.filename);
             let file = downloads.path().join(&package.sha256);
-            self.download(&url, &file, Some(&package.sha256), &bar).await??;
+            self.download(&url, &file, Some(&package.sha256), &bar).await?;
             anyhow::Ok(file)
         };
         let files: Vec<_> = stream::iter(chosen).map(download).buffered(8).try_collect().await?;
@@ -102,9 +102,7 @@ impl Fetcher {
         let url = format!("{mirror}/dists/{suite}/main/binary-{}/Packages.xz", arch.port());
         let scratch = self.cache.scratch()?;
         let file = scratch.path().join("Packages.xz");
-        let download =
-            async { anyhow::Ok(self.download(&url, &file, None, &ProgressBar::hidden()).await??) };
-        download.await.with_context(|| {
+        self.download(&url, &file, None, &ProgressBar::hidden()).await.with_context(|| {
             format!("no index of Debian {suite} (for another mirror, set {MIRROR_SETTING})")
         })?;
         let read = move || {

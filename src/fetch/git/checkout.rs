@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Repository, command, git, output};
+use crate::config::matrix::Submodules;
 use crate::support::files;
 
 /// Lets one object directory read from others, through git's `info/alternates` file.
@@ -27,8 +28,13 @@ impl Repository {
     }
 
     /// Makes `tree` match `commit` exactly. Unchanged files keep their timestamps, for `make`.
-    pub async fn check_out(&self, commit: &str, tree: &Path) -> Result<()> {
-        if tree.join(".git").is_dir() && self.switch(commit, tree).await.is_ok() {
+    pub async fn check_out(
+        &self,
+        commit: &str,
+        submodules: &Submodules,
+        tree: &Path,
+    ) -> Result<()> {
+        if tree.join(".git").is_dir() && self.switch(commit, submodules, tree).await.is_ok() {
             return Ok(());
         }
         files::renew(tree)?;
@@ -58,18 +64,25 @@ impl Repository {
             git(tree, "config remote.lender.url", &[&url]).await?;
             git(tree, "config remote.lender.promisor true", &[]).await?;
         }
-        self.switch(commit, tree).await
+        self.switch(commit, submodules, tree).await
     }
 
-    async fn switch(&self, commit: &str, tree: &Path) -> Result<()> {
+    async fn switch(&self, commit: &str, submodules: &Submodules, tree: &Path) -> Result<()> {
         git(tree, "checkout --quiet --force --detach", &[commit]).await?;
         git(tree, "clean --quiet -ffdx", &[]).await?;
-        if tree.join(".gitmodules").exists() {
+        // Git refuses a path that this commit does not have yet.
+        let paths: Vec<_> = match submodules.paths() {
+            None => vec!["."],
+            Some(paths) => {
+                paths.iter().map(String::as_str).filter(|path| tree.join(path).exists()).collect()
+            }
+        };
+        if tree.join(".gitmodules").exists() && !paths.is_empty() {
             // Only a local repository may have submodules at local paths.
             let allow = if self.is_remote { "user" } else { "always" };
             let update = "submodule --quiet update --init --recursive --force";
             git(tree, "submodule --quiet sync --recursive", &[]).await?;
-            git(tree, &format!("-c protocol.file.allow={allow} {update}"), &[]).await?;
+            git(tree, &format!("-c protocol.file.allow={allow} {update} --"), &paths).await?;
             git(tree, "submodule --quiet foreach --recursive", &["git clean --quiet -ffdx"])
                 .await?;
         }

@@ -3,6 +3,9 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
 
 use super::Repository;
 use crate::search::bisect::Link;
@@ -72,6 +75,65 @@ impl Repository {
         Ok(self.git("rev-list --full-history", &values).await?.lines().map(String::from).collect())
     }
 
+    /// The commits between the ends that change something outside the `unbuilt` paths.
+    pub async fn changing_the_build(
+        &self,
+        good: &str,
+        bad: &str,
+        unbuilt: &[String],
+    ) -> Result<HashSet<String>> {
+        self.touching(good, bad, &all_but(unbuilt)).await
+    }
+
+    /// Returns the last commit, up to this one, that changed something outside the `unbuilt` paths.
+    pub async fn last_change_to_the_build(
+        &self,
+        commit: &str,
+        unbuilt: &[String],
+    ) -> Result<Option<String>> {
+        let paths = all_but(unbuilt);
+        let values = [commit, "--"].into_iter().chain(paths.iter().map(String::as_str));
+        let found = self.git("rev-list -1 --first-parent", &values.collect::<Vec<_>>()).await?;
+        Ok(Some(found).filter(|found| !found.is_empty()))
+    }
+
+    /// Lists a commit and its first parents, oldest first. A very long line loses its oldest part.
+    pub async fn first_parents(&self, commit: &str) -> Result<Vec<String>> {
+        let listing = self
+            .git("rev-list --first-parent --reverse --max-count=300000", &[commit, "--"])
+            .await?;
+        Ok(listing.lines().map(String::from).collect())
+    }
+
+    pub async fn parents(&self, commit: &str) -> Result<Vec<String>> {
+        Ok(self.describe(commit, "%P").await?.split_whitespace().map(String::from).collect())
+    }
+
+    /// Whether `newer` is `older` or descends from it.
+    pub async fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        self.git("merge-base --is-ancestor", &[older, newer]).await.is_ok()
+    }
+
+    /// Returns the commit at which a release's branch left the default branch. A commit on the
+    /// default branch is its own fork point.
+    pub async fn fork_point(&self, commit: &str) -> String {
+        let fork = self.git("merge-base", &[commit, &self.default_branch().await]).await;
+        fork.unwrap_or_else(|_| commit.to_owned())
+    }
+
+    /// The day, in UTC, on which a commit was made.
+    pub async fn date_of(&self, commit: &str) -> Option<Date> {
+        let seconds = self.describe(commit, "%ct").await.ok()?.parse().ok()?;
+        Some(Offset::UTC.to_datetime(Timestamp::from_second(seconds).ok()?).date())
+    }
+
+    /// The last commit of the default branch from before a day began, in UTC.
+    pub async fn last_before(&self, day: Date) -> Option<String> {
+        let second = Offset::UTC.to_timestamp(day.into()).ok()?.as_second() - 1;
+        let values = [&format!("--min-age={second}"), &self.default_branch().await, "--"];
+        self.git("rev-list -1 --first-parent", &values).await.ok().filter(|found| !found.is_empty())
+    }
+
     /// A commit's fields, as `git log --format` spells them.
     pub async fn describe(&self, commit: &str, format: &str) -> Result<String> {
         self.git("log -1 --no-show-signature", &[&format!("--format={format}"), commit, "--"]).await
@@ -87,4 +149,10 @@ impl Repository {
         let listing = self.git("diff-tree -r -z --name-only", &[&parent, commit, "--"]).await?;
         Ok(listing.split_terminator('\0').map(String::from).collect())
     }
+}
+
+/// Returns pathspecs that match every file outside some paths.
+fn all_but(paths: &[String]) -> Vec<String> {
+    let excluded = paths.iter().map(|path| format!(":(top,exclude){path}"));
+    [":(top)".to_owned()].into_iter().chain(excluded).collect()
 }

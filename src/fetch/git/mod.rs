@@ -1,16 +1,21 @@
 //! Runs the `git` program. The user's repository is only ever read.
 
 mod checkout;
+mod hints;
 mod history;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use nix::sys::prctl::set_pdeathsig;
+use nix::sys::signal::Signal;
 use tokio::process::Command;
+use walkdir::WalkDir;
 
 use super::Fetcher;
 use super::cache::{Area, Cache};
+use crate::config::matrix::Filter;
 use crate::model::version::MASTER;
 use crate::support::files;
 
@@ -77,6 +82,9 @@ fn command(folder: &Path, words: &str, values: &[&str]) -> Command {
         command.env_remove(variable);
     }
     command.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+    // If firstbad is killed, git gets a signal on which it removes its lock files and exits.
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGTERM)?)) };
     command
 }
 
@@ -109,14 +117,16 @@ impl Repository {
         !self.folder.exists()
     }
 
-    pub async fn clone_if_missing(&self, fetcher: &Fetcher) -> Result<()> {
+    pub async fn clone_if_missing(&self, fetcher: &Fetcher, filter: Option<Filter>) -> Result<()> {
         let location = &self.location;
         let _lock = fetcher.cache.lock(&mirror_name(location)).await?;
         if self.needs_cloning() {
             let _activity =
                 fetcher.progress.begin(format_args!("clone {}", Fetcher::shown(location)));
             let scratch = fetcher.cache.scratch()?;
-            git(scratch.path(), "clone --quiet --bare --", &[location, "mirror"]).await?;
+            let filter = filter.map(|filter| format!(" --filter={filter}")).unwrap_or_default();
+            let clone = format!("clone --quiet --bare{filter} --");
+            git(scratch.path(), &clone, &[location, "mirror"]).await?;
             fs_err::rename(scratch.path().join("mirror"), &self.folder)?;
         }
         Ok(())
@@ -153,10 +163,33 @@ impl Repository {
             let _lock = fetcher.cache.lock(&Cache::name("fetch", &self.location)).await?;
             let _activity =
                 fetcher.progress.begin(format_args!("fetch {}", Fetcher::shown(&self.location)));
+            self.remove_stale_locks()?;
             let refspecs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
             self.git("fetch --quiet --prune origin", &refspecs).await?;
         }
         Ok(())
+    }
+
+    /// A git that was killed outright leaves lock files, which would fail every later fetch. The
+    /// caller holds the lock on fetching, so no living git owns them.
+    fn remove_stale_locks(&self) -> Result<()> {
+        let files = WalkDir::new(&self.folder)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != "objects");
+        let mut locks =
+            files.flatten().filter(|file| file.path().extension() == Some("lock".as_ref()));
+        Ok(locks.try_for_each(|lock| files::remove(lock.path()))?)
+    }
+
+    /// Returns the filter of a partial clone, such as `blob:none`.
+    async fn filter(&self) -> Option<String> {
+        let setting = self.git("config --get-regexp", &[r"^remote\..*\.partialclonefilter$"]).await;
+        Some(setting.ok()?.rsplit(' ').next()?.to_owned())
+    }
+
+    /// Whether looking at the files of many commits would download each commit's trees, one by one.
+    pub async fn is_treeless(&self) -> bool {
+        self.filter().await.is_some_and(|filter| filter.contains("tree:"))
     }
 
     async fn git(&self, words: &str, values: &[&str]) -> Result<String> {

@@ -26,6 +26,19 @@ pub enum Matching {
     /// Any whose signature contains this text.
     Signature(String),
     AnyFailure,
+    /// The one that an earlier part of the search has learned.
+    Exactly(Failure),
+}
+
+impl Matching {
+    /// Whether a failure may be the one that is looked for.
+    pub fn allows(&self, failure: &Failure) -> bool {
+        match self {
+            Self::Signature(text) => failure.mentions(text),
+            Self::Exactly(known) => known.is_same_as(failure),
+            Self::Learn | Self::AnyFailure => true,
+        }
+    }
 }
 
 /// The runs at one commit.
@@ -41,6 +54,13 @@ pub struct Seen {
 }
 
 impl Seen {
+    /// Judges the runs at one commit on their own.
+    pub fn of(runs: &[Observation], matching: &Matching) -> Self {
+        let mut log = Log::default();
+        runs.iter().for_each(|run| log.record(0, run.clone()));
+        log.findings(0, matching).remove(&0).unwrap_or_default()
+    }
+
     pub(super) fn rate(&self) -> Rate {
         Rate { failures: self.failures, runs: self.runs }
     }
@@ -132,18 +152,14 @@ impl Log {
 
     /// The commonest failure at the bad end, of those that `matching` allows.
     pub fn learned(&self, bad: Commit, matching: &Matching) -> Option<&Failure> {
-        self.0.get(&bad)?.commonest(|failure| match matching {
-            Matching::Signature(text) => failure.mentions(text),
-            Matching::Learn | Matching::AnyFailure => true,
-        })
+        self.0.get(&bad)?.commonest(|failure| matching.allows(failure))
     }
 
     pub fn findings(&self, bad: Commit, matching: &Matching) -> Findings {
         let learned = self.learned(bad, matching);
         let wanted = |failure: &Failure| match matching {
             Matching::Learn => Some(failure) == learned,
-            Matching::Signature(text) => failure.mentions(text),
-            Matching::AnyFailure => true,
+            _ => matching.allows(failure),
         };
         self.0.iter().map(|(&commit, tally)| (commit, tally.seen(wanted))).collect()
     }

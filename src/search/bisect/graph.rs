@@ -115,22 +115,27 @@ impl Graph {
         Self::from_ordered(commits.iter().map(kept_parents))
     }
 
-    /// How many ancestors each commit has, itself included.
-    pub(super) fn ancestor_counts(&self) -> Vec<usize> {
-        let mut counts = self.ancestor_counts_of_merges();
+    /// Adds up the weights of each commit's ancestors, itself included.
+    pub(super) fn ancestor_weights(&self, weights: &[u32]) -> Vec<u64> {
+        let mut sums = self.ancestor_weights_of_merges(weights);
         for commit in 0..self.size() {
             match self.parents(commit) {
-                [] => counts[commit] = 1,
-                &[parent] => counts[commit] = counts[parent] + 1,
+                [] => sums[commit] = weights[commit].into(),
+                &[parent] => sums[commit] = sums[parent] + u64::from(weights[commit]),
                 _ => {}
             }
         }
-        counts
+        sums
+    }
+
+    /// How many ancestors each commit has, itself included.
+    pub(super) fn ancestor_counts(&self) -> Vec<u64> {
+        self.ancestor_weights(&vec![1; self.size()])
     }
 
     /// A merge's parents share ancestors, so their counts cannot be added. This builds ancestor bit
     /// sets instead, for 128 commits at a time to keep the memory linear.
-    fn ancestor_counts_of_merges(&self) -> Vec<usize> {
+    fn ancestor_weights_of_merges(&self, weights: &[u32]) -> Vec<u64> {
         const WORD: usize = u128::BITS as usize;
         let last_merge = (0..self.size()).rfind(|&commit| self.parents(commit).len() > 1);
         let end = last_merge.map_or(0, |merge| merge + 1);
@@ -138,12 +143,21 @@ impl Graph {
         let mut sets = vec![0u128; end];
         for start in (0..end).step_by(WORD) {
             sets[start.saturating_sub(WORD)..start].fill(0);
+            // For each bit of a weight, the set of this word's commits whose weight has that bit.
+            let with_bit = |bit: u32| {
+                let word = weights[start..end].iter().take(WORD).enumerate();
+                (bit, word.fold(0, |set, (at, weight)| set | u128::from(weight >> bit & 1) << at))
+            };
+            let bits: Vec<_> = (0..u32::BITS).map(with_bit).filter(|(_, set)| *set != 0).collect();
             for commit in start..end {
                 let own = if commit - start < WORD { 1 << (commit - start) } else { 0 };
                 let parents = self.parents(commit);
                 sets[commit] = parents.iter().fold(own, |set, &parent| set | sets[parent]);
                 if parents.len() > 1 {
-                    counts[commit] += sets[commit].count_ones() as usize;
+                    let weight = |(bit, set): &(u32, u128)| {
+                        u64::from((sets[commit] & set).count_ones()) << bit
+                    };
+                    counts[commit] += bits.iter().map(weight).sum::<u64>();
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Maps between commit hashes and the numbers that the search uses.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
@@ -9,6 +9,10 @@ use super::{Commit, Graph, Options, Search};
 /// A revision's id, and the ids of its parents.
 pub type Link = (String, Vec<String>);
 
+/// How likely a search takes it to be that one of its hints is right.
+const TRUST_IN_HINTS: f64 = 0.5;
+
+#[derive(Clone)]
 pub struct History {
     pub good: String,
     pub bad: String,
@@ -22,6 +26,37 @@ impl History {
         let numbers =
             links.iter().enumerate().map(|(number, (hash, _))| (hash.clone(), number)).collect();
         Self { good: good.to_owned(), bad: bad.to_owned(), links, numbers }
+    }
+
+    /// The history of revisions that follow each other, oldest first.
+    pub fn line<'a>(ids: impl IntoIterator<Item = &'a str>, good: &str, bad: &str) -> Self {
+        let link = |parent: &mut Option<String>, id: &str| {
+            Some((id.to_owned(), Vec::from_iter(parent.replace(id.to_owned()))))
+        };
+        Self::new(ids.into_iter().scan(None, link).collect(), good, bad)
+    }
+
+    pub fn size(&self) -> usize {
+        self.links.len()
+    }
+
+    /// Weighs the commits by some hints, each a set of commits that a clue points to. The hints
+    /// count equally, so a commit in a small set gains the most.
+    pub fn weights(&self, hints: &[HashSet<String>]) -> Vec<u32> {
+        const TOTAL: f64 = (1 << 30) as f64;
+        let numbered =
+            hints.iter().map(|ids| Vec::from_iter(ids.iter().filter_map(|id| self.number(id))));
+        let useful: Vec<_> =
+            numbered.filter(|set| (1..=self.size() / 4).contains(&set.len())).collect();
+        if useful.is_empty() {
+            return Vec::new();
+        }
+        let mut shares = vec![(1.0 - TRUST_IN_HINTS) / self.size() as f64; self.size()];
+        for set in &useful {
+            let share = TRUST_IN_HINTS / (useful.len() * set.len()) as f64;
+            set.iter().for_each(|&commit| shares[commit] += share);
+        }
+        shares.into_iter().map(|share| (share * TOTAL) as u32).collect()
     }
 
     pub fn hash(&self, commit: Commit) -> &str {

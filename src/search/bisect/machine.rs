@@ -7,6 +7,7 @@ use super::conclusion::{Conclusion, LookingFor, Refusal, Role, Verdict};
 use super::evidence::{Findings, Log, Matching, Observation, Seen};
 use super::graph::{Commit, Graph, InvalidHistory};
 use super::window::{Side, Window};
+use crate::model::Failure;
 use crate::search::odds::{self, PATIENCE, Rate};
 
 /// The fewest passes required at the good end, however reliably the bad end fails.
@@ -29,6 +30,8 @@ pub struct Options {
     pub already_built: BTreeSet<Commit>,
     /// Settle for a range once this many of the commits left have proved untestable. At least 1.
     pub max_untestable: usize,
+    /// How likely each commit is to be the one. Weights only order the tests, and may be empty.
+    pub weights: Vec<u32>,
 }
 
 impl Default for Options {
@@ -38,6 +41,7 @@ impl Default for Options {
             matching: Matching::Learn,
             already_built: BTreeSet::new(),
             max_untestable: 32,
+            weights: Vec::new(),
         }
     }
 }
@@ -113,6 +117,53 @@ impl Search {
         self.log.findings(self.bad, &self.options.matching)
     }
 
+    /// Returns up to `count` untested commits that are worth testing at the same time.
+    pub fn batch(&self, count: usize) -> Vec<Commit> {
+        let findings = self.tested();
+        let mut starts = [&[self.bad, self.good], &self.merge_bases[..]].concat();
+        let mut listed = BTreeSet::new();
+        starts.retain(|commit| !findings.contains_key(commit) && listed.insert(*commit));
+        starts.truncate(count);
+        match self.window(&findings) {
+            Some(window) if starts.is_empty() => {
+                choose(&self.graph, &window, &findings, &self.options, count)
+            }
+            _ => starts,
+        }
+    }
+
+    /// Guesses which commit will be tested after `current`, which is assumed to pass if nothing
+    /// is known of it yet.
+    pub fn likely_after(&self, current: Commit) -> Option<Commit> {
+        let mut findings = self.tested();
+        if current == self.bad && !findings.contains_key(&self.good) {
+            return Some(self.good);
+        }
+        findings.entry(current).or_insert(Seen { runs: 1, passes: 1, ..Seen::default() });
+        let base = self.merge_bases.iter().find(|base| !findings.contains_key(base));
+        let next =
+            || choose(&self.graph, &self.window(&findings)?, &findings, &self.options, 1).pop();
+        base.copied().or_else(next)
+    }
+
+    /// The tested commits on which the answer may yet rest: the ends, and the window's edges.
+    pub fn still_needed(&self) -> Vec<Commit> {
+        let edges = self
+            .window(&self.tested())
+            .map(|window| [window.witnesses, vec![window.first]].concat());
+        [vec![self.good, self.bad], edges.unwrap_or_default()].concat()
+    }
+
+    /// The runs without the failure after which a commit is taken to pass, on the way.
+    pub fn passes_needed(&self) -> usize {
+        runs_to_move_on(&self.tested())
+    }
+
+    /// The failure as the bad end has shown it so far.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.log.learned(self.bad, &self.options.matching)
+    }
+
     pub fn progress(&self) -> Progress {
         let findings = self.tested();
         let mut starts = BTreeSet::from([self.good, self.bad]);
@@ -172,7 +223,8 @@ impl Search {
         let Some(window) = self.window(findings) else {
             return self.refuse(Role::MergeBase, self.merge_bases[0], findings);
         };
-        choose(&self.graph, &window, findings, &self.options.already_built)
+        choose(&self.graph, &window, findings, &self.options, 1)
+            .pop()
             .or(window.unchecked_parent)
             .map(first_run)
             .or_else(|| self.confirm(&window, findings))
@@ -225,8 +277,7 @@ impl Search {
     }
 
     fn done(&self, verdict: Verdict, looking_for: LookingFor) -> Step {
-        let failure = self.log.learned(self.bad, &self.options.matching).cloned();
-        Step::Done(Conclusion { verdict, looking_for, failure })
+        Step::Done(Conclusion { verdict, looking_for, failure: self.failure().cloned() })
     }
 
     fn collect_failures(&self, commit: Commit, seen: &Seen) -> Option<Step> {

@@ -6,6 +6,7 @@
 
 mod choice;
 mod conclusion;
+mod end_finder;
 mod evidence;
 mod graph;
 mod history;
@@ -15,6 +16,7 @@ mod tests;
 mod window;
 
 pub use conclusion::{Conclusion, LookingFor, Verdict};
+pub use end_finder::{EndFinder, Next, Side};
 pub use evidence::{Matching, Observation, Seen};
 pub use graph::{Commit, Graph};
 pub use history::{History, Link};

@@ -30,5 +30,5 @@ impl Installer for Conda<'_> {
 }
 
 fn entry<'a>(request: &Request<'a>, specs: &[String]) -> Entry<'a> {
-    request.provider.fetcher.cache.entry(&request.title(), &("conda", specs, request.target.arch))
+    request.provider.fetcher.cache.entry(&request.title, &("conda", specs, request.target.arch))
 }

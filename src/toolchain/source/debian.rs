@@ -29,6 +29,9 @@ impl Installer for Debian<'_> {
 
     async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
         let Provider { backend, fetcher, .. } = request.provider;
+        if self.pending(request).await?.is_some() {
+            fetcher.count_download();
+        }
         let system = backend.debian_system(fetcher, &self.system(request)).await?;
         let (suite, names) = (request.fill(self.suite), request.fill_all(self.packages).join(" "));
         let provenance = Provenance::new(format!("Debian {suite} {names}"));

@@ -7,14 +7,14 @@ use anyhow::{Context, bail};
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::Origin;
-use crate::config::plan::Target;
+use crate::config::matrix::{GitOrigin, Origin};
+use crate::config::plan::{Method, Target};
 use crate::fetch::Fetcher;
 use crate::fetch::git::Repository;
 use crate::model::{ToolchainError, ToolchainResult, version};
 use crate::support::concurrency::OnceMap;
 use crate::support::digest;
-use crate::toolchain::build::{Build, Tree};
+use crate::toolchain::build::{self, Build, Tree};
 use crate::toolchain::{Provenance, Provider};
 
 pub struct Patch {
@@ -41,6 +41,7 @@ pub struct Repositories {
 /// A target's git source, with its repository.
 pub struct GitSource<'a> {
     request: Request<'a>,
+    pub origin: &'a GitOrigin,
     pub repository: Repository,
 }
 
@@ -56,8 +57,20 @@ impl Installer for Git {
         let commit = git.commit().await?;
         match git.published_builds(&commit).await.first() {
             Some(published) => published.installer().pending(published).await,
-            None => git.build(&commit).pending().await,
+            None => git.build(&git.commit_to_build(&commit).await?).pending().await,
         }
+    }
+
+    async fn is_missing(&self, request: &Request) -> bool {
+        let Ok(git) = GitSource::locate(request.provider, request.target).await else {
+            return false;
+        };
+        for published in git.published_builds(&request.target.label).await {
+            if !published.installer().is_missing(&published).await {
+                return false;
+            }
+        }
+        request.target.method == Method::Download
     }
 
     async fn refresh(&self, request: &Request) -> ToolchainResult<()> {
@@ -72,15 +85,23 @@ impl Installer for Git {
         let location = Fetcher::shown(&git.repository.location);
         let mut provenance = Provenance::new(format!("{location} at {commit}{with_patch}"));
         provenance.commit = Some(commit.clone());
+        let mut failure = ToolchainError::Absent(format!("{} has no download", request.target));
         for published in git.published_builds(&commit).await {
-            let prefix = match published.installer().install(&published).await {
-                Err(ToolchainError::Unusable(_)) => continue,
-                downloaded => downloaded?.prefix,
-            };
-            provenance.is_published_build = true;
-            return Ok(Installation { system: request.system().await?, prefix, provenance });
+            match published.installer().install(&published).await {
+                Ok(downloaded) => return Ok(Installation { provenance, ..downloaded }),
+                Err(error @ (ToolchainError::Absent(_) | ToolchainError::Unusable(_))) => {
+                    failure = error
+                }
+                Err(fault) => return Err(fault),
+            }
         }
-        let tree = Tree::Commit { repository: &git.repository, commit: &commit, patch };
+        if request.target.method == Method::Download {
+            return Err(failure);
+        }
+        let commit = git.commit_to_build(&commit).await?;
+        let GitSource { repository, origin, .. } = &git;
+        let tree =
+            Tree::Commit { repository, commit: &commit, submodules: &origin.submodules, patch };
         request.in_folder(git.build(&commit).get_or_run(tree).await?, provenance).await
     }
 }
@@ -92,20 +113,24 @@ impl<'a> GitSource<'a> {
         target: &'a Target<'a>,
     ) -> anyhow::Result<Self> {
         let request = Request::new(provider, target)?;
-        let Origin::Git { repository, .. } = &request.source.origin else {
+        let Origin::Git(origin) = &request.source.origin else {
             bail!("{target} has no git source");
         };
-        let (cache, location) = (&provider.fetcher.cache, request.fill(repository));
+        let (cache, location) = (&provider.fetcher.cache, request.fill(&origin.repository));
         let repository = Repository::open(cache, &request.source.base, &location).await?;
-        Ok(Self { request, repository })
+        Ok(Self { request, origin, repository })
     }
 
     /// Finds the repository, and clones it if it is remote and not in the cache yet.
     pub async fn open(provider: &'a Provider<'a>, target: &'a Target<'a>) -> ToolchainResult<Self> {
         let git = Self::locate(provider, target).await?;
         if git.repository.needs_cloning() {
-            provider.builder.confirm(&git.request).await?;
-            let clone = async { Ok(git.repository.clone_if_missing(provider.fetcher).await?) };
+            if target.method != Method::Download {
+                provider.builder.confirm(&git.request).await?;
+            }
+            let clone = async {
+                Ok(git.repository.clone_if_missing(provider.fetcher, git.origin.filter).await?)
+            };
             provider.repositories.cloned.get(git.repository.location.clone(), clone).await?;
         }
         Ok(git)
@@ -133,6 +158,25 @@ impl<'a> GitSource<'a> {
         commit.ok_or_else(|| self.repository.unknown_revision(&revision))
     }
 
+    /// A commit that changes only `unbuilt` paths shares the build of its parent.
+    pub async fn commit_to_build(&self, commit: &str) -> anyhow::Result<String> {
+        if self.origin.unbuilt.is_empty() || self.request.provider.patch.is_some() {
+            return Ok(commit.to_owned());
+        }
+        let last = self.repository.last_change_to_the_build(commit, &self.origin.unbuilt).await?;
+        Ok(last.unwrap_or_else(|| commit.to_owned()))
+    }
+
+    /// Says what one build takes, as far as that is known.
+    pub fn cost_of_a_build(&self) -> String {
+        self.request.source.cost.clone().unwrap_or_else(|| build::estimate(&self.request))
+    }
+
+    /// How many commits can be built at the same time.
+    pub fn builds_at_once(&self) -> usize {
+        self.request.provider.builder.places_for(self.request.source)
+    }
+
     fn build(&self, commit: &str) -> Build<'_> {
         Build::of_commit(&self.request, commit)
     }
@@ -153,7 +197,8 @@ impl<'a> GitSource<'a> {
     /// The sources from which the commit could be downloaded, to save building it.
     async fn published_builds(&self, commit: &str) -> Vec<Request<'a>> {
         let Request { provider, target, .. } = self.request;
-        if provider.patch.is_some() || target.must_be_built || self.build(commit).is_done() {
+        let is_built = target.method == Method::DownloadOrBuild && self.build(commit).is_done();
+        if provider.patch.is_some() || target.method == Method::Build || is_built {
             return Vec::new();
         }
         let mut at_commit = target.clone();
@@ -165,11 +210,14 @@ impl<'a> GitSource<'a> {
         }
         let mut values = at_commit.placeholders();
         values.insert("commit".to_owned(), commit.to_owned());
-        let archives =
-            target.toolchain.sources.iter().filter(|source| source.per_commit().is_some());
-        archives
-            .filter(|source| source.offer(&target.facts()).is_some())
-            .map(|source| Request { provider, target, source, values: values.clone() })
-            .collect()
+        let title = target.at_commit(commit).title();
+        let request = |source| Request {
+            provider,
+            target,
+            source,
+            values: values.clone(),
+            title: title.clone(),
+        };
+        target.per_commit_sources().map(request).collect()
     }
 }

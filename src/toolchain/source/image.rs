@@ -44,12 +44,13 @@ impl Registry<'_> {
     async fn get(&self, request: &Request<'_>, pull_again: bool) -> anyhow::Result<Image> {
         let Provider { backend, fetcher, builder, .. } = request.provider;
         let (engine, name, arch) = (backend.engine()?, request.fill(self.0), request.target.arch);
-        let _turn = builder.one_at_a_time.lock().await;
+        let _turn = builder.images.lock().await;
         let present = match engine.image(&name).await? {
             Some(image) if image.port == arch.port() && !pull_again => return Ok(image),
             present => present,
         };
         let _activity = fetcher.progress.begin(format_args!("pull {name}"));
+        fetcher.count_download();
         // An image that is present may have been built here, and be in no registry.
         engine.pull(&name, arch).await.or_else(|error| present.ok_or(error)).with_context(|| {
             format!("cannot pull the image {name} (if it needs a login, `docker pull` it first)")
@@ -90,7 +91,7 @@ impl Dockerfile<'_> {
         }
         let contents =
             fetcher.cache.digest(file.parent().unwrap_or(&file), Links::Keep, own_folders).await?;
-        let entry = fetcher.cache.entry(&request.title(), &(&file, contents, &request.values));
+        let entry = fetcher.cache.entry(&request.title, &(&file, contents, &request.values));
         Ok((file, entry))
     }
 }
@@ -107,7 +108,7 @@ async fn build(
 ) -> anyhow::Result<Image> {
     let Provider { backend, fetcher, builder, own_folders, .. } = request.provider;
     let (engine, shown) = (backend.engine()?, file.display());
-    let _turn = builder.one_at_a_time.lock().await;
+    let _turn = builder.images.lock().await;
     if let Some(image) = engine.image(&tag(entry)).await?.filter(|_| !build_again) {
         return Ok(image);
     }

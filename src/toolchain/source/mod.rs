@@ -4,6 +4,7 @@ mod conda;
 mod debian;
 pub mod git;
 mod image;
+pub mod listing;
 mod path;
 pub mod url;
 
@@ -15,7 +16,7 @@ use async_trait::async_trait;
 use super::{Provenance, Provider, build};
 use crate::config::matrix::{Origin, Placeholders, Source, Template};
 use crate::config::plan::Target;
-use crate::exec::backend::System;
+use crate::exec::backend::{Backend, System};
 use crate::fetch::cache::Installed;
 use crate::model::{ToolchainResult, version};
 
@@ -23,6 +24,11 @@ use crate::model::{ToolchainResult, version};
 pub trait Installer {
     /// Describes the download or build that [`Self::install`] would start, if it needs one.
     async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>>;
+
+    /// Whether the source is known to lack this compiler. Finding that out downloads nothing.
+    async fn is_missing(&self, _: &Request) -> bool {
+        false
+    }
 
     /// Brings a version that moves, such as `master`, up to date.
     async fn refresh(&self, _: &Request) -> ToolchainResult<()> {
@@ -38,6 +44,8 @@ pub struct Request<'a> {
     pub target: &'a Target<'a>,
     pub source: &'a Source,
     pub values: Placeholders,
+    /// The readable part of the name of the compiler's folder in the cache.
+    title: String,
 }
 
 pub struct Installation {
@@ -50,7 +58,7 @@ pub struct Installation {
 impl<'a> Request<'a> {
     pub fn new(provider: &'a Provider<'a>, target: &'a Target<'a>) -> anyhow::Result<Self> {
         let source = target.source.with_context(|| format!("no source offers {target}"))?;
-        Ok(Self { provider, target, source, values: target.placeholders() })
+        Ok(Self { provider, target, source, values: target.placeholders(), title: target.title() })
     }
 
     pub fn installer(&self) -> Box<dyn Installer + 'a> {
@@ -58,7 +66,7 @@ impl<'a> Request<'a> {
             Origin::Conda(specs) => Box::new(conda::Conda(specs)),
             Origin::Debian { suite, packages } => Box::new(debian::Debian { suite, packages }),
             Origin::Dockerfile(file) => Box::new(image::Dockerfile(file)),
-            Origin::Git { .. } => Box::new(git::Git),
+            Origin::Git(_) => Box::new(git::Git),
             Origin::Image(name) => Box::new(image::Registry(name)),
             Origin::Path(folder) => Box::new(path::Folder(folder)),
             Origin::Url(archive) => Box::new(url::Url(archive)),
@@ -73,13 +81,8 @@ impl<'a> Request<'a> {
         templates.iter().map(|template| self.fill(template)).collect()
     }
 
-    /// The readable part of the name of the compiler's folder in the cache.
-    fn title(&self) -> String {
-        format!("{}-{}", self.target.toolchain.name, self.target.version)
-    }
-
     fn is_moving(&self) -> bool {
-        self.target.version == version::MASTER
+        self.target.version == version::MASTER && !self.target.is_snapshot
     }
 
     /// A compiler that was built in a container also runs among the tools that built it.
@@ -93,8 +96,11 @@ impl<'a> Request<'a> {
 
     /// The system in which a compiler with a folder of its own runs.
     pub async fn system(&self) -> ToolchainResult<Rc<System>> {
-        let Provider { backend, fetcher, .. } = self.provider;
-        backend.base_system(fetcher, self.target.arch, &self.system_packages()).await
+        self.system_on(self.provider.backend).await
+    }
+
+    pub async fn system_on(&self, backend: &Backend) -> ToolchainResult<Rc<System>> {
+        backend.base_system(self.provider.fetcher, self.target.arch, &self.system_packages()).await
     }
 
     pub async fn pending_system(&self) -> ToolchainResult<Option<String>> {

@@ -1,11 +1,14 @@
 //! The `path` source: a compiler, or its source code, in a folder of the user's.
 
+use std::io;
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
 use crate::config::matrix::Template;
 use crate::fetch::cache::Installed;
-use crate::model::ToolchainResult;
+use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::digest::Links;
 use crate::support::files;
 use crate::toolchain::build::{Build, Tree};
@@ -14,10 +17,17 @@ use crate::toolchain::{Provenance, Provider};
 pub struct Folder<'a>(pub &'a Template);
 
 impl Folder<'_> {
+    fn find(&self, request: &Request) -> anyhow::Result<PathBuf> {
+        files::resolve(&request.source.base, &request.fill(self.0))
+    }
+
     /// Finds the folder, and hashes what it holds.
-    async fn read(&self, request: &Request<'_>) -> anyhow::Result<Installed> {
+    async fn read(&self, request: &Request<'_>) -> ToolchainResult<Installed> {
         let Provider { fetcher, watcher, own_folders, .. } = request.provider;
-        let path = files::resolve(&request.source.base, &request.fill(self.0))?;
+        let path = self.find(request).map_err(|error| match is_not_found(&error) {
+            true => ToolchainError::Absent(format!("{error:#}")),
+            false => error.into(),
+        })?;
         if request.source.build.is_none() {
             watcher.watch_tree(&path, own_folders);
         }
@@ -35,6 +45,10 @@ impl Installer for Folder<'_> {
         }
     }
 
+    async fn is_missing(&self, request: &Request) -> bool {
+        self.find(request).is_err_and(|error| is_not_found(&error))
+    }
+
     async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
         let folder = self.read(request).await?;
         let provenance = Provenance::new(folder.path.display().to_string());
@@ -44,4 +58,8 @@ impl Installer for Folder<'_> {
         };
         request.in_folder(prefix, provenance).await
     }
+}
+
+fn is_not_found(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
 }

@@ -1,10 +1,11 @@
-//! The `url` source: an archive of a compiler, or of its source code.
+//! The `url` source: one or more archives of a compiler, or of its source code.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use async_trait::async_trait;
 use bytesize::ByteSize;
+use futures_util::future::{join_all, try_join_all};
 use indicatif::ProgressBar;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -12,32 +13,39 @@ use tokio::sync::OnceCell;
 use super::{Installation, Installer, Request};
 use crate::config::matrix::{Archive, Template};
 use crate::fetch::cache::{Area, Cache, Entry};
-use crate::fetch::{Fetcher, archive};
+use crate::fetch::{Fetcher, Head, archive};
 use crate::model::ToolchainResult;
 use crate::support::concurrency::blocking;
-use crate::support::files;
+use crate::support::{digest, files};
 use crate::toolchain::Provenance;
 use crate::toolchain::build::{Build, Tree};
 
 pub struct Url<'a>(pub &'a Archive);
 
-/// An archive that is downloaded when it is first needed.
+/// A source's archives, which are downloaded when they are first needed.
 pub struct Download<'a> {
     request: &'a Request<'a>,
     archive: &'a Archive,
-    file: OnceCell<Downloaded>,
+    files: OnceCell<Downloaded>,
 }
 
 struct Downloaded {
-    path: PathBuf,
+    paths: Vec<PathBuf>,
+    /// The SHA-256 of the only archive, or else a digest of them all.
     sha256: String,
     _folder: TempDir,
+}
+
+/// One archive's address, and what its server says of it.
+struct Part {
+    url: String,
+    head: Head,
 }
 
 #[async_trait(?Send)]
 impl Installer for Url<'_> {
     async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
-        let download = Download { request, archive: self.0, file: OnceCell::new() };
+        let download = Download::new(request, self.0);
         if let Some(contents) = download.known_contents().await? {
             if let Some(build) = Build::of(request, &contents) {
                 return build.pending().await;
@@ -45,15 +53,20 @@ impl Installer for Url<'_> {
                 return request.pending_system().await;
             }
         }
-        Ok(Some(download.describe().await?.0))
+        Ok(Some(describe(&download.parts().await?)))
+    }
+
+    async fn is_missing(&self, request: &Request) -> bool {
+        let parts = Download::new(request, self.0).parts().await;
+        parts.iter().flatten().any(|part| part.head.is_missing)
     }
 
     async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
-        let download = Download { request, archive: self.0, file: OnceCell::new() };
+        let download = Download::new(request, self.0);
         // The system comes first, since a long download is wasted if there is nowhere to run it.
         request.system().await?;
         let contents = download.contents().await?;
-        let mut provenance = Provenance::new(download.shown_url());
+        let mut provenance = Provenance::new(download.shown_urls());
         provenance.digest = download.is_moving().then(|| format!("sha256:{contents}"));
         let entry = download.entry(&contents);
         let prefix = match Build::of(request, &contents) {
@@ -64,15 +77,21 @@ impl Installer for Url<'_> {
     }
 }
 
-impl Download<'_> {
-    pub async fn unpack(&self, folder: &Path) -> ToolchainResult<()> {
-        let (file, folder) = (self.get().await?.path.clone(), folder.to_owned());
-        let unpacked = blocking(move || archive::unpack_contents(&file, &folder)).await;
-        Ok(unpacked.with_context(|| format!("cannot unpack {}", self.shown_url()))?)
+impl<'a> Download<'a> {
+    fn new(request: &'a Request<'a>, archive: &'a Archive) -> Self {
+        Self { request, archive, files: OnceCell::new() }
     }
 
-    fn shown_url(&self) -> String {
-        Fetcher::shown(&self.request.fill(&self.archive.url))
+    pub async fn unpack(&self, folder: &Path) -> ToolchainResult<()> {
+        let (files, folder) = (self.get().await?.paths.clone(), folder.to_owned());
+        let strip = self.archive.strip;
+        let unpacked = blocking(move || archive::unpack_merged(&files, strip, &folder)).await;
+        Ok(unpacked.with_context(|| format!("cannot unpack {}", self.shown_urls()))?)
+    }
+
+    fn shown_urls(&self) -> String {
+        let urls = self.request.fill_all(&self.archive.urls);
+        Vec::from_iter(urls.iter().map(|url| Fetcher::shown(url))).join(" and ")
     }
 
     fn fetcher(&self) -> &Fetcher {
@@ -80,12 +99,12 @@ impl Download<'_> {
     }
 
     fn entry(&self, contents: &str) -> Entry<'_> {
-        self.fetcher().cache.entry(&self.request.title(), &("url", contents))
+        self.fetcher().cache.entry(&self.request.title, &("url", contents))
     }
 
     /// Whether the URL may hold another archive tomorrow.
     fn is_moving(&self) -> bool {
-        let is_pinned = self.archive.sha256.is_some() || self.archive.url.uses("commit");
+        let is_pinned = self.archive.sha256.is_some() || self.request.source.is_per_commit();
         self.request.is_moving() && !is_pinned
     }
 
@@ -97,17 +116,25 @@ impl Download<'_> {
         Ok(template.fill(&values))
     }
 
-    /// Identifies the archive without downloading it: a fixed one by its URL, and a moving one by
-    /// the SHA-256 that was saved under its current ETag, if there is one.
-    async fn known_contents(&self) -> ToolchainResult<Option<String>> {
-        if self.is_moving() {
-            return Ok(self.etag_file().await?.and_then(|note| std::fs::read_to_string(note).ok()));
-        }
-        let checksum = self.archive.sha256.as_deref().unwrap_or_default();
-        Ok(Some(format!("{} {checksum}", self.request.fill(&self.archive.url))))
+    async fn parts(&self) -> ToolchainResult<Vec<Part>> {
+        let urls = try_join_all(self.archive.urls.iter().map(|url| self.address(url))).await?;
+        let ask = async |url: String| Part { head: self.fetcher().head(&url).await, url };
+        Ok(join_all(urls.into_iter().map(ask)).await)
     }
 
-    /// Identifies the archive, and downloads it if that is the only way.
+    /// Identifies what unpacking gives, without downloading: for fixed archives by their URLs, and
+    /// for moving ones by the digest that was saved under their current ETags, if there is one.
+    async fn known_contents(&self) -> ToolchainResult<Option<String>> {
+        if self.is_moving() {
+            let saved = self.etag_file().await?.and_then(|note| std::fs::read_to_string(note).ok());
+            return Ok(saved.map(|sha256| self.with_strip(sha256)));
+        }
+        let urls = self.request.fill_all(&self.archive.urls).join(" ");
+        let checksum = self.archive.sha256.as_deref().unwrap_or_default();
+        Ok(Some(self.with_strip(format!("{urls} {checksum}"))))
+    }
+
+    /// Identifies what unpacking gives, and downloads the archives if that is the only way.
     async fn contents(&self) -> ToolchainResult<String> {
         if let Some(contents) = self.known_contents().await? {
             return Ok(contents);
@@ -117,49 +144,80 @@ impl Download<'_> {
             // If this write fails, the archive is merely downloaded again next time.
             let _ = files::write_atomically(&note, &sha256);
         }
-        Ok(sha256)
+        Ok(self.with_strip(sha256))
+    }
+
+    fn with_strip(&self, archives: String) -> String {
+        self.archive.strip.map(|strip| digest::of(&(&archives, strip))).unwrap_or(archives)
     }
 
     async fn etag_file(&self) -> ToolchainResult<Option<PathBuf>> {
-        let url = self.address(&self.archive.url).await?;
-        let (_, tag) = self.fetcher().ask_about(&url).await;
+        let tags = self.parts().await?.into_iter().map(|part| Some((part.url, part.head.etag?)));
         let notes = self.fetcher().cache.area(Area::Indexes);
-        Ok(tag.map(|tag| notes.join(Cache::name("etag", &(&url, tag)))))
-    }
-
-    /// Returns the progress message for the download, and its size if the server reports it.
-    async fn describe(&self) -> ToolchainResult<(String, Option<u64>)> {
-        let url = self.address(&self.archive.url).await?;
-        let (size, _) = self.fetcher().ask_about(&url).await;
-        let amount = size.map(|size| format!(" ({})", ByteSize(size))).unwrap_or_default();
-        Ok((format!("download {}{amount}", Fetcher::shown(&url)), size))
+        Ok(tags.collect::<Option<Vec<_>>>().map(|tags| notes.join(Cache::name("etag", &tags))))
     }
 
     async fn get(&self) -> ToolchainResult<&Downloaded> {
-        self.file.get_or_try_init(|| Box::pin(self.fetch())).await
+        self.files.get_or_try_init(|| Box::pin(self.fetch())).await
     }
 
     async fn fetch(&self) -> ToolchainResult<Downloaded> {
-        let (fetcher, url) = (self.fetcher(), self.address(&self.archive.url).await?);
+        let fetcher = self.fetcher();
         let _slot = fetcher.download_slot().await;
-        let (words, size) = self.describe().await?;
-        let activity = fetcher.progress.begin(words);
-        size.inspect(|&size| activity.expect_bytes(size));
-        let folder = fetcher.cache.scratch()?;
-        let path = folder.path().join("download");
+        let (parts, folder) = (self.parts().await?, fetcher.cache.scratch()?);
+        let paths: Vec<_> =
+            (0..parts.len()).map(|number| folder.path().join(number.to_string())).collect();
+        // Some servers refuse HEAD requests, so only a download proves that an archive is missing.
+        // It is tried first, since it would make the other archives useless.
+        let mut sums = vec![None; parts.len()];
+        if let Some(number) = parts.iter().position(|part| part.head.is_missing) {
+            sums[number] = Some(
+                self.fetch_one(&parts[number].url, &paths[number], &ProgressBar::hidden()).await?,
+            );
+        }
+        fetcher.count_download();
+        let activity = fetcher.progress.begin(describe(&parts));
+        total_size(&parts).inspect(|&size| activity.expect_bytes(size));
+        for ((part, path), sum) in
+            parts.iter().zip(&paths).zip(&mut sums).filter(|(_, sum)| sum.is_none())
+        {
+            *sum = Some(self.fetch_one(&part.url, path, &activity.counter()).await?);
+        }
+        let sha256 = match &sums[..] {
+            [Some(only)] => only.clone(),
+            all => digest::of(&all),
+        };
+        Ok(Downloaded { paths, sha256, _folder: folder })
+    }
+
+    /// Returns the archive's SHA-256.
+    async fn fetch_one(
+        &self,
+        url: &str,
+        path: &Path,
+        bar: &ProgressBar,
+    ) -> ToolchainResult<String> {
         let mut expected = self.archive.sha256.clone();
         if let (None, Some(list)) = (&expected, &self.archive.sha256_url) {
             let list = self.address(list).await?;
-            fetcher.download(&list, &path, None, &ProgressBar::hidden()).await??;
-            let checksums = String::from_utf8_lossy(&fs_err::read(&path)?).into_owned();
+            let checksums = self.fetcher().download_text(&list).await?;
             let missing = || format!("{} has no checksum for the archive", Fetcher::shown(&list));
-            let listed = listed_checksum(&checksums, &Fetcher::shown(&url));
-            expected = Some(listed.with_context(missing)?);
+            expected =
+                Some(listed_checksum(&checksums, &Fetcher::shown(url)).with_context(missing)?);
         }
-        let sha256 =
-            fetcher.download(&url, &path, expected.as_deref(), &activity.counter()).await??;
-        Ok(Downloaded { path, sha256, _folder: folder })
+        self.fetcher().download(url, path, expected.as_deref(), bar).await
     }
+}
+
+/// Returns the progress message for a download.
+fn describe(parts: &[Part]) -> String {
+    let urls: Vec<_> = parts.iter().map(|part| Fetcher::shown(&part.url)).collect();
+    let amount = total_size(parts).map(|size| format!(" ({})", ByteSize(size)));
+    format!("download {}{}", urls.join(" and "), amount.unwrap_or_default())
+}
+
+fn total_size(parts: &[Part]) -> Option<u64> {
+    parts.iter().try_fold(0_u64, |total, part| total.checked_add(part.head.size?))
 }
 
 fn listed_checksum(list: &str, url: &str) -> Option<String> {

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio::time::{Instant, timeout_at};
 
-use super::{BisectRequest, Report, commits};
+use super::cell::Subject;
+use super::{BisectRequest, Report, narrowing};
 use crate::config::plan::{Cell, Target};
 use crate::model::{Culprit, Failure};
 
@@ -62,8 +63,9 @@ impl<'a> Regression<'a, '_> {
             "the commit is the same, so the case or the machine has changed"
         );
         let request = BisectRequest { failure_at_good: self.failure_at_good, ..Default::default() };
-        let ends = [self.good, self.bad];
-        let report = commits::search(runner, (&target, self.cell), &ends, &request).await?;
+        let subject =
+            Subject { target, cells: vec![self.cell.clone()], ends: Some([self.good, self.bad]) };
+        let report = narrowing::search(runner, subject, &request).await?;
         if let Some(other) = report.failure.as_ref().filter(|&seen| *seen != self.failure) {
             return Err(anyhow!("built from git, it fails in another way: {other}"));
         }

@@ -1,59 +1,92 @@
 //! How a search ended, for people or for programs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
+use regex::regex;
 use serde::Serialize;
 
+use super::revisions::Kind;
+use super::sources::Sources;
+use super::stage::Finding;
+use super::tester::{Record, Tester};
+use super::timeline::Point;
+use crate::config::matrix::Origin;
+use crate::config::plan::Target;
 use crate::fetch::git::Repository;
-use crate::model::{FORMAT, Failure, Outcome, Position};
-use crate::search::bisect::{Commit, Conclusion, History, LookingFor, Search, Seen, Verdict};
-use crate::support::digest::short;
+use crate::model::{Arch, FORMAT, Failure, Outcome};
+use crate::search::bisect::{LookingFor, Observation, Verdict};
+use crate::support::digest::{short, short_if_hash};
 use crate::support::text::counted;
+use crate::workflow::project::AdHocCase;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Found,
+    /// The search ended at two builds, with more than one commit between them.
+    Between,
     Range,
+    #[default]
     Refused,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Report {
     format: u32,
     pub status: Status,
     looking_for: &'static str,
     pub commit: Option<String>,
     pub candidates: Vec<String>,
+    /// The builds on the two sides of the change, under the names of [`Self::names_of_sides`].
+    #[serde(flatten)]
+    neighbours: BTreeMap<&'static str, Option<Neighbour>>,
+    /// Their commits, as `git log` takes them.
+    pub range: Option<String>,
+    /// The forge's page for that range.
+    pub compare: Option<String>,
     pub confidence: f64,
     pub builds: usize,
+    pub downloads: usize,
     pub tested: Vec<Tested>,
     pub failure: Option<Failure>,
     /// Failures within a range that may be the same bug under another signature.
     pub other_failures: Vec<Failure>,
-    /// Why each candidate of a range is neither good nor bad.
+    /// Why each candidate of a range, or each build between the two sides, is neither good nor bad.
     pub why: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
+    pub(super) reason: Option<String>,
+    /// What kept the search from going further.
+    pub notes: Vec<String>,
     #[serde(flatten)]
     pub details: Option<Details>,
-    /// The commits on both sides of the change, the older side first.
+    /// The ids that were tested on both sides of the change, the older side first.
     #[serde(skip)]
     pub sides: Vec<String>,
+    /// A command that tests those again, if there is one.
     #[serde(skip)]
-    pub cell: Position,
+    pub check_command: Option<String>,
+    #[serde(skip)]
+    kind: Option<Kind>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Neighbour {
+    pub id: String,
+    pub commit: Option<String>,
 }
 
 #[derive(Serialize)]
 pub struct Tested {
-    pub commit: String,
+    id: String,
+    commit: Option<String>,
+    kind: &'static str,
     outcome: Outcome,
     signature: Option<String>,
-    pub runs: usize,
+    runs: usize,
     /// Runs that showed the failure that was looked for.
-    pub failures: usize,
-    pub summary: String,
+    failures: usize,
+    summary: String,
 }
 
 #[derive(Serialize)]
@@ -65,77 +98,169 @@ pub struct Details {
 }
 
 impl Report {
-    /// `order` names the tested commits in the order of their runs.
-    pub async fn new(
-        repository: &Repository,
-        history: &History,
-        (search, conclusion): (&Search, &Conclusion),
-        order: impl Iterator<Item = &str>,
-        builds: usize,
-        cell: Position,
-    ) -> Result<Self> {
-        let (seen, mut listed) = (search.tested(), HashSet::new());
-        let tested = |hash| Some(Tested::new(hash, seen.get(&history.number(hash)?)?, conclusion));
-        let hash = |commit: &Commit| history.hash(*commit).to_owned();
-        let mut report = Self {
-            format: FORMAT,
-            status: Status::Refused,
-            looking_for: if conclusion.looking_for == LookingFor::Fix {
-                "fix"
-            } else {
-                "regression"
-            },
-            commit: None,
-            candidates: Vec::new(),
-            confidence: 0.0,
-            builds,
-            tested: order.filter(|hash| listed.insert(*hash)).filter_map(tested).collect(),
-            failure: conclusion.failure.clone(),
-            other_failures: conclusion.other_failures().into_iter().cloned().collect(),
-            why: BTreeMap::new(),
-            reason: None,
-            details: None,
-            sides: Vec::new(),
-            cell,
-        };
-        match &conclusion.verdict {
-            Verdict::Found { commit, witnesses, confidence } => {
-                (report.status, report.confidence) = (Status::Found, *confidence);
-                report.commit = Some(hash(commit));
-                report.candidates = vec![hash(commit)];
-                report.sides = witnesses.iter().chain([commit]).map(hash).collect();
-                report.details = Some(Details::read(repository, history.hash(*commit)).await?);
-            }
-            Verdict::Range { candidates, witnesses, confidence } => {
-                (report.status, report.confidence) = (Status::Range, *confidence);
-                report.candidates =
-                    candidates.iter().map(|candidate| hash(&candidate.commit)).collect();
-                report.why = (candidates.iter())
-                    .filter_map(|candidate| {
-                        Some((hash(&candidate.commit), candidate.why.as_ref()?.to_string()))
-                    })
-                    .collect();
-                report.sides =
-                    witnesses.iter().map(hash).chain(report.candidates.last().cloned()).collect();
+    pub(super) fn refused(is_fix: bool, reason: &str) -> Self {
+        Self { reason: Some(reason.to_owned()), ..Self::blank(is_fix) }
+    }
+
+    fn blank(is_fix: bool) -> Self {
+        let looking_for = if is_fix { "fix" } else { "regression" };
+        let mut report = Self { format: FORMAT, looking_for, ..Self::default() };
+        report.neighbours.extend(report.names_of_sides().map(|name| (name, None)));
+        report
+    }
+
+    /// `is_fix` says which way the ends lie. A search on two branches may have found otherwise.
+    pub(super) fn new(finding: &Finding, is_fix: bool) -> Self {
+        let Finding { kind, history, conclusion } = finding;
+        let id = |commit| history.hash(commit).to_owned();
+        let (status, confidence, candidates) = match &conclusion.verdict {
+            Verdict::Found { confidence, .. } => (Status::Found, *confidence, &[][..]),
+            Verdict::Range { confidence, candidates, .. } => {
+                (Status::Range, *confidence, &candidates[..])
             }
             Verdict::Refused(refusal) => {
-                report.reason =
-                    Some(format!("at {}, {refusal}", short(history.hash(refusal.commit))))
+                let reason =
+                    format!("at {}, {refusal}", short_if_hash(history.hash(refusal.commit)));
+                return Self::refused(is_fix, &reason);
+            }
+        };
+        let (witnesses, first) = finding.sides().unwrap_or_default();
+        Self {
+            status,
+            confidence,
+            candidates: candidates.iter().map(|candidate| id(candidate.commit)).collect(),
+            why: candidates
+                .iter()
+                .filter_map(|own| Some((id(own.commit), own.why.as_ref()?.to_string())))
+                .collect(),
+            other_failures: conclusion.other_failures().into_iter().cloned().collect(),
+            sides: witnesses.into_iter().chain([first]).map(String::from).collect(),
+            kind: Some(*kind),
+            ..Self::blank(conclusion.looking_for == LookingFor::Fix)
+        }
+    }
+
+    pub(super) async fn name_commit(
+        &mut self,
+        repository: &Repository,
+        commit: &str,
+    ) -> Result<()> {
+        (self.commit, self.candidates) = (Some(commit.to_owned()), vec![commit.to_owned()]);
+        self.details = Some(Details {
+            author: repository.describe(commit, "%an <%ae>").await?,
+            date: repository.describe(commit, "%aI").await?,
+            subject: repository.describe(commit, "%s").await?,
+            files: repository.changed_files(commit).await?,
+        });
+        Ok(())
+    }
+
+    pub(super) fn leave_between(&mut self) {
+        (self.status, self.candidates) = (Status::Between, Vec::new());
+    }
+
+    pub(super) fn set_neighbours(&mut self, sides: &[Point; 2]) {
+        for (name, Point { build, .. }) in self.names_of_sides().into_iter().zip(sides) {
+            self.neighbours.insert(
+                name,
+                Some(Neighbour { id: build.id.clone(), commit: build.commit.clone() }),
+            );
+        }
+    }
+
+    /// Adds what concerns the whole search, and not only its last stage.
+    pub(super) fn completed(
+        mut self,
+        tester: &Tester,
+        sources: &Sources,
+        notes: Vec<String>,
+    ) -> Self {
+        let (provider, target) = (&tester.runner.provider, sources.target);
+        let tested = tester.records.iter().filter(|record| !record.runs.is_empty());
+        self.tested = tested.map(|record| Tested::new(record, tester)).collect();
+        (self.builds, self.downloads) =
+            (provider.builder.started.get(), provider.fetcher.compilers_downloaded.get());
+        self.failure = tester.failure.clone();
+        if self.status != Status::Found {
+            self.notes = notes;
+        }
+        if let Some([Neighbour { commit: Some(old), .. }, Neighbour { commit: Some(new), .. }]) =
+            self.neighbours()
+        {
+            (self.range, self.compare) =
+                (Some(format!("{old}..{new}")), compare_link(target, old, new));
+        }
+        self.check_command =
+            self.kind.and_then(|kind| self.command_to_check(kind, tester, sources));
+        self
+    }
+
+    fn command_to_check(&self, kind: Kind, tester: &Tester, sources: &Sources) -> Option<String> {
+        let (project, target) = (tester.runner.project, sources.target);
+        let toolchain = project.is_adhoc().then(|| target.toolchain.name.clone());
+        let mut adhoc = AdHocCase { toolchain, versions: Vec::new(), ..project.adhoc.clone() };
+        let mut revisions = String::new();
+        for id in &self.sides {
+            match kind {
+                Kind::Release => adhoc.versions.push(id.clone()),
+                Kind::Daily(number) => {
+                    adhoc.versions.push(target.at_snapshot(sources.dailies[number], id).label)
+                }
+                Kind::Download | Kind::Build => revisions += &format!(" --rev {}", short(id)),
             }
         }
-        Ok(report)
+        // `--versions` runs only on this architecture, with assertions off.
+        if !adhoc.versions.is_empty() && (target.arch != Arch::HOST || target.assertions) {
+            return None;
+        }
+        let is_flaky =
+            self.tested.iter().any(|tested| 0 < tested.failures && tested.failures < tested.runs);
+        Some(format!(
+            "{}{}{} {} --rerun{}{revisions}",
+            project.paths.command("run"),
+            adhoc.options(),
+            if tester.runner.provider.backend.is_local() { " --backend local" } else { "" },
+            target.position_of(tester.cell()).selector_of_any_version(),
+            if is_flaky { " --repeat 100" } else { "" },
+        ))
     }
 
     pub fn is_for_fix(&self) -> bool {
         self.looking_for == "fix"
     }
 
+    /// What JSON calls the older and the newer side of the change.
+    pub fn names_of_sides(&self) -> [&'static str; 2] {
+        if self.is_for_fix() { ["last_bad", "first_good"] } else { ["last_good", "first_bad"] }
+    }
+
+    /// The builds on the older and the newer side of the change.
+    pub fn neighbours(&self) -> Option<[&Neighbour; 2]> {
+        let [older, newer] = self.names_of_sides().map(|name| self.neighbours.get(name)?.as_ref());
+        Some([older?, newer?])
+    }
+
+    /// Says what the last stage saw at one of its revisions.
+    pub fn seen_at(&self, id: &str) -> Option<&str> {
+        let is_it =
+            |tested: &&Tested| tested.id == id && Some(tested.kind) == self.kind.map(Into::into);
+        self.why
+            .get(id)
+            .or(self.tested.iter().rfind(is_it).map(|tested| &tested.summary))
+            .map(String::as_str)
+    }
+
     pub fn headline(&self) -> String {
         let what =
             if self.is_for_fix() { "the commit that fixed it" } else { "the first bad commit" };
-        match (&self.reason, &self.commit) {
-            (Some(reason), _) => format!("Refused: {reason}."),
-            (_, Some(commit)) => format!("{commit} is {what}"),
+        match (&self.reason, &self.commit, self.neighbours()) {
+            (Some(reason), ..) => format!("Refused: {reason}."),
+            (_, Some(commit), _) => format!("{commit} is {what}"),
+            (.., Some(sides)) if self.status == Status::Between => {
+                let [older, newer] = self.names_of_sides().map(|name| name.replace('_', " "));
+                let [old, new] = sides.map(|side| short_if_hash(&side.id));
+                format!("The change lies between two builds: {older} {old}, {newer} {new}")
+            }
             _ => format!(
                 "Cannot tell which of {} is {what}",
                 counted(self.candidates.len(), "commit")
@@ -145,12 +270,18 @@ impl Report {
 }
 
 impl Tested {
-    fn new(commit: &str, seen: &Seen, conclusion: &Conclusion) -> Self {
-        let sought = conclusion.failure.as_ref().filter(|_| seen.failures > 0);
-        let failure = sought.or(seen.other_failure.as_ref()).filter(|_| seen.untestable.is_none());
+    fn new(record: &Record, tester: &Tester) -> Self {
+        let seen = tester.seen(record.kind, &record.id);
+        let own = record.runs.iter().find_map(|run| match run {
+            Observation::Failure(failure) if tester.matching.allows(failure) => Some(failure),
+            _ => None,
+        });
+        let failure = own.or(seen.other_failure.as_ref()).filter(|_| seen.untestable.is_none());
         let otherwise = if seen.untestable.is_some() { Outcome::Broken } else { Outcome::Pass };
         Self {
-            commit: commit.to_owned(),
+            id: record.id.clone(),
+            commit: record.commit.clone(),
+            kind: record.kind.into(),
             outcome: failure.map_or(otherwise, |failure| failure.outcome),
             signature: failure.map(|failure| failure.signature.clone()),
             runs: seen.runs,
@@ -160,13 +291,14 @@ impl Tested {
     }
 }
 
-impl Details {
-    async fn read(repository: &Repository, commit: &str) -> Result<Self> {
-        Ok(Self {
-            author: repository.describe(commit, "%an <%ae>").await?,
-            date: repository.describe(commit, "%aI").await?,
-            subject: repository.describe(commit, "%s").await?,
-            files: repository.changed_files(commit).await?,
-        })
-    }
+/// Returns the page on which GitHub or GitLab lists the commits between two others.
+fn compare_link(target: &Target, old: &str, new: &str) -> Option<String> {
+    let Origin::Git(git) = &target.source?.origin else { return None };
+    let location = git.repository.fill(&target.placeholders());
+    let forges = regex!(
+        r"^(?:\w+://)?(?:[^/@]*@)?(github\.com|gitlab\.[\w.-]+)[:/]([\w./-]+?)(?:\.git)?/?$"
+    );
+    let (_, [host, project]) = forges.captures(&location)?.extract();
+    let separator = if host == "github.com" { "" } else { "/-" };
+    Some(format!("https://{host}/{project}{separator}/compare/{old}...{new}"))
 }

@@ -91,7 +91,7 @@ async fn find_compiler<'a>(
 ) -> (Option<ReadyCompiler<'a>>, String) {
     match runner.provider.plan(target).await {
         Ok(Availability::Pending(work)) => (None, work),
-        Ok(_) if target.is_revision && target.toolchain.version_command.is_some() => {
+        Ok(_) if !target.has_known_version() && target.toolchain.version_command.is_some() => {
             (None, "built already; the run will ask for its version".to_owned())
         }
         Ok(Availability::Installed(compiler)) => {

@@ -42,8 +42,8 @@ pub fn reason_not_to_run(
     compiler: Option<&ReadyCompiler>,
     cell: &Cell,
 ) -> Option<Observation> {
-    // Until a revision is built, its version is unknown, and so is what applies to it.
-    let known = compiler.map(|own| &own.target).or((!target.is_revision).then_some(target));
+    // Until a revision or a snapshot is installed, its version is unknown, and so is what applies.
+    let known = compiler.map(|own| &own.target).or(target.has_known_version().then_some(target));
     let skipped = known.and_then(|own| cell.case.reason_to_skip(&own.facts_of(cell)));
     let (outcome, reason) = match skipped {
         Some(reason) => (Outcome::Skipped, reason),

@@ -22,8 +22,13 @@ pub struct AdHocCase {
 impl AdHocCase {
     /// Returns the matrix to run. An existing one supplies the toolchain, levels and limits. An ad
     /// hoc case runs only on this architecture with assertions off, where it takes seconds.
-    pub fn matrix(&self, paths: &Paths, cases: &[PathBuf]) -> Result<Matrix> {
-        if self.toolchain.is_none() && self.versions.is_empty() {
+    ///
+    /// `needs_versions` is false for a command that gets its compilers in another way, as from `--rev`.
+    pub fn matrix(&self, paths: &Paths, cases: &[PathBuf], needs_versions: bool) -> Result<Matrix> {
+        if self.toolchain.is_none()
+            && self.versions.is_empty()
+            && (needs_versions || paths.has_matrix())
+        {
             return Matrix::load(&paths.matrix);
         }
         let own = paths.has_matrix().then(|| Matrix::load(&paths.matrix)).transpose()?;
@@ -33,9 +38,9 @@ impl AdHocCase {
         };
         let mut matrix = match own {
             Some(own) if own.toolchain(&name).is_some() => own,
-            Some(own) => own.with_toolchains_of(self.catalog_matrix(&name)?),
+            Some(own) => own.with_toolchains_of(self.catalog_matrix(&name, needs_versions)?),
             None => {
-                let matrix = self.catalog_matrix(&name)?;
+                let matrix = self.catalog_matrix(&name, needs_versions)?;
                 ensure!(!cases.is_empty(), "name the file to run");
                 matrix
             }
@@ -50,7 +55,7 @@ impl AdHocCase {
         Ok(matrix)
     }
 
-    fn catalog_matrix(&self, name: &str) -> Result<Matrix> {
+    fn catalog_matrix(&self, name: &str, needs_versions: bool) -> Result<Matrix> {
         let names: Vec<_> = catalog::names().collect();
         ensure!(
             names.contains(&name),
@@ -58,7 +63,7 @@ impl AdHocCase {
             excerpt(name),
             names.join(", ")
         );
-        let has_versions = !self.versions.is_empty();
+        let has_versions = !self.versions.is_empty() || !needs_versions;
         ensure!(has_versions, "give the versions of {name} too, as in --versions 9..14");
         Matrix::of_catalog([name])
     }
@@ -94,7 +99,9 @@ impl AdHocCase {
 }
 
 fn implied_toolchain(matrix: Option<&Matrix>, cases: &[PathBuf]) -> Result<String> {
-    let Some(case) = cases.first() else { bail!("--versions needs --toolchain, or a case") };
+    let Some(case) = cases.first() else {
+        bail!("with no matrix, --versions and --rev need --toolchain, or a case")
+    };
     let under_cases = matrix.map(|matrix| matrix.cases.join(case)).filter(|_| !case.exists());
     let named = case::toolchains_named_in(under_cases.as_ref().unwrap_or(case)).unwrap_or_default();
     let claims = |toolchain: &&Toolchain| toolchain.claims(&case.to_string_lossy());

@@ -34,6 +34,8 @@ pub struct ProjectRequest {
     /// Revisions to build in place of the matrix's versions.
     pub revisions: Vec<String>,
     pub patch: Option<PathBuf>,
+    /// A bisect finds its own versions.
+    pub is_for_bisect: bool,
 }
 
 /// A matrix, its cases, and the selection of cells among them.
@@ -50,14 +52,15 @@ pub struct Project {
     /// The folders that firstbad writes to, which are the results and the cache.
     pub own_folders: Vec<PathBuf>,
     pub paths: Paths,
-    /// The options that give the ad hoc case, each after a space.
-    adhoc: String,
+    pub adhoc: AdHocCase,
 }
 
 impl Project {
     pub fn load(request: &ProjectRequest) -> Result<Self> {
         let ProjectRequest { paths, cases, adhoc, revisions, patch, .. } = request;
-        let mut project = Self::with_matrix(adhoc.matrix(paths, cases)?, request);
+        let needs_versions = !request.is_for_bisect && revisions.is_empty();
+        let mut project = Self::with_matrix(adhoc.matrix(paths, cases, needs_versions)?, request);
+        project.selection.is_for_bisect = request.is_for_bisect;
         project.find_cases(request)?;
         project.select(request)?;
         project.patch = patch.as_deref().map(Patch::read).transpose()?;
@@ -83,7 +86,7 @@ impl Project {
         let profile = request.profile.iter().filter(|name| *name != "default");
         words.extend(profile.map(|name| format!("--profile {name}")));
         words.extend(request.only.iter().map(|only| format!("--only {}", shell_word(only))));
-        let selection = words.join(" ") + &self.adhoc + &self.revision_options;
+        let selection = words.join(" ") + &self.adhoc.options() + &self.revision_options;
         let is_altered = request.adhoc.cmd.is_some() || !self.revision_options.is_empty();
         Scope { selection: selection.trim().to_owned(), is_altered }
     }
@@ -105,7 +108,7 @@ impl Project {
             patch: None,
             own_folders,
             paths: paths.clone(),
-            adhoc: request.adhoc.options(),
+            adhoc: request.adhoc.clone(),
         }
     }
 
@@ -120,12 +123,12 @@ impl Project {
     }
 
     pub fn is_adhoc(&self) -> bool {
-        !self.adhoc.is_empty()
+        !self.adhoc.options().is_empty()
     }
 
     /// A command line that finds the same matrix, cases and results.
     pub fn command(&self, name: &str) -> String {
-        self.paths.command(name) + &self.adhoc
+        self.paths.command(name) + &self.adhoc.options()
     }
 
     /// Checks the words of every condition, and selects by profile and `--only`.
@@ -196,7 +199,7 @@ impl Project {
         let cases: Vec<_> = cases.collect::<Result<_, _>>()?;
         let patch = self.patch.as_ref().map(|patch| &patch.digest);
         let (groups, shard) =
-            part.of(groups, &digest::of(&(cases, self.matrix.limits, patch, &self.adhoc)));
+            part.of(groups, &digest::of(&(cases, self.matrix.limits, patch, self.adhoc.options())));
         Ok((groups, Some(shard)))
     }
 

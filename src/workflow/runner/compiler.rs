@@ -6,6 +6,7 @@ use tokio::sync::OnceCell;
 
 use super::{Job, Runner};
 use crate::analysis::verdict::machine_fault;
+use crate::config::matrix::index::is_commit;
 use crate::config::plan::Target;
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache};
@@ -49,7 +50,9 @@ impl<'a> Runner<'a> {
         installed: Compiler,
     ) -> ToolchainResult<ReadyCompiler<'a>> {
         let (mut compiler, view) = (ReadyCompiler::new(target, installed), &View::default());
-        if let (true, Some(command)) = (target.is_revision, &target.toolchain.version_command) {
+        if let (true, Some(command)) =
+            (!target.has_known_version(), &target.toolchain.version_command)
+        {
             let checks = Checks { runner: self, compiler: &compiler, view };
             let output = checks.require("version_command", command).await?;
             let text = format!("{}\n{}", output.stdout.text, output.stderr.text);
@@ -59,16 +62,20 @@ impl<'a> Runner<'a> {
             };
             compiler.target.version = version.to_owned();
         }
-        let is_nightly =
-            target.version == version::MASTER && compiler.installed.provenance.commit.is_none();
-        if let (true, Some(command)) = (is_nightly, &target.toolchain.commit_command) {
-            // A compiler that cannot name its commit can still run a grid, so a failure is ignored.
-            let output = Checks { runner: self, compiler: &compiler, view }.run(command).await?;
-            let commit = output.stdout.text.trim();
-            let is_hash = commit.len() >= 7 && commit.chars().all(|c| c.is_ascii_hexdigit());
-            compiler.installed.provenance.commit = is_hash.then(|| commit.to_owned());
+        if target.version == version::MASTER && compiler.installed.provenance.commit.is_none() {
+            compiler.installed.provenance.commit = self.ask_for_commit(&compiler).await?;
         }
         Ok(compiler)
+    }
+
+    /// A compiler that cannot name its commit is still of use, so that is no error.
+    pub async fn ask_for_commit(
+        &self,
+        compiler: &ReadyCompiler<'a>,
+    ) -> ToolchainResult<Option<String>> {
+        let Some(command) = &compiler.target.toolchain.commit_command else { return Ok(None) };
+        let output = Checks { runner: self, compiler, view: &View::default() }.run(command).await?;
+        Ok(Some(output.stdout.text.trim()).filter(|word| is_commit(word)).map(str::to_lowercase))
     }
 
     /// Tests the job's compiler, once, when its first cell has to run. The test uses the job's own
@@ -88,17 +95,18 @@ impl<'a> Runner<'a> {
     }
 
     /// Writes a log for an error that has none yet, and adds the log's path to the message.
-    fn logged(&self, target: &Target, mut error: ToolchainError, details: &str) -> ToolchainError {
-        if let ToolchainError::Unusable(cause) | ToolchainError::Fault(cause) = &mut error
-            && !cause.contains("(log: ")
-        {
-            let name = Cache::name(&target.to_string(), &(&cause, details));
-            let log = self.provider.fetcher.cache.area(Area::Logs).join(name + ".log");
-            if std::fs::write(&log, format!("{target}: {cause}\n{details}")).is_ok() {
-                *cause = format!("{cause} (log: {})", log.display());
-            }
+    fn logged(&self, target: &Target, error: ToolchainError, details: &str) -> ToolchainError {
+        if matches!(error, ToolchainError::Declined(_)) || error.to_string().contains("(log: ") {
+            return error;
         }
-        error
+        error.reworded(|cause| {
+            let name = Cache::name(&target.to_string(), &(cause, details));
+            let log = self.provider.fetcher.cache.area(Area::Logs).join(name + ".log");
+            match std::fs::write(&log, format!("{target}: {cause}\n{details}")) {
+                Ok(()) => format!("{cause} (log: {})", log.display()),
+                Err(_) => cause.to_owned(),
+            }
+        })
     }
 }
 

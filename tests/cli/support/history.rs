@@ -12,10 +12,23 @@ pub const CRASHES: &str =
 pub const CRASHES_OTHERWISE: &str = "kill -SEGV $$";
 
 /// A repository `mycc`, in which commit number N has the tag `cN` and the subject `commit N`.
+/// Each changes the file `part0` to `part9` that has its last digit, and there are 100 a day.
 #[derive(Default)]
 pub struct History {
     stream: String,
     count: usize,
+    /// Whether only every hundredth commit has its tag, since many thousands of tags are slow.
+    has_few_tags: bool,
+}
+
+/// When a commit was made, in seconds since 1970.
+pub fn time_of(number: usize) -> usize {
+    1_600_000_000 + number * 864
+}
+
+/// The whole program of a compiler that does `behaviour` with any case.
+pub fn compiler(behaviour: &str) -> String {
+    format!("#!/bin/bash\n[[ $1 == --version ]] && exit\n{behaviour}\n")
 }
 
 impl History {
@@ -28,6 +41,18 @@ impl History {
     /// `length` commits, of which `culprit` is the first to do `failure`.
     pub fn breaking(length: usize, culprit: usize, failure: &str) -> Self {
         Self::linear(length, |number| if number < culprit { PASSES } else { failure }.to_owned())
+    }
+
+    /// The commits 0 to `last`, which is a multiple of 100.
+    pub fn long(last: usize, behaviour: impl Fn(usize) -> String) -> Self {
+        let mut history = Self { has_few_tags: true, ..Self::default() };
+        history.grow(None, last + 1, behaviour);
+        history
+    }
+
+    /// Makes the latest commit change one more file.
+    pub fn touch(&mut self, file: &str) {
+        let _ = writeln!(self.stream, "M 100644 inline {file}\ndata <<END\n{}\nEND", self.count);
     }
 
     /// Adds a line of commits, and returns the number of its last.
@@ -48,18 +73,19 @@ impl History {
         self.count += 1;
         let data = |text: &str| format!("data {}\n{text}\n", text.len());
         let stream = &mut self.stream;
-        let _ = writeln!(stream, "commit refs/tags/c{number}\nmark :{}", number + 1);
+        let is_tagged = !self.has_few_tags || number.is_multiple_of(100);
+        let name = if is_tagged { format!("tags/c{number}") } else { "heads/untagged".to_owned() };
+        let _ = writeln!(stream, "commit refs/{name}\nmark :{}", number + 1);
         let _ = write!(
             stream,
             "committer generated <generated@example.invalid> {} +0000\n{}",
-            1_600_000_000 + number,
+            time_of(number),
             data(&format!("commit {number}"))
         );
         for (keyword, parent) in ["from", "merge"].iter().zip(parents) {
             let _ = writeln!(stream, "{keyword} :{}", parent + 1);
         }
-        let script = format!("#!/bin/bash\n[[ $1 == --version ]] && exit\n{behaviour}\n");
-        let _ = write!(stream, "M 100755 inline mycc\n{}", data(&script));
+        let _ = write!(stream, "M 100755 inline mycc\n{}", data(&compiler(behaviour)));
         let _ =
             write!(stream, "M 100644 inline part{}\n{}", number % 10, data(&number.to_string()));
         number

@@ -11,7 +11,13 @@ struct State {
     /// How many more downloads break off halfway.
     cuts: usize,
     downloads: usize,
+    /// Makes the files that are not in `files`.
+    generator: Option<Generator>,
+    /// Paths that start with this get a server's error.
+    broken: Option<String>,
 }
+
+type Generator = Box<dyn Fn(&str) -> Option<Vec<u8>> + Send>;
 
 pub struct Server {
     pub url: String,
@@ -36,6 +42,14 @@ impl Server {
         self.state.lock().unwrap().files.insert(path.to_owned(), body.into());
     }
 
+    pub fn generate(&self, file: impl Fn(&str) -> Option<Vec<u8>> + Send + 'static) {
+        self.state.lock().unwrap().generator = Some(Box::new(file));
+    }
+
+    pub fn fail_under(&self, folder: Option<&str>) {
+        self.state.lock().unwrap().broken = folder.map(String::from);
+    }
+
     pub fn cut_next(&self, downloads: usize) {
         self.state.lock().unwrap().cuts = downloads;
     }
@@ -54,11 +68,12 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     let mut request = head.first().map_or("", String::as_str).split(' ');
     let (method, path) = (request.next(), request.next().unwrap_or_default());
     let mut state = state.lock().unwrap();
-    let Some(mut body) = state.files.get(path).cloned() else {
-        let _ = write!(
-            stream,
-            "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
-        );
+    let is_broken = state.broken.as_ref().is_some_and(|folder| path.starts_with(folder));
+    let body = state.files.get(path).cloned().or_else(|| state.generator.as_ref()?(path));
+    let Some(mut body) = body.filter(|_| !is_broken) else {
+        let status = if is_broken { "503 Service Unavailable" } else { "404 Not Found" };
+        let _ =
+            write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
         return;
     };
     let (length, tag) = (body.len(), sha256(&body));

@@ -36,8 +36,9 @@ pub struct Remote {
 }
 
 impl Engine {
-    pub async fn find() -> Result<Self> {
-        let (host, tls) = endpoint()?;
+    /// Connects to the engine at `address`, or else to the one that the `docker` command would use.
+    pub async fn find(address: Option<&str>) -> Result<Self> {
+        let (host, tls) = endpoint(address)?;
         tracing::debug!("engine: connect to {}", Fetcher::shown(&host));
         let connect = async {
             let api = match tls {
@@ -96,10 +97,10 @@ impl Engine {
 }
 
 /// Returns the engine's address, and the folder of its TLS key and certificates if it has one.
-/// Tries DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket, in that order.
-fn endpoint() -> Result<(String, Option<PathBuf>)> {
+/// Tries `address`, DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket.
+fn endpoint(address: Option<&str>) -> Result<(String, Option<PathBuf>)> {
     let setting = |name| env::var(name).ok().filter(|value| !value.is_empty());
-    if let Some(host) = setting("DOCKER_HOST") {
+    if let Some(host) = address.map(String::from).or_else(|| setting("DOCKER_HOST")) {
         let host = if host.contains("://") { host } else { format!("tcp://{host}") };
         return Ok((host, None));
     }

@@ -57,6 +57,18 @@ fn replaying_the_runs_in_any_order_resumes_the_search() {
 #[test]
 fn ancestor_counts_agree_with_walking_the_graph() {
     let graph = branching(&mut Rng::with_seed(1), 300, 200);
-    let walked = |commit| graph.ancestors(&[commit]).into_iter().filter(|&is| is).count();
+    let walked = |commit| graph.ancestors(&[commit]).into_iter().filter(|&is| is).count() as u64;
     assert_eq!(graph.ancestor_counts(), Vec::from_iter((0..300).map(walked)));
+}
+
+#[test]
+fn ancestor_weights_agree_with_walking_the_graph() {
+    let mut rng = Rng::with_seed(1);
+    let (graph, weights) =
+        (branching(&mut rng, 300, 200), Vec::from_iter((0..300).map(|_| rng.u32(..))));
+    let walked = |commit| {
+        let ancestors = graph.ancestors(&[commit]).into_iter().zip(&weights);
+        ancestors.map(|(is, &weight)| u64::from(is) * u64::from(weight)).sum::<u64>()
+    };
+    assert_eq!(graph.ancestor_weights(&weights), Vec::from_iter((0..300).map(walked)));
 }

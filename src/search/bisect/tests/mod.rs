@@ -2,6 +2,7 @@
 
 mod edges;
 mod flaky;
+mod guided;
 mod histories;
 mod measure;
 mod properties;

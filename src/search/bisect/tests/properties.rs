@@ -14,9 +14,16 @@ fn tangle(rng: &mut Rng, size: usize) -> Graph {
     Graph::new(parents).unwrap()
 }
 
+/// No weights at all, or any weights, however lopsided.
+fn any_weights(rng: &mut Rng, size: usize) -> Vec<u32> {
+    let count = size * usize::from(rng.u8(..4) > 0);
+    (0..count).map(|_| rng.u32(..) >> rng.u32(..32)).collect()
+}
+
 fn search_of_tangle(rng: &mut Rng, size: usize) -> Option<(Graph, Search)> {
     let graph = tangle(rng, size);
-    let options = Options { max_untestable: rng.usize(..10), ..Options::default() };
+    let weights = any_weights(rng, size);
+    let options = Options { max_untestable: rng.usize(..10), weights, ..Options::default() };
     let (good, bad) = (rng.usize(..size), rng.usize(..size));
     Some((graph.clone(), Search::new(graph, good, bad, options).ok()?))
 }
@@ -43,7 +50,8 @@ proptest! {
             (0..size).map(|c| c == 0 || c == last || rng.f64() >= untestable_share).collect();
 
         let (good, bad) = if is_fix { (last, 0) } else { (0, last) };
-        let options = Options { max_untestable: usize::MAX, ..Options::default() };
+        let weights = any_weights(&mut rng, size);
+        let options = Options { max_untestable: usize::MAX, weights, ..Options::default() };
         let ending = finish(start_with(&graph, good, bad, options), |c| match testable[c] {
             true => bug_if(changed[c] != is_fix),
             false if c % 2 == 0 => unbuildable(),
@@ -78,7 +86,8 @@ proptest! {
         let bad = rng.choice(Vec::from_iter((0..size).filter(|&c| fails(c)))).unwrap();
         let broken: Vec<_> = (0..size).map(|_| rng.f64() < 0.15).collect();
 
-        if let Some(Ok(search)) = good.map(|c| Search::new(graph, c, bad, Options::default())) {
+        let options = Options { weights: any_weights(&mut rng, size), ..Options::default() };
+        if let Some(Ok(search)) = good.map(|c| Search::new(graph, c, bad, options)) {
             let ending = finish(search, |c| if broken[c] { unbuildable() } else { bug_if(fails(c)) });
             let culprit = match ending.conclusion.looking_for {
                 LookingFor::Regression => Some(cause),

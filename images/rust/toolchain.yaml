@@ -1,0 +1,92 @@
+extensions: [rs]
+comment: '//'
+smoke: rustc -V
+install_test: |
+  echo 'fn main() { println!("hello"); }' > hello.rs
+  rustc hello.rs -o hello
+  ./hello
+level: -C opt-level={level}
+# A program has to have a `main`, and a library would leave its `main` out as dead code.
+compile: rustc %O --crate-type "$(grep -qw 'fn main' %s && echo bin || echo lib)" --emit obj %s -o %t
+version_command: rustc -V
+commit_command: "rustc -vV | sed -n 's/^commit-hash: //p'"
+
+sources:
+  # rustc links through `cc`. The releases share one, so that only rustc differs between them.
+  - conda: ["rust=={version}", gcc_impl_linux-64==12.4.0, sysroot_linux-64==2.28]
+    releases: [1.18.0, 1.19.0, 1.21.0, 1.24.0, 1.24.1, 1.26.0, 1.28.0, 1.29.0, 1.29.1, 1.31.0,
+      1.48.0, 1.49.0, 1.50.0, 1.51.0, 1.53.0, 1.54.0, 1.55.0, 1.56.0, 1.56.1, 1.57.0, 1.58.1,
+      1.59.0, 1.60.0, 1.61.0, 1.62.0, 1.62.1, 1.63.0, 1.64.0, 1.65.0, 1.66.1, 1.67.0, 1.67.1,
+      1.68.2, 1.69.0, 1.70.0, 1.71.0, 1.71.1, 1.72.0, 1.72.1, 1.73.0, 1.74.0, 1.74.1, 1.75.0,
+      1.76.0, 1.77.0, 1.77.1, 1.77.2, 1.78.0, 1.79.0, 1.80.0, 1.80.1, 1.81.0, 1.82.0, 1.83.0,
+      1.84.0, 1.85.0, 1.85.1, 1.86.0, 1.87.0, 1.88.0, 1.89.0, 1.90.0, 1.91.0, 1.91.1, 1.92.0,
+      1.93.0, 1.93.1, 1.94.0, 1.95.0, 1.96.0]
+    arch: x86_64
+    wrappers: &linker
+      cc: exec "$PREFIX/bin/x86_64-conda-linux-gnu-gcc" "$@"
+    cost: 1 to 1.5 GB unpacked
+  # These packages ask for gcc 7.
+  - conda: ["rust=={version}", gcc_impl_linux-64==7.5.0, sysroot_linux-64==2.28]
+    releases: [1.36.0, 1.38.0, 1.41.0, 1.45.0, 1.45.2]
+    arch: x86_64
+    wrappers: *linker
+    cost: 1 to 1.5 GB unpacked
+
+  # Rust's own builds come in parts. Each archive has a folder with its component's folder inside.
+  # The first of these is the newest nightly, and is overwritten in place.
+  - url:
+      - https://static.rust-lang.org/dist/rustc-nightly-{arch}-unknown-linux-gnu.tar.xz
+      - https://static.rust-lang.org/dist/rust-std-nightly-{arch}-unknown-linux-gnu.tar.xz
+    strip: 2
+    releases: [master]
+    arch: [x86_64, aarch64]
+    system_packages: [gcc, libc6-dev]
+  - url:
+      - https://static.rust-lang.org/dist/{date}/rustc-nightly-{arch}-unknown-linux-gnu.tar.xz
+      - https://static.rust-lang.org/dist/{date}/rust-std-nightly-{arch}-unknown-linux-gnu.tar.xz
+    strip: 2
+    arch: [x86_64, aarch64]
+    system_packages: [gcc, libc6-dev]
+
+  # Each merge's build is kept for 167 days. The `alt` ones have LLVM's assertions.
+  - url:
+      - https://ci-artifacts.rust-lang.org/rustc-builds/{commit}/rustc-nightly-{arch}-unknown-linux-gnu.tar.xz
+      - https://ci-artifacts.rust-lang.org/rustc-builds/{commit}/rust-std-nightly-{arch}-unknown-linux-gnu.tar.xz
+    strip: 2
+    arch: [x86_64, aarch64]
+  - url:
+      - https://ci-artifacts.rust-lang.org/rustc-builds-alt/{commit}/rustc-nightly-x86_64-unknown-linux-gnu.tar.xz
+      - https://ci-artifacts.rust-lang.org/rustc-builds-alt/{commit}/rust-std-nightly-x86_64-unknown-linux-gnu.tar.xz
+    strip: 2
+    arch: x86_64
+    assertions: on
+
+  - git: https://github.com/rust-lang/rust.git
+    when: master
+    arch: [x86_64, aarch64]
+    assertions: [off, on]
+    filter: blob:none
+    # x.py fetches the submodules that it needs, and they differ from commit to commit.
+    submodules: false
+    unbuilt: [.github, .mailmap, RELEASES.md, src/test, tests, triagebot.toml]
+    system_packages: [curl, xz-utils]
+    cost: a clone of about 1 GB, then hours on a small machine
+    # Rust's own builds of LLVM expire along with those of the merges, so this compiles LLVM too.
+    build: |
+      if [[ $ASSERTIONS == on ]]; then checks=true; else checks=false; fi
+      cat > config.toml <<TOML
+      [build]
+      build-dir = "$BUILD_DIR"
+      docs = false
+      extended = false
+      [install]
+      prefix = "$PREFIX"
+      sysconfdir = "etc"
+      [llvm]
+      assertions = $checks
+      download-ci-llvm = false
+      [rust]
+      deny-warnings = false
+      verify-llvm-ir = $checks
+      TOML
+      python3 x.py install --config config.toml --jobs "$JOBS"

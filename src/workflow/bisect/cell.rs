@@ -1,0 +1,114 @@
+//! Chooses the cell to bisect, and takes the ends from the recorded grid if none are given.
+
+use anyhow::Context;
+
+use super::BisectRequest;
+use crate::analysis::ends::{Change, changes};
+use crate::config::matrix::Source;
+use crate::config::plan::{Cell, Target};
+use crate::model::{Position, Row, version};
+use crate::workflow::cell_selection::{Choice, Choices};
+use crate::workflow::project::Project;
+use crate::workflow::session::Session;
+use crate::workflow::{CommandError, CommandResult, OrUsage};
+
+/// What a search is about.
+pub struct Subject<'a> {
+    pub target: Target<'a>,
+    /// One cell, or the same cell at several levels, of which the search picks one that fails.
+    pub cells: Vec<Cell<'a>>,
+    /// The words for the good end and the bad end.
+    pub ends: Option<[String; 2]>,
+}
+
+pub fn choose<'a>(
+    session: &Session,
+    project: &'a Project,
+    request: &BisectRequest,
+) -> CommandResult<Subject<'a>> {
+    let groups = project.plan(&session.progress).or_usage()?;
+    let mut choices = Choices::new(groups, &project.paths).or_usage()?;
+    if request.ends.is_none()
+        && let Some(subject) = from_grid(session, project, &choices)?
+    {
+        return Ok(subject);
+    }
+    let subject = |choices: &Choices<'a>| {
+        let (target, cells) = one_at_any_level(choices)?;
+        Ok(Subject { target, cells, ends: request.ends.clone() })
+    };
+    let is_published =
+        |word: &String| version::is_numeric(word) || version::parse_date(word).is_some();
+    if request.ends.iter().flatten().all(is_published)
+        && let Ok(subject) = subject(&choices)
+    {
+        return Ok(subject);
+    }
+    if choices.all.iter().any(|choice| has_git(&choice.target)) {
+        choices.all.retain(|choice| has_git(&choice.target));
+        choices.recorded =
+            choices.recorded.iter().filter(|row| choices.of(row).is_some()).cloned().collect();
+    }
+    subject(&choices)
+}
+
+fn has_git(target: &Target) -> bool {
+    target.source.is_some_and(Source::is_git)
+}
+
+fn one_at_any_level<'a>(choices: &Choices<'a>) -> CommandResult<(Target<'a>, Vec<Cell<'a>>)> {
+    let any_level = |choice: &Choice| Position { opt: None, ..choice.position.clone() };
+    let first = &choices.all[0];
+    let differ_only_in_level =
+        choices.all.iter().all(|choice| any_level(choice) == any_level(first));
+    let has_failed = choices.recorded.iter().any(|row| row.outcome().is_failure());
+    match choices.one() {
+        Ok(Choice { target, cell, .. }) if has_failed || !differ_only_in_level => {
+            Ok((target, vec![cell]))
+        }
+        Err(ambiguous) if !differ_only_in_level => Err(ambiguous),
+        _ => Ok((
+            first.target.clone(),
+            choices.all.iter().map(|choice| choice.cell.clone()).collect(),
+        )),
+    }
+}
+
+/// Returns `None` if the recorded grid has no version that passes beside one that fails.
+fn from_grid<'a>(
+    session: &Session,
+    project: &Project,
+    choices: &Choices<'a>,
+) -> CommandResult<Option<Subject<'a>>> {
+    let rows = choices.recorded.iter().filter(|row| project.selects(row) && project.lists(row));
+    let search = |change: &Change| {
+        let choice = choices.of(change.bad).context("the recorded cell is not selected")?;
+        anyhow::Ok((choice, [change.good, change.bad].map(|row| word_for(row, &choice.target))))
+    };
+    match &changes(&rows.collect::<Vec<_>>())[..] {
+        [] => Ok(None),
+        [change] => {
+            let (bad, good) = (&change.bad.position, &change.good.position.version);
+            session.progress.say(format_args!("from the grid: {bad} fails, and {good} passes"));
+            let (Choice { target, cell, .. }, ends) = search(change).or_usage()?;
+            Ok(Some(Subject {
+                target: target.clone(),
+                cells: vec![cell.clone()],
+                ends: Some(ends),
+            }))
+        }
+        all => {
+            let options = |(choice, [good, bad]): (&Choice, [String; 2])| {
+                let only = choice.position.condition_of_any_version();
+                (["--good", &good, "--bad", &bad, "--only", &only].map(String::from).into(), None)
+            };
+            let choices = all.iter().flat_map(search).map(options).collect();
+            Err(CommandError::Ambiguous { things: "changes in the recorded grid", choices })
+        }
+    }
+}
+
+/// Names the compiler of a recorded cell as `--good` and `--bad` would.
+fn word_for(row: &Row, target: &Target) -> String {
+    row.commit.clone().filter(|_| has_git(target)).unwrap_or_else(|| row.position.version.clone())
+}
