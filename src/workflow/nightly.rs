@@ -60,8 +60,8 @@ async fn bisect_new(grid: &Grid<'_>, since: &Comparison, deadline: Instant) -> V
     regressions.retain(|own| seen.insert((&own.target.toolchain.name, own.failure.clone())));
     let mut culprits = Vec::new();
     for regression in regressions {
-        grid.runner
-            .say(format_args!("bisecting {}", regression.target.position_of(regression.cell)));
+        let position = regression.target.position_of(regression.cell);
+        grid.runner.say(format_args!("bisecting {position}"));
         culprits.push(regression.bisect(&grid.runner, deadline).await);
     }
     culprits

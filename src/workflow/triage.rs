@@ -97,13 +97,13 @@ pub async fn triage(
     let mut run = investigation.run_grid(&groups, Some(share(end, 2))).await?;
     let choice = investigation.failing_in(&run)?;
     let omissions = gaps(&run, &groups, &costly);
-    // To a reader of the report, what XFAIL foresaw is beside the point.
+    // The reader of a bug report does not care which failures XFAIL predicted.
     run.cells.iter_mut().for_each(|row| row.expected = true);
     let steps = Steps { request, investigation: &investigation, choice, end };
     Ok(Box::pin(steps.take(run, omissions)).await?)
 }
 
-/// When a step has had its part of the time that is left.
+/// Returns the deadline for a step that may use one of `parts` equal parts of the remaining time.
 fn share(end: Instant, parts: u32) -> Instant {
     Instant::now() + end.saturating_duration_since(Instant::now()) / parts
 }
@@ -123,7 +123,7 @@ fn gaps(run: &Run, groups: &[Group], costly: &[Group]) -> Vec<Omission> {
     gaps.into_iter().filter(|(count, _)| *count > 0).map(omission).collect()
 }
 
-/// A case from outside the cases folder goes by its whole path, which a report's reader lacks.
+/// Shortens the absolute path that names a case outside the cases folder, since readers lack it.
 fn hide_own_folder(case: &mut String) {
     if let Some(file) = Path::new(case).file_name().filter(|_| case.starts_with('/')) {
         *case = file.to_string_lossy().into_owned();
@@ -138,13 +138,13 @@ impl<'a> Steps<'a, '_> {
         let job = runner.job(&compiler, cell).await?;
         let row = run.cells.iter().position(|row| row.position == *position).unwrap_or_default();
         let failure = run.cells[row].observation.failure().context("the case does not fail")?;
-        let matcher =
-            match step(until(Some(share(self.end, 2)), self.investigation.matcher(&job)).await) {
-                Ok(matcher) if matcher.failure != failure => {
-                    Err(format!("run again, it fails otherwise: {}", matcher.failure))
-                }
-                matcher => matcher,
-            };
+        let learned = until(Some(share(self.end, 2)), self.investigation.matcher(&job)).await;
+        let matcher = match step(learned) {
+            Ok(matcher) if matcher.failure != failure => {
+                Err(format!("run again, it fails otherwise: {}", matcher.failure))
+            }
+            matcher => matcher,
+        };
         let ends = self.ends(&run, &failure);
         let (pass, small) = match &matcher {
             Ok(matcher) => {
@@ -163,20 +163,13 @@ impl<'a> Steps<'a, '_> {
             }
             Err(reason) => Err(reason),
         };
-        for (name, reason) in [
-            ("reduce", small.as_ref().err()),
-            ("blame", pass.as_ref().err()),
-            ("bisect", commit.as_ref().err()),
-        ] {
+        let reasons = [small.as_ref().err(), pass.as_ref().err(), commit.as_ref().err()];
+        for (name, reason) in ["reduce", "blame", "bisect"].into_iter().zip(reasons) {
             let step = name.to_owned();
             not_done.extend(reason.cloned().map(|reason| Omission { step, reason }));
         }
         let facts = compiler.target.facts_of(cell);
-        let commands = harness::standalone(&cell.case.commands(
-            target.toolchain,
-            &facts,
-            CaseText::Standalone,
-        ));
+        let commands = cell.case.commands(target.toolchain, &facts, CaseText::Standalone);
         run.cells.iter_mut().for_each(|row| hide_own_folder(&mut row.position.case));
         let (position, command) = (&run.cells[row].position, runner.project.command("run"));
         Ok(Triage {
@@ -187,7 +180,7 @@ impl<'a> Steps<'a, '_> {
             pass: pass.ok(),
             commit: commit.ok(),
             small: small.ok(),
-            commands,
+            commands: harness::standalone(&commands),
             expected_output: cell.case.expected_stdout(&facts),
             again: format!("{command} {}{}", position.selector(), runner.project.revision_options),
             not_done,
@@ -222,13 +215,12 @@ impl<'a> Steps<'a, '_> {
         Ok(Small { file: file.to_string_lossy().into_owned(), text, before, after, finished })
     }
 
-    /// The cell to bisect, with a revision at which it passes and one at which it fails.
+    /// Returns the cell to bisect, with a revision at which it passes and one at which it fails.
     fn ends(&self, run: &Run, failure: &Failure) -> Step<(Choice<'a>, [String; 2])> {
         let rows: Vec<_> = run.cells.iter().collect();
         let changes = changes(&rows);
-        let change = changes
-            .iter()
-            .find(|change| change.bad.observation.failure().as_ref() == Some(failure));
+        let is_same = |row: &Row| row.observation.failure().as_ref() == Some(failure);
+        let change = changes.iter().find(|change| is_same(change.bad));
         let change = change.ok_or("no version that passes is next to one that fails")?;
         let choices = self.investigation.choices().map_err(|_| "the cell is not selected")?;
         let choice = choices.of(change.bad).ok_or("the cell is not selected")?;
