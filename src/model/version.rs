@@ -9,6 +9,8 @@ use regex::Regex;
 use crate::support::text::regex;
 
 pub const MASTER: &str = "master";
+/// What goes before the id of a listed build, where it stands in place of a version.
+pub const BUILD_PREFIX: &str = "build:";
 
 /// The numbers that a version starts with: `v1.10.0-rc1` has 1, 10 and 0.
 pub fn numbers(version: &str) -> Vec<u64> {
@@ -43,7 +45,11 @@ pub fn compare(version: &str, bound: &str) -> Option<Ordering> {
 
 /// Sorts numbered versions oldest first, then other labels, then `master`.
 pub fn sort_key(version: &str) -> (bool, bool, Vec<u64>) {
-    let numbers = numbers(version);
+    let numbers = match version.strip_prefix(BUILD_PREFIX).or(parse_date(version).map(|_| version))
+    {
+        Some(id) => id.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect(),
+        None => numbers(version),
+    };
     (version == MASTER, numbers.is_empty(), numbers)
 }
 

@@ -90,13 +90,18 @@ struct BuildFolders {
     ccache: Option<PathBuf>,
 }
 
-/// Says how long the toolchain's longest build in the cache took.
-pub(super) fn estimate(request: &Request) -> String {
+/// Returns how long each of the toolchain's builds in the cache took.
+pub(super) fn earlier_times(request: &Request) -> Vec<Duration> {
     let prefix = format!("{}-build-", request.target.toolchain.name);
     let entries = request.provider.fetcher.cache.entries().unwrap_or_default();
     let builds = entries.iter().filter(|entry| entry.name.starts_with(&prefix));
     let times = builds.filter_map(Entry::manifest).map(|manifest| manifest.seconds.max(1));
-    match times.max().map(Duration::from_secs).map(humantime::format_duration) {
+    times.map(Duration::from_secs).collect()
+}
+
+/// Says how long a build may take, going by earlier ones.
+pub(super) fn estimate(request: &Request) -> String {
+    match earlier_times(request).into_iter().max().map(humantime::format_duration) {
         Some(longest) => format!("earlier builds took up to {longest}"),
         None => "time unknown, as it has not been built here".to_owned(),
     }

@@ -112,7 +112,8 @@ fn spare_jobs_build_several_commits_at_once() {
     let rounds = output.stderr.matches("left: testing").count()
         + output.stderr.matches("to go: testing").count();
     let report = project.assert_found(output, 41);
-    assert!(rounds == 3 && builds(&report) <= 11, "{rounds} rounds: {report}");
+    // The first round is the good end, and each of the others leaves a quarter.
+    assert!(rounds == 4 && builds(&report) <= 11, "{rounds} rounds: {report}");
 }
 
 #[test]

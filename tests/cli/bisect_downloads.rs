@@ -120,6 +120,7 @@ fn count(report: &Value, field: &str) -> u64 {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn twenty_thousand_commits_take_eleven_builds_or_none() {
     let maker = Maker::new(20_000, breaking_at(12_345));
     maker.offering(&[RELEASES, DAILIES], true);
@@ -349,7 +350,7 @@ fn a_listing_that_comes_in_pages_is_read_whole() {
     project.case("a.mc", "").sources("[master]", &source, "");
     let output =
         project.firstbad(&["bisect", "a.mc", "--backend", "local", "--good", "2", "--bad", "12"]);
-    output.expect(0).says(&["last good 9, first bad 10", "--versions build:9,build:10"]);
+    output.expect(0).says(&["last good 9, first bad 10", "--versions 'build:9,build:10'"]);
     project.run("local", &["--versions", "build:9,build:10", "a.mc"]).has_outcomes("pass crash");
 }
 

@@ -68,7 +68,9 @@ fn a_choice_of_cells_keeps_the_other_options() {
 #[test]
 fn the_choices_and_the_check_of_a_bisect_work() {
     let project = History::breaking(4, 2, CRASHES).project();
-    project.sources("[0, 3]", &git_source(""), "opt: [O0, O2]\n").case("-a.mc", "# RUN: mycc %O");
+    project
+        .sources("[0, 3]", &git_source(""), "")
+        .case("-a.mc", "# AXIS: T = a, b\n# RUN: mycc %{T}");
     let bisect = [
         "bisect",
         "./-a.mc",

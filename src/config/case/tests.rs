@@ -72,7 +72,12 @@ fn expand(line: &str, value: &str) -> Commands {
         axes: &axes,
         features: &[],
     };
-    Commands::new([line.to_string()].into_iter(), &case, &facts, CaseText::Own)
+    Commands::new(
+        [substitute::with_level(line, Some("-O1"))].into_iter(),
+        &case,
+        &facts,
+        CaseText::Own,
+    )
 }
 
 #[test]

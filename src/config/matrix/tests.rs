@@ -37,7 +37,10 @@ fn every_catalog_entry_is_valid_and_complete() {
             // Stores of daily, listed and per-commit builds publish no list of checksums.
             if let (Origin::Url(archive), true) = (&source.origin, source.is_by_version()) {
                 let has_checksum = archive.sha256.is_some() || archive.sha256_url.is_some();
-                assert!(has_checksum || archive.urls[0].0.contains("nightlies"), "{archive:?}");
+                let has_none = ["nightl", "compiler-explorer"]
+                    .iter()
+                    .any(|store| archive.urls[0].contains(store));
+                assert!(has_checksum || has_none, "{archive:?}");
             }
         }
     }
@@ -60,7 +63,7 @@ fn one_point_ten_is_not_one_point_one() {
 
 #[test]
 fn a_release_build_is_never_offered_as_an_assertion_build() {
-    assert_eq!(offer("llvm", "10", Arch::X86_64, true), None);
+    assert_eq!(offer("llvm", "10.0.0", Arch::X86_64, true), None);
     assert_eq!(offer("julia", "1.6", Arch::X86_64, true), None);
     assert_eq!(offer("julia", "0.7", Arch::Aarch64, false), None);
 }

@@ -10,7 +10,7 @@ use super::matrix::{Matrix, Source, Toolchain};
 use crate::model::version::MASTER;
 use crate::model::{Axes, Condition, Facts, Level, combinations, count_combinations};
 pub use shard::merge_shards;
-pub use target::{BUILD_PREFIX, Method, Target};
+pub use target::{Method, Target};
 
 /// This counts cells before profiles and conditions filter them, since each must still be checked.
 const MAX_CELLS: usize = 5_000_000;

@@ -5,12 +5,9 @@ use std::fmt;
 
 use super::Cell;
 use crate::config::matrix::{Numbering, Origin, Placeholders, Source, Toolchain, index};
-use crate::model::version::{self, MASTER};
+use crate::model::version::{self, BUILD_PREFIX, MASTER};
 use crate::model::{Arch, Axes, Facts, Position, on_off};
 use crate::support::digest;
-
-/// What goes before the id of a listed build, where it stands in place of a version.
-pub const BUILD_PREFIX: &str = "build:";
 
 /// How the compiler of a commit may be obtained.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -129,7 +129,8 @@ impl Repository {
 
     /// The last commit of the default branch from before a day began, in UTC.
     pub async fn last_before(&self, day: Date) -> Option<String> {
-        let second = Offset::UTC.to_timestamp(day.into()).ok()?.as_second() - 1;
+        let second =
+            u32::try_from(Offset::UTC.to_timestamp(day.into()).ok()?.as_second() - 1).ok()?;
         let values = [&format!("--min-age={second}"), &self.default_branch().await, "--"];
         self.git("rev-list -1 --first-parent", &values).await.ok().filter(|found| !found.is_empty())
     }

@@ -4,13 +4,17 @@ mod checkout;
 mod hints;
 mod history;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::Signal;
 use tokio::process::Command;
+use tokio::sync::OnceCell;
 use walkdir::WalkDir;
 
 use super::Fetcher;
@@ -28,6 +32,14 @@ pub struct Repository {
     is_remote: bool,
     /// If the user's clone is partial, the cache folder for objects that git fetches on demand.
     fetched_objects: Option<PathBuf>,
+    known: Rc<Known>,
+}
+
+/// Answers of git's that cannot change during a run. A bisect would ask for them at every step.
+#[derive(Default)]
+struct Known {
+    commits: RefCell<HashSet<String>>,
+    default_branch: OnceCell<String>,
 }
 
 /// Settings that replace the user's own, which would change a checkout or what git prints. Others,
@@ -110,7 +122,13 @@ impl Repository {
             return Self::on_this_machine(cache, files::resolve(base, location)?).await;
         }
         let folder = cache.area(Area::Repositories).join(mirror_name(location));
-        Ok(Self { location: location.to_owned(), folder, is_remote: true, fetched_objects: None })
+        Ok(Self {
+            location: location.to_owned(),
+            folder,
+            is_remote: true,
+            fetched_objects: None,
+            known: Rc::default(),
+        })
     }
 
     pub fn needs_cloning(&self) -> bool {
@@ -135,7 +153,13 @@ impl Repository {
     async fn on_this_machine(cache: &Cache, folder: PathBuf) -> Result<Self> {
         let location = folder.to_string_lossy().into_owned();
         git(&folder, "rev-parse --git-dir", &[]).await.with_context(|| location.clone())?;
-        let mut repository = Self { location, folder, is_remote: false, fetched_objects: None };
+        let mut repository = Self {
+            location,
+            folder,
+            is_remote: false,
+            fetched_objects: None,
+            known: Rc::default(),
+        };
         if repository.promisor().await.is_some() {
             let name = Cache::name("objects", &repository.location);
             let fetched = cache.area(Area::Repositories).join(name);
@@ -210,15 +234,24 @@ impl Repository {
     }
 
     async fn commit(&self, revision: &str) -> Option<String> {
+        if self.known.commits.borrow().contains(revision) {
+            return Some(revision.to_owned());
+        }
         let object =
             self.git("rev-parse --verify --quiet --end-of-options", &[revision]).await.ok()?;
         let is_hash = object.chars().all(|c| c.is_ascii_hexdigit());
         let commit = self.git("rev-parse --verify", &[&format!("{object}^{{commit}}")]).await;
-        commit.ok().filter(|_| is_hash)
+        let commit = commit.ok().filter(|_| is_hash)?;
+        self.known.commits.borrow_mut().insert(commit.clone());
+        Some(commit)
+    }
+
+    async fn default_branch(&self) -> String {
+        self.known.default_branch.get_or_init(|| self.find_default_branch()).await.clone()
     }
 
     /// In a working clone, HEAD is whatever the user has checked out, so it is the last resort.
-    async fn default_branch(&self) -> String {
+    async fn find_default_branch(&self) -> String {
         let target = async |name| self.git("symbolic-ref --quiet", &[name]).await.ok();
         let upstream = target("refs/remotes/origin/HEAD").await;
         let usual = ["main", MASTER, "trunk"].map(|name| format!("refs/heads/{name}"));

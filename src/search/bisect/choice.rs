@@ -47,7 +47,8 @@ pub(super) fn choose(
             positions = graph.ancestor_weights(&suspects.iter().map(weight).collect::<Vec<_>>());
         }
     }
-    let total = positions[suspects.len() - 1];
+    // A suspect may reach the last one only through commits that are no suspects, and outweigh it.
+    let total = positions.iter().copied().max().unwrap_or(0);
     let mut tried = vec![0, total];
     tried.extend(untestable.iter().map(|&place| positions[place]));
     tried.sort_unstable();

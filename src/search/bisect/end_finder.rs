@@ -184,7 +184,7 @@ mod tests {
             ("..XXXXXXXX", [5, 7], [1, 3], 4),
             (".......XXX", [1, 3], [5, 7], 3),
             ("..-.XX-X", [2, 6], [1, 7], 4),
-            ("----------.XXXXXXXXXXXXXXXXXXXXX", [0, 31], [10, 12], 15),
+            ("----------.XXXXXXXXXXXXXXXXXXXXX", [0, 31], [10, 16], 25),
             (".....XXX........", [0, 15], [0, 7], 3),
         ] {
             let (next, finder) = find(line, guess);

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use async_trait::async_trait;
@@ -31,9 +32,10 @@ impl Patch {
     }
 }
 
-/// Makes sure that each repository is cloned, and updated, at most once in a run.
+/// Makes sure that each repository is opened, cloned and updated at most once in a run.
 #[derive(Default)]
 pub struct Repositories {
+    opened: OnceMap<String, Repository>,
     cloned: OnceMap<String, ToolchainResult<()>>,
     updated: OnceMap<String, ToolchainResult<()>>,
 }
@@ -117,7 +119,8 @@ impl<'a> GitSource<'a> {
             bail!("{target} has no git source");
         };
         let (cache, location) = (&provider.fetcher.cache, request.fill(&origin.repository));
-        let repository = Repository::open(cache, &request.source.base, &location).await?;
+        let open = Box::pin(Repository::open(cache, &request.source.base, &location));
+        let repository = provider.repositories.opened.try_get(location.clone(), open).await?;
         Ok(Self { request, origin, repository })
     }
 
@@ -170,6 +173,10 @@ impl<'a> GitSource<'a> {
     /// Says what one build takes, as far as that is known.
     pub fn cost_of_a_build(&self) -> String {
         self.request.source.cost.clone().unwrap_or_else(|| build::estimate(&self.request))
+    }
+
+    pub fn times_of_builds(&self) -> Vec<Duration> {
+        build::earlier_times(&self.request)
     }
 
     /// How many commits can be built at the same time.

@@ -1,6 +1,7 @@
 //! The commits of a git repository, each downloaded or built.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -102,6 +103,10 @@ impl<'a> Revisions<'a> for Commits<'a, '_> {
 
     fn at_once(&self) -> usize {
         if self.kind() == Kind::Build { self.git.builds_at_once() } else { 1 }
+    }
+
+    fn earlier_times(&self) -> Vec<Duration> {
+        if self.kind() == Kind::Build { self.git.times_of_builds() } else { Vec::new() }
     }
 
     fn earlier_failure(&self, id: &str) -> Option<String> {

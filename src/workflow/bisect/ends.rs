@@ -5,12 +5,13 @@ use std::cmp::Ordering;
 use anyhow::anyhow;
 
 use super::build_list::BuildList;
-use super::revisions::Kind;
+use super::revisions::{Kind, Revisions};
 use super::sources::Sources;
 use super::timeline::Point;
 use crate::config::matrix::index::{Build, is_commit};
-use crate::config::plan::{BUILD_PREFIX, Method};
-use crate::model::{ToolchainError, version};
+use crate::config::plan::Method;
+use crate::model::ToolchainError;
+use crate::model::version::{self, BUILD_PREFIX};
 use crate::support::text::excerpt;
 use crate::workflow::{CommandError, CommandResult, OrUsage};
 
@@ -54,8 +55,9 @@ impl Sources<'_, '_> {
         if let (Some([good, bad]), Some(git)) = (ends.revisions(), self.timeline.git()) {
             self.commits(git, Method::Build).check(good, bad).await.or_usage()?;
         }
+        let order = self.order(&mut ends.good, &mut ends.bad).await?;
         let (good, bad) = (&ends.good.point.build.id, &ends.bad.point.build.id);
-        ends.is_fix = match self.order(ends.good.point.clone(), ends.bad.point.clone()).await? {
+        ends.is_fix = match order {
             Some(Ordering::Greater) => true,
             Some(Ordering::Less) => false,
             // Between commits on two branches, the search itself finds the direction.
@@ -74,14 +76,13 @@ impl Sources<'_, '_> {
         Ok(ends)
     }
 
-    async fn order(&self, mut one: Point, mut other: Point) -> CommandResult<Option<Ordering>> {
-        if let Some(kind) = one.kind.filter(|&kind| other.kind == Some(kind)) {
-            let list = self.list(kind, &[one.clone(), other.clone()]).await?;
-            return Ok(list.find(&one).zip(list.find(&other)).map(|(a, b)| a.cmp(&b)));
+    async fn order(&self, one: &mut End, other: &mut End) -> CommandResult<Option<Ordering>> {
+        if let Some(kind) = one.point.kind.filter(|&kind| other.point.kind == Some(kind)) {
+            let list = self.list(kind, &[one.point.clone(), other.point.clone()]).await?;
+            return Ok(list.find(&one.point).zip(list.find(&other.point)).map(|(a, b)| a.cmp(&b)));
         }
         let git = self.timeline.open().await?;
-        self.timeline.locate(&mut one).await;
-        self.timeline.locate(&mut other).await;
+        let (one, other) = (self.locate_exactly(one).await?, self.locate_exactly(other).await?);
         if let (Some(git), Some(a), Some(b)) = (git, &one.build.commit, &other.build.commit) {
             match (git.repository.is_ancestor(a, b).await, git.repository.is_ancestor(b, a).await) {
                 (true, false) => return Ok(Some(Ordering::Less)),
@@ -89,7 +90,29 @@ impl Sources<'_, '_> {
                 _ => {}
             }
         }
-        Ok(one.compare(&other))
+        Ok(one.compare(other))
+    }
+
+    /// Places an end in history. A published build is downloaded if only its compiler can name its
+    /// commit, or to make sure that it is missing.
+    async fn locate_exactly<'e>(&self, end: &'e mut End) -> CommandResult<&'e Point> {
+        let point = &mut end.point;
+        self.timeline.locate(point).await;
+        let Some(kind) = point.kind.filter(|_| !end.is_revision) else { return Ok(point) };
+        let list = self.list(kind, std::slice::from_ref(point)).await?;
+        let target = list.target(&point.build.id);
+        let must_ask = point.build.commit.is_none() && target.toolchain.commit_command.is_some();
+        if must_ask || self.runner.provider.is_missing(&target).await {
+            let commit = match self.runner.prepare(&target).await {
+                Err(ToolchainError::Absent(cause)) => {
+                    return Err(missing(&list, &point.build.id, &cause).await);
+                }
+                compiler => self.runner.ask_for_commit(&compiler?).await?,
+            };
+            point.build.commit = point.build.commit.take().or(commit);
+            self.timeline.locate(point).await;
+        }
+        Ok(point)
     }
 
     /// A word that the repository knows is a revision. Otherwise the published builds come first.

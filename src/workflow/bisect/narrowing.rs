@@ -6,6 +6,7 @@ use super::build_list::BuildList;
 use super::cell::Subject;
 use super::commits::Commits;
 use super::ends::{self, Ends, oriented};
+use super::prefetch::Prefetcher;
 use super::report::{Report, Status};
 use super::revisions::{Kind, Revisions};
 use super::sources::Sources;
@@ -78,20 +79,24 @@ pub async fn search<'a>(
         skipped.extend([build.id].into_iter().chain(build.commit));
     }
     let store = Store::open(&runner.project.paths.results()).or_usage()?;
-    let mut narrowing = Narrowing {
-        sources: &sources,
-        tester: Tester::new(runner, &store, cells, request),
-        ends: ends.as_ref(),
-        is_fix: ends.as_ref().is_some_and(|ends| ends.is_fix),
-        bounds: ends.as_ref().map(Ends::in_order).unwrap_or_default(),
-        answer: None,
-        notes: Vec::new(),
-    };
-    narrowing.tester.skipped.extend(skipped);
-    Box::pin(narrowing.run()).await?;
-    let Narrowing { tester, answer, notes, is_fix, .. } = narrowing;
-    let refusal = || Report::refused(is_fix, "no two builds that could be tested show the change");
-    Ok(answer.unwrap_or_else(refusal).completed(&tester, &sources, notes))
+    Prefetcher::beside(&runner.provider, async |prefetcher| {
+        let mut narrowing = Narrowing {
+            sources: &sources,
+            tester: Tester::new(runner, &store, prefetcher, cells, request),
+            ends: ends.as_ref(),
+            is_fix: ends.as_ref().is_some_and(|ends| ends.is_fix),
+            bounds: ends.as_ref().map(Ends::in_order).unwrap_or_default(),
+            answer: None,
+            notes: Vec::new(),
+        };
+        narrowing.tester.skipped.extend(skipped);
+        narrowing.run().await?;
+        let Narrowing { tester, answer, notes, is_fix, .. } = narrowing;
+        let refusal =
+            || Report::refused(is_fix, "no two builds that could be tested show the change");
+        Ok(answer.unwrap_or_else(refusal).completed(&tester, &sources, notes))
+    })
+    .await
 }
 
 impl<'a, 's> Narrowing<'a, '_, 's> {

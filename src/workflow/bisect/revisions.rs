@@ -1,6 +1,7 @@
 //! What a stage of the search needs to know of the compilers that it tests.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -55,6 +56,11 @@ pub trait Revisions<'a> {
     /// How many revisions can be made ready at the same time.
     fn at_once(&self) -> usize {
         1
+    }
+
+    /// How long earlier calls took to get compilers like these.
+    fn earlier_times(&self) -> Vec<Duration> {
+        Vec::new()
     }
 
     /// Why an earlier call could not get the compiler of a revision, if it could not.

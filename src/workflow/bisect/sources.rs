@@ -15,14 +15,14 @@ use crate::config::matrix::{Numbering, Source};
 use crate::config::plan::{Cell, Method, Target};
 use crate::model::{ToolchainResult, version};
 use crate::support::concurrency::OnceMap;
-use crate::toolchain::{GitSource, Provider};
+use crate::toolchain::GitSource;
 use crate::workflow::runner::Runner;
 
 /// Dates outside these years are typing mistakes, and would make a list of millions of days.
 const DAYS: [Date; 2] = [date(1990, 1, 1), date(2100, 1, 1)];
 
 pub struct Sources<'a, 'r> {
-    provider: &'r Provider<'a>,
+    pub runner: &'r Runner<'a>,
     pub target: &'r Target<'a>,
     pub request: &'r BisectRequest,
     pub timeline: Timeline<'r>,
@@ -52,7 +52,7 @@ impl<'a, 'r> Sources<'a, 'r> {
         let mut releases = releases(target, cell, &labels, words);
         releases.retain(|(_, source)| source.build.is_none() || may_build);
         Self {
-            provider,
+            runner,
             target,
             request,
             timeline,
@@ -76,7 +76,7 @@ impl<'a, 'r> Sources<'a, 'r> {
     }
 
     pub fn commits<'s>(&'s self, git: &'s GitSource<'s>, method: Method) -> Commits<'a, 's> {
-        Commits::new(git, &self.provider.fetcher.cache, self.target, method, self.request)
+        Commits::new(git, &self.runner.provider.fetcher.cache, self.target, method, self.request)
     }
 
     /// Returns the builds of a kind. Days have no end, so only those `around` some points are listed.
@@ -87,13 +87,13 @@ impl<'a, 'r> Sources<'a, 'r> {
             Numbering::Listed(index) => {
                 let target = self.target.at_snapshot(source, "");
                 self.indexes
-                    .get(number, Box::pin(self.provider.listed_builds(&target, index)))
+                    .get(number, Box::pin(self.runner.provider.listed_builds(&target, index)))
                     .await?
             }
             _ => days_around(around.iter().filter_map(|point| point.build.date).collect()),
         };
         let builds = builds.into_iter().map(|build| (build, source)).collect();
-        Ok(BuildList::new(self.provider, self.target, kind, builds))
+        Ok(BuildList::new(&self.runner.provider, self.target, kind, builds))
     }
 }
 

@@ -79,7 +79,7 @@ impl<'a> Tester<'a, '_> {
                     self.prepare(revisions, &[bad, good], &[bad, good]).await
                 }
                 Some(good) if !revisions.is_built(good) => {
-                    self.prefetcher.fetch(&self.runner.provider, revisions.target(good))
+                    self.prefetcher.fetch(revisions.target(good))
                 }
                 _ => {}
             }
@@ -287,7 +287,7 @@ impl<'a> Tester<'a, '_> {
             && !revisions.is_built(next)
             && !self.skipped.contains(next)
         {
-            self.prefetcher.guess(&self.runner.provider, revisions.target(next));
+            self.prefetcher.guess(revisions.target(next));
         }
         for id in ids {
             self.test(revisions, id, 1).await?;
@@ -303,12 +303,13 @@ impl<'a> Tester<'a, '_> {
         what: &str,
         steps_left: Option<usize>,
     ) -> ToolchainResult<()> {
-        if self.pace.0 != revisions.kind() {
-            self.pace = (revisions.kind(), Pace::default());
-        }
-        self.pace.1.begin_step(Instant::now(), revisions.cached()(id));
+        self.pace.take_if(|(kind, _)| *kind != revisions.kind());
+        let (_, pace) = self
+            .pace
+            .get_or_insert_with(|| (revisions.kind(), Pace::new(revisions.earlier_times())));
+        pace.begin_step(Instant::now(), revisions.cached()(id));
         self.prefetcher.begin_step();
-        let time = steps_left.and_then(|steps| self.pace.1.time_for(steps));
+        let time = steps_left.and_then(|steps| pace.time_for(steps));
         let time = time.map(|time| format!(", about {} to go", humantime::format_duration(time)));
         let title = one_line(&revisions.title(id).await?);
         let line = format!(

@@ -37,8 +37,9 @@ pub struct Tester<'a, 'r> {
     pub passes_needed: usize,
     /// In the order in which the search turned to them.
     pub records: Vec<Record<'a>>,
-    pub prefetcher: Prefetcher<'r>,
-    pub pace: (Kind, Pace),
+    pub prefetcher: &'r Prefetcher<'a>,
+    /// The pace of the present stage.
+    pub pace: Option<(Kind, Pace)>,
 }
 
 /// What is known of one compiler.
@@ -56,6 +57,7 @@ impl<'a, 'r> Tester<'a, 'r> {
     pub fn new(
         runner: &'r Runner<'a>,
         store: &'r Store,
+        prefetcher: &'r Prefetcher<'a>,
         cells: Vec<Cell<'a>>,
         request: &'r BisectRequest,
     ) -> Self {
@@ -70,8 +72,8 @@ impl<'a, 'r> Tester<'a, 'r> {
             log: None,
             passes_needed: 2,
             records: Vec::new(),
-            prefetcher: Prefetcher::default(),
-            pace: (Kind::Release, Pace::default()),
+            prefetcher,
+            pace: None,
         }
     }
 
@@ -133,18 +135,17 @@ impl<'a, 'r> Tester<'a, 'r> {
             }
             Ok(Rc::new(compiler))
         };
-        let compilers = self.prefetcher.alongside(join_all(numbers.iter().map(prepare))).await;
+        let compilers = join_all(numbers.iter().map(prepare)).await;
         for (number, compiler) in numbers.into_iter().zip(compilers) {
             let record = &mut self.records[number];
             if let Ok(ReadyCompiler { installed, .. }) = compiler.as_deref() {
                 record.commit = installed.provenance.commit.clone();
-                self.prefetcher.prefixes.extend(installed.prefix.clone());
+                self.prefetcher.prefixes.borrow_mut().extend(installed.prefix.clone());
             }
             record.compiler = Some(compiler);
         }
         if kind != Kind::Build {
-            self.prefetcher.longest_download =
-                self.prefetcher.longest_download.max(started.elapsed());
+            self.prefetcher.time_download(started.elapsed());
         }
     }
 
@@ -170,11 +171,9 @@ impl<'a, 'r> Tester<'a, 'r> {
                         && kind == Kind::Release
                         && is_from_catalog) =>
             {
-                self.runner.say(format_args!(
-                    "{name} cannot be downloaded, so the search steps around it"
-                ));
+                self.runner.say(format_args!("{name} cannot be downloaded"));
                 self.records[number].gap = Some(gap);
-                self.pace.1.discard_step();
+                self.pace.iter_mut().for_each(|(_, pace)| pace.discard_step());
                 return Ok(());
             }
             Err(fault) => return Err(fault.reworded(|cause| format!("at {name}: {cause}"))),
@@ -195,7 +194,7 @@ impl<'a, 'r> Tester<'a, 'r> {
         if let Some(reason) = cell.case.reason_to_skip(&compiler.target.facts_of(&cell)) {
             return Err(ToolchainError::Unusable(format!("the case does not apply ({reason})")));
         }
-        let job = self.prefetcher.alongside(runner.job(&compiler, &cell)).await?;
+        let job = runner.job(&compiler, &cell).await?;
         // Two revisions may give one compiler, and their runs must not count twice as evidence.
         let key = job.key.as_ref().map(|key| digest::of(&(key, &id)));
         if let Some(key) = key.as_ref().filter(|_| is_first_visit) {
@@ -215,8 +214,7 @@ impl<'a, 'r> Tester<'a, 'r> {
         let journal = key.as_deref().map(|key| (self.store, key));
         let sampler =
             Sampler { parallel: runner.jobs, journal, ..Sampler::new(StopRule::After(runs)) };
-        let Sample { runs, log, .. } =
-            self.prefetcher.alongside(runner.sample(&job, sampler)).await.complete()?;
+        let Sample { runs, log, .. } = runner.sample(&job, sampler).await.complete()?;
         if runs.iter().flatten().next().is_some_and(|first| self.matching.allows(first)) {
             self.log = Some(log);
         }
@@ -240,14 +238,12 @@ impl<'a, 'r> Tester<'a, 'r> {
             .iter()
             .filter(|cell| cell.case.reason_to_skip(&compiler.target.facts_of(cell)).is_none())
         {
-            let run = async {
-                let job = self.runner.job(compiler, cell).await?;
-                self.runner.sample(&job, Sampler::new(StopRule::After(1))).await.complete()
-            };
-            let sample = match self.prefetcher.alongside(run).await {
-                Err(ToolchainError::Unusable(_)) => continue,
-                sample => sample?,
-            };
+            let job = self.runner.job(compiler, cell).await?;
+            let sample =
+                match self.runner.sample(&job, Sampler::new(StopRule::After(1))).await.complete() {
+                    Err(ToolchainError::Unusable(_)) => continue,
+                    sample => sample?,
+                };
             let doubt = match sample
                 .failures()
                 .find(|own| self.matching.allows(own))
@@ -284,7 +280,7 @@ impl<'a, 'r> Tester<'a, 'r> {
             |record: &&Record| record.kind == kind && needed.contains(&record.id.as_str());
         let needed: Vec<_> = self.records.iter().filter(is_needed).filter_map(prefix).collect();
         self.runner.provider.fetcher.cache.trim(
-            &self.prefetcher.prefixes,
+            &self.prefetcher.prefixes.borrow(),
             &needed,
             self.request.max_disk,
         )?;
