@@ -92,6 +92,7 @@ fn merged(branch: impl Fn(usize) -> &'static str) -> Project {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_side_branch_is_entered_unless_first_parent_is_asked_for() {
     for culprit in [10, 14] {
         let project = merged(|number| if number < culprit { PASSES } else { CRASHES });
@@ -221,6 +222,7 @@ fn an_end_that_belies_its_label_is_refused_with_what_was_seen() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_hang_and_a_wrong_result_are_found_as_a_crash_is() {
     for (failure, outcome) in [("exec sleep 600", "timeout"), ("echo wrong", "wrong-result")] {
         let project =
@@ -368,6 +370,7 @@ fn bad_ends_are_refused_with_the_remedy() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn the_seam_between_downloads_and_builds_is_never_the_answer() {
     // The makers' builds of commits 20 and later fail. The recipe's fail from `culprit` on, or never.
     for culprit in [5, 25, 32] {
@@ -400,6 +403,7 @@ fn a_skipped_commit_is_never_built() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_build_that_failed_for_an_outside_cause_is_tried_again() {
     for (message, status) in [
         ("curl: (6) Could not resolve host: deps.invalid", 3),

@@ -28,6 +28,7 @@ fn with_fold_c(culprit: usize) -> Project {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_right_hint_saves_builds_and_a_wrong_one_costs_two_at_most() {
     for (culprit, options, allowed) in
         [(624, &[][..], 6..=9), (600, &[], 11..=14), (624, &["--unguided"], 11..=12)]

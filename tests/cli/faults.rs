@@ -199,6 +199,7 @@ fn results_that_cannot_be_written_stop_the_run_at_once() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn load_alone_makes_no_timeout() {
     let project = Project::new();
     // Each takes 0.4 s of one core that all twelve share, and has 2 s.

@@ -141,6 +141,7 @@ fn the_workflow_is_valid() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn the_workflows_steps_hand_over_the_commit() {
     let project = history();
     project.firstbad(&["init", "--ci"]).expect(0);

@@ -31,6 +31,7 @@ fn reduce(project: &Project, arguments: &[&str]) -> Output {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn of_6406_lines_one_culprit_is_left_and_both_are_named() {
     let project = generated(
         6406,
@@ -58,6 +59,7 @@ fn of_6406_lines_one_culprit_is_left_and_both_are_named() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_flaky_failure_is_repeated() {
     let project = generated(40, &[(7, "BAD"), (30, "GUARD")]);
     project.write("matrix.yaml", format!("{MATRIX}    env: {{ODDS: 2}}\n"));

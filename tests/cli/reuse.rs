@@ -137,6 +137,7 @@ fn a_case_from_elsewhere_does_not_depend_on_files_that_it_does_not_use() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_result_is_not_kept_if_what_it_rests_on_changes_during_the_run() {
     for (file, outcome) in [
         ("cases/a.mc", "broken"),

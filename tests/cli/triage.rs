@@ -25,6 +25,7 @@ fn blame(passes: &str) -> Output {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn the_pass_that_does_the_damage_is_named_however_the_case_fails() {
     let idle = "Idle true\n".repeat(20);
     for (first, action) in [
@@ -90,6 +91,7 @@ fn a_report_does_not_show_where_a_case_from_elsewhere_lies() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_budget_ends_the_grid_and_the_report_says_so() {
     let project = Project::new();
     project.case(
