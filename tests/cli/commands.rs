@@ -223,3 +223,12 @@ fn a_long_build_is_asked_about_at_a_terminal_and_not_in_a_script() {
         );
     }
 }
+
+#[test]
+fn verbose_names_the_source_and_the_cause_of_each_reuse_or_miss() {
+    let project = Project::new();
+    let run = |text: &str, options: &[&str]| project.case("a.mc", text).run("local", options);
+    assert!(!run("true", &[]).stderr.contains("sources[0]"));
+    run("true", &["--verbose"]).has_outcomes("pass").says(&["sources[0] (path)", "reused, since"]);
+    run(": changed", &["--verbose"]).has_outcomes("pass").says(&["not reused, since"]);
+}

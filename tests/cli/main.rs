@@ -1,7 +1,8 @@
 //! The binary as a user runs it, in two tiers of tests.
 //!
 //! `cargo test` is the quick tier. It runs generated compilers on the local backend, and needs no
-//! network, Docker engine, user namespaces or browser. It reports the other tests as ignored.
+//! network, Docker engine, user namespaces or browser. It reports the other tests as ignored, along
+//! with a few slow ones.
 //!
 //! `cargo test --features real-tests` is the real tier. It runs every test, on both backends and
 //! with real compilers, and a test fails if something that it needs is missing.
@@ -26,6 +27,7 @@ mod reports;
 mod reuse;
 mod shards;
 mod sources;
+mod stores;
 mod suggestions;
 mod support;
 mod triage;

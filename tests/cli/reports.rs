@@ -146,3 +146,19 @@ fn ten_thousand_failures_are_drawn_in_parts() {
     page.call("Input.insertText", json!({"text": "09999.mc"}));
     assert_eq!(page.text("#grid tbody th"), "09999.mc");
 }
+
+#[test]
+fn the_table_and_the_markdown_of_a_run_look_as_they_should() {
+    let project = Project::new();
+    project.sources("[1, 2, 3]", "[{path: builds/1}]", "");
+    project.case("fine.mc", "true").case("known.mc", "# XFAIL[mycc]: crash\nkill -SEGV $$");
+    project.case(
+        "new.mc",
+        "# RUN: test %{version} != 2 || mycc %s\necho 'LLVM ERROR: no' >&2; exit 1",
+    );
+    let run = project.run("local", &[]).expect(1).json();
+    for format in ["table", "markdown"] {
+        let report = write_report(&project, format).replace(run["run"].as_str().unwrap(), "RUN");
+        insta::assert_snapshot!(format, report);
+    }
+}

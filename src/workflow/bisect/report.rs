@@ -187,8 +187,8 @@ impl Report {
         if let Some([Neighbour { commit: Some(old), .. }, Neighbour { commit: Some(new), .. }]) =
             self.neighbours()
         {
-            (self.range, self.compare) =
-                (Some(format!("{old}..{new}")), compare_link(target, old, new));
+            let link = repository_of(target).and_then(|url| compare_link(&url, old, new));
+            (self.range, self.compare) = (Some(format!("{old}..{new}")), link);
         }
         self.check_command =
             self.kind.and_then(|kind| self.command_to_check(kind, tester, sources));
@@ -291,14 +291,35 @@ impl Tested {
     }
 }
 
-/// Returns the page on which GitHub or GitLab lists the commits between two others.
-fn compare_link(target: &Target, old: &str, new: &str) -> Option<String> {
+fn repository_of(target: &Target) -> Option<String> {
     let Origin::Git(git) = &target.source?.origin else { return None };
-    let location = git.repository.fill(&target.placeholders());
+    Some(git.repository.fill(&target.placeholders()))
+}
+
+/// Returns the page on which GitHub or GitLab lists the commits between two others.
+fn compare_link(repository: &str, old: &str, new: &str) -> Option<String> {
     let forges = regex!(
         r"^(?:\w+://)?(?:[^/@]*@)?(github\.com|gitlab\.[\w.-]+)[:/]([\w./-]+?)(?:\.git)?/?$"
     );
-    let (_, [host, project]) = forges.captures(&location)?.extract();
+    let (_, [host, project]) = forges.captures(repository)?.extract();
     let separator = if host == "github.com" { "" } else { "/-" };
     Some(format!("https://{host}/{project}{separator}/compare/{old}...{new}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::compare_link;
+
+    #[test]
+    fn only_a_known_forge_gets_a_link_and_it_has_no_password() {
+        for (repository, page) in [
+            ("https://github.com/a/b.git", Some("https://github.com/a/b/compare/1...2")),
+            ("https://me:secret@github.com/a/b/", Some("https://github.com/a/b/compare/1...2")),
+            ("git@gitlab.com:a/b/c.git", Some("https://gitlab.com/a/b/c/-/compare/1...2")),
+            ("https://example.com/github.com/a/b", None),
+            ("../compiler", None),
+        ] {
+            assert_eq!(compare_link(repository, "1", "2").as_deref(), page, "{repository}");
+        }
+    }
 }

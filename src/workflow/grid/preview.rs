@@ -118,3 +118,40 @@ async fn is_reusable(
     let key = runner.job(compiler, cell).await.ok().and_then(|job| job.key);
     key.map_or(Ok(false), |key| Ok(store.reusable(&key, runs)?.is_some()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::backend::Choice;
+    use crate::workflow::project::{Paths, ProjectRequest};
+    use crate::workflow::session::Settings;
+
+    #[tokio::test]
+    async fn a_version_that_no_source_has_is_planned_as_unavailable() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        let matrix = "toolchains: {mycc: {versions: [1, 2], extensions: [mc], compile: mycc %s, \
+            sources: [{path: ., releases: [1]}]}}";
+        fs_err::write(path("matrix.yaml"), matrix).unwrap();
+        fs_err::write(path("a.mc"), "").unwrap();
+        let paths =
+            Paths { matrix: path("matrix.yaml"), cache: Some(path("cache")), results: None };
+        let request = ProjectRequest { paths, cases: vec![path("a.mc")], ..Default::default() };
+        let session = Session::new(Settings {
+            backend: Choice::Local,
+            engines: Vec::new(),
+            jobs: 1,
+            serial_builds: 1,
+            total_memory: None,
+            asks_before_long_builds: false,
+        });
+        let (project, mut actions) = (Project::load(&request).unwrap(), Vec::new());
+        let request = GridRequest { shard: None, repeat: 1, rerun: false };
+        let planned = preview(&session, &project, request, |cell| {
+            actions.push(cell.action);
+            Ok(())
+        });
+        assert!(Box::pin(planned).await.is_ok());
+        assert_eq!(actions, ["run", "unavailable"]);
+    }
+}
