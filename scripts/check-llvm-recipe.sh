@@ -48,7 +48,8 @@ remove_unbuilt() {
 check() {
     local title=$1 toolchain=$2 started=$SECONDS
     shift 2
-    rm -rf source "$PREFIX"
+    # An old LLVM remembers in its cache that it was configured without clang.
+    rm -rf source "$PREFIX" "$BUILD_DIR/CMakeCache.txt"
     mkdir -p "$PREFIX" "$BUILD_DIR"
     cp -al original source
     remove_unbuilt "$toolchain" source
