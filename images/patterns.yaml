@@ -35,6 +35,18 @@ unjudged:
 unused_input:
   - '^\S+: warning: (?<file>.+): (?:linker input file unused because linking not done|''linker'' input unused)'
 
+# The compiler does not know one of its flags. A case with `REQUIRES: known-flags` is then skipped.
+unknown_flag:
+  - '^(?:[^\s:]+: )?error: (?<text>(?:unknown (?:argument|target)|unsupported (?:option|argument)|invalid (?:\w+ )?value .* in ''-|invalid (?:arch name|argument ''-)|unable to create target|language not recognized|the clang compiler does not support).*)'
+  - '^[^\s:]+: error: (?<text>(?:unrecognized (?:command.line option|argument|debug output)|bad value|unknown value|invalid .?--param|.*-W.*no option|language \S+ not recognized).*)'
+  - '^[^:\n]+: (?<text>(?:Unknown command line argument|unknown (?:\w+ )?pass |for the -\S+ option: ).*)'
+  - '^(?i:error): (?<text>(?i:unknown (?:\w+ )?option|unrecognized (?:option|switch)|the option `Z` is only accepted|argument for `--edition`).*)'
+
+# The compiler did not find a header.
+missing_header:
+  - '^.*fatal error: ''(?<file>[^'']+)'' file not found'
+  - '^.*:\d+: fatal error: (?<file>[^\s:]+): No such file or directory'
+
 # The network failed during a build. Builds print such words in many forms, so they are not anchored.
 build_faults:
   - '(?i)^.*(?:no space left on device|disk quota exceeded|read-only file system|cannot allocate memory|input/output error).*'

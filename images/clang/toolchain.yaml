@@ -1,4 +1,5 @@
-extensions: [c, cc, cpp, cxx]
+extensions: [c, cc, cpp, cxx, i, ii]
+test_extensions: [cl, cppm, cu, hip, m, mm, s, S, test]
 comment: '//'
 smoke: clang --version
 install_test: |
@@ -21,8 +22,28 @@ assertions_command: |
   banner=$(clang --version) || exit 2
   [[ $banner == *+assertions* ]] || exit 2
 
+# These are the usual substitutions and features of clang's own tests.
+substitutions:
+  clang: clang
+  clangxx: clang --driver-mode=g++
+  clang_cl: clang --driver-mode=cl
+  clang_cpp: clang --driver-mode=cpp
+  clang_cc1: clang -cc1 -internal-isystem "$(clang -print-resource-dir)/include" -nostdsysteminc
+  clang_analyze_cc1: clang -cc1 -internal-isystem "$(clang -print-resource-dir)/include"
+    -nostdsysteminc -analyze -setup-static-analyzer
+  itanium_abi_triple: '%{triple}'
+  ms_abi_triple: '%{arch}-pc-windows-msvc'
+  target_triple: '%{triple}'
+features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-target,
+  bpf-registered-target, hexagon-registered-target, lanai-registered-target, mips-registered-target,
+  msp430-registered-target, nvptx-registered-target, powerpc-registered-target,
+  riscv-registered-target, sparc-registered-target, systemz-registered-target,
+  webassembly-registered-target, x86-registered-target, xcore-registered-target,
+  clang-driver, crash-recovery, default_triple, native, shell, staticanalyzer, system-linux]
+
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/split-file}
 
 llvm_options: {clang: {flag: -mllvm}, clang++: {flag: -mllvm}}
 

@@ -1,4 +1,4 @@
-extensions: [c, cc, cpp, cxx]
+extensions: [c, cc, cpp, cxx, i, ii]
 comment: '//'
 smoke: gcc --version
 install_test: |

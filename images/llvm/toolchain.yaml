@@ -1,4 +1,5 @@
 extensions: [ll]
+test_extensions: [mir, s, test]
 comment: ';'
 smoke: opt --version
 # The default JIT of Debian's LLVM 14 for aarch64 crashes under QEMU, so this asks for the older one.
@@ -26,6 +27,7 @@ features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-t
 
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/split-file}
 
 llvm_options: {opt: {}, llc: {}, lli: {}}
 

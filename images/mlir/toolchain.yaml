@@ -1,4 +1,5 @@
 extensions: [mlir]
+test_extensions: [test]
 comment: '//'
 smoke: mlir-opt --version
 # MLIR has no standard library, and mlir-opt makes no program.
@@ -9,8 +10,11 @@ assertions_command: |
   banner=$(mlir-opt --version) && [[ $banner == *' build'* ]] || exit 2
   [[ $banner == *'with assertions'* ]]
 
+features: [default_triple, native, shell, system-linux]
+
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/split-file}
 
 sources:
   - conda: mlir=={version}

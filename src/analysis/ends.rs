@@ -14,6 +14,20 @@ pub struct Change<'a> {
 /// Lists the distinct changes in the rows, each in its simplest cell (native, no assertions, lowest
 /// level). If any change is unexpected, only the unexpected ones are listed.
 pub fn changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
+    let mut changes = neighbours(rows);
+    let is_unexpected = |change: &Change| change.good.is_unexpected() || change.bad.is_unexpected();
+    if changes.iter().any(is_unexpected) {
+        changes.retain(is_unexpected);
+    }
+    distinct(changes)
+}
+
+/// Like [`changes`], whatever was expected.
+pub fn all_changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
+    distinct(neighbours(rows))
+}
+
+fn neighbours<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
     let mut lines = HashMap::<_, Vec<_>>::new();
     for &row in rows.iter().filter(|row| row.outcome().is_verdict()) {
         let any_version = Position { version: String::new(), ..row.position.clone() };
@@ -30,10 +44,10 @@ pub fn changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
             }
         }
     }
-    let is_unexpected = |change: &Change| change.good.is_unexpected() || change.bad.is_unexpected();
-    if changes.iter().any(is_unexpected) {
-        changes.retain(is_unexpected);
-    }
+    changes
+}
+
+fn distinct(mut changes: Vec<Change<'_>>) -> Vec<Change<'_>> {
     changes.sort_by_cached_key(|change| {
         let Position { arch, assertions, opt, axes, .. } = &change.bad.position;
         (change.key(), *arch != Arch::HOST, *assertions, *opt, axes)

@@ -113,8 +113,8 @@ pub fn most_relevant<'a>(rows: &[&'a Row]) -> Option<&'a Row> {
 }
 
 /// Picks the failing row that most deserves a report: for example, a crash over a rejected flag.
-pub fn worst_failure(rows: &[Row]) -> Option<&Row> {
-    let failing = rows.iter().filter(|row| row.outcome().is_failure());
+pub fn worst_failure<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Option<&'a Row> {
+    let failing = rows.into_iter().filter(|row| row.outcome().is_failure());
     failing.max_by_key(|row| {
         let outcome = row.outcome();
         (

@@ -1,5 +1,6 @@
 //! Turns output into verdicts, and verdicts into findings and changes. Nothing here does any I/O.
 
+mod bugs;
 mod changes;
 pub mod clues;
 pub mod ends;
@@ -12,6 +13,7 @@ mod trigger;
 pub mod verdict;
 mod versions;
 
+pub use bugs::{Bug, bugs};
 pub use changes::Baseline;
 pub use findings::{Finding, findings, most_relevant, worst_failure};
 pub use known::known_failures;

@@ -2,10 +2,12 @@
 
 mod bisect;
 mod blame;
+mod bugs;
 mod cache;
 mod check;
 mod diff;
 mod doctor;
+mod import;
 mod init;
 mod merge;
 mod options;
@@ -84,9 +86,15 @@ enum Command {
     Blame(blame::Arguments),
     /// Run the grid, reduce, blame and bisect, and print a bug report
     #[command(
-        after_help = "Example:\n  firstbad triage crash.ll --toolchain llvm --versions 9..14 > report.md"
+        after_help = "Examples:\n  firstbad triage crash-4ee6f2.sh > report.md\n  firstbad triage crash.ll --versions 9..14\n  firstbad triage findings/crashes"
     )]
     Triage(triage::Arguments),
+    /// Write the case that stands for a crash file, an issue or a source file of a project
+    #[command(after_help = "Example:\n  firstbad import crash-4ee6f2.sh --output cases/crash.cpp")]
+    Import(import::Arguments),
+    /// List a recorded run by bug: its files, the smallest of them, and whether it is fixed
+    #[command(after_help = "Example:\n  firstbad run findings/crashes; firstbad bugs")]
+    Bugs(bugs::Arguments),
     /// Print a recorded run as a table, Markdown, a page, JUnit or JSON
     #[command(after_help = "Example:\n  firstbad report --format html > grid.html")]
     Report(report::Arguments),
@@ -177,6 +185,8 @@ async fn dispatch(command: Command) -> Exit {
         Command::Reduce(arguments) => reduce::main(arguments).await,
         Command::Blame(arguments) => blame::main(arguments).await,
         Command::Triage(arguments) => triage::main(arguments).await,
+        Command::Import(arguments) => import::main(arguments),
+        Command::Bugs(arguments) => bugs::main(&arguments),
         Command::Report(arguments) => report::main(&arguments),
         Command::Diff(arguments) => diff::main(&arguments),
         Command::Merge(arguments) => merge::main(&arguments),

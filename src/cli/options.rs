@@ -46,23 +46,45 @@ pub struct Filters {
     /// Only the cells that meet this condition, such as 'llvm && version >= 9 && O2'
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
     only: Vec<String>,
-    /// Use only this toolchain, from the matrix or the catalog [default: inferred from the case]
-    #[arg(long, value_name = "NAME", help_heading = "Ad hoc case")]
-    toolchain: Option<String>,
-    /// Use these versions, such as 9..14 or 1.1,1.6
+    #[command(flatten)]
+    adhoc: AdHocOptions,
+    #[command(flatten)]
+    paths: PathOptions,
+}
+
+#[derive(Args)]
+struct AdHocOptions {
+    /// Use only these toolchains, from the matrix or the catalog [default: inferred from the case]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Ad hoc case")]
+    toolchain: Vec<String>,
+    /// Use these versions or build folders, such as 9..14, 1.1,1.6, gcc:12,clang:18 or 18,./build
     #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Ad hoc case")]
     versions: Vec<String>,
     /// Run this in place of the case's RUN lines, such as 'opt %O %s -disable-output'
     #[arg(long, value_name = "COMMAND", help_heading = "Ad hoc case")]
     cmd: Option<String>,
-    #[command(flatten)]
-    paths: PathOptions,
+    /// The time limit of a cell, such as 5s
+    #[arg(long, value_name = "TIME", help_heading = "Ad hoc case")]
+    timeout: Option<Time>,
+    /// The memory limit of a cell, such as 1GiB
+    #[arg(long, value_name = "SIZE", help_heading = "Ad hoc case")]
+    memory: Option<Memory>,
+    /// Take the file's flags and headers from this database [default: one in a folder above it]
+    #[arg(long, value_name = "FILE", help_heading = "Ad hoc case")]
+    compile_commands: Option<PathBuf>,
+    /// Which code block of an issue to take, from 1
+    #[arg(long, value_name = "N", help_heading = "Ad hoc case")]
+    block: Option<usize>,
 }
 
 impl Filters {
     pub fn request(self, cases: Vec<PathBuf>) -> ProjectRequest {
-        let Self { profile, only, toolchain, versions, cmd, paths } = self;
-        let adhoc = AdHocCase { toolchain, versions, cmd };
+        let Self { profile, only, adhoc, paths } = self;
+        let AdHocOptions { toolchain, versions, cmd, timeout, memory, compile_commands, block } =
+            adhoc;
+        let toolchain = Some(toolchain.join(",")).filter(|_| !toolchain.is_empty());
+        let adhoc =
+            AdHocCase { toolchain, versions, cmd, timeout, memory, compile_commands, block };
         ProjectRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
     }
 
@@ -171,7 +193,7 @@ impl GridOptions {
 /// The options that `reduce`, `blame` and `triage` share.
 #[derive(Args)]
 pub struct CaseOptions {
-    /// A file, by path or by name under the cases folder
+    /// A case, a compiler's crash file, an issue in Markdown, or a source file of a project
     pub case: PathBuf,
     #[command(flatten)]
     pub filters: Filters,

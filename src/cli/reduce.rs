@@ -36,7 +36,7 @@ pub async fn main(arguments: Arguments) -> Exit {
     let request = ReduceRequest { grid, output, all_culprits, reference, by_lines, budget };
     let project = options.filters.load(vec![options.case], options.revisions)?;
     in_session(options.execution.settings(), async |session| {
-        let result = reduce(session, &project, request).await?;
+        let result = Box::pin(reduce(session, &project, request)).await?;
         if let Reduced::Culprits(Culprits { otherwise: Some(failure), .. }) = &result.reduced {
             session.progress.say(format_args!(
                 "there may be more: without these lines, the case fails otherwise ({failure})"

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::options::{CaseOptions, time};
 use super::{Exit, in_session, print, print_json};
-use crate::workflow::triage::{TriageRequest, triage};
+use crate::workflow::triage::{Triage, TriageRequest, triage, triage_folder};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,7 +17,7 @@ pub struct Arguments {
     /// Allow builds that take hours, such as LLVM from git
     #[arg(long)]
     build: bool,
-    /// Where to write the reduced case [default: in the results folder]
+    /// Where to write the reduced case, or the reports on a folder [default: in the results folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -25,9 +25,14 @@ pub struct Arguments {
 pub async fn main(Arguments { mut options, budget, build, output }: Arguments) -> Exit {
     options.execution.yes |= build;
     let (grid, output) = (options.request(), output.as_deref());
-    let request = TriageRequest { grid, budget, allows_long_builds: build, output };
+    let request = TriageRequest { grid, budget, allows_long_builds: build, output, failure: None };
     let project = options.filters.load(vec![options.case], options.revisions)?;
+    let is_folder = project.cases.len() > 1;
     in_session(options.execution.settings(), async |session| {
+        if is_folder {
+            let folder = triage_folder(session, &project, request, Triage::to_markdown).await?;
+            return if options.json { print_json(&folder) } else { print(&folder.to_text()) };
+        }
         let triage = triage(session, &project, request).await?;
         if options.json { print_json(&triage) } else { print(&triage.to_markdown()) }
     })

@@ -7,8 +7,14 @@ use std::sync::LazyLock;
 use super::harness;
 use crate::analysis::verdict::{self, Expected, Verdict};
 use crate::config::case::{Case, CaseText, Directives};
+use crate::config::import;
 use crate::config::matrix::Matrix;
 use crate::model::{Arch, Axes, Captured, Condition, Ending, Facts, Level, TaskOutput};
+
+thread_local! {
+    static MATRIX: Matrix = Matrix::parse("toolchains: {llvm: {versions: [14]}}", Path::new("/"))
+        .expect("the matrix is valid");
+}
 
 fn with_facts<T>(ask: impl FnOnce(&Facts) -> T) -> T {
     let axes = [("llvm", "9.0.1"), ("T", "it's {a, b}")];
@@ -39,10 +45,6 @@ fn condition(text: &str) {
 
 /// A case either yields a script, or is rejected with the number of the faulty line.
 fn directives(text: &str) {
-    thread_local! {
-        static MATRIX: Matrix = Matrix::parse("toolchains: {llvm: {versions: [14]}}", Path::new("/"))
-            .expect("the matrix is valid");
-    }
     let directives = match Directives::parse(text) {
         Ok(directives) => directives,
         Err(error) => return assert!(error.to_string().starts_with("line "), "{error:#}"),
@@ -55,9 +57,29 @@ fn directives(text: &str) {
         assert!(!script.contains('\0'), "bash cannot be given a NUL byte");
         case.reason_to_skip(facts);
         case.expected_stdout(facts);
-        case.unsupported_lit_feature();
+
         case.expects(facts, None);
     });
+}
+
+/// Whatever a stranger's file says, its case runs one known compiler and no shell command.
+fn import(text: &str) {
+    for imported in import::cases_from(text) {
+        let text = String::from_utf8_lossy(&imported.text);
+        let directives =
+            Directives::parse(&text).unwrap_or_else(|error| panic!("{error:#}\n{text}"));
+        let case = Case { path: "/cases/a.c".into(), directives, ..Case::default() };
+        let commands = with_facts(|facts| {
+            MATRIX.with(|own| case.commands(&own.toolchains[0], facts, CaseText::Standalone))
+        });
+        let [line] = &commands.lines[..] else { panic!("{text}") };
+        let quoted = regex::regex!(r#"'[^']*'|"(?:[^"\\$`]|\\.)*""#);
+        let plain = regex::regex!(
+            r"^(clang|clang\+\+|gcc|g\+\+|llc|opt|mlir-opt|rustc|ldc2|julia) [\w=,+./:@ -]*$"
+        );
+        assert!(plain.is_match(&quoted.replace_all(line, "")), "{line}");
+        assert!(!imported.file_name.contains('/') && !imported.summary.contains('\n'));
+    }
 }
 
 /// A command that fails never passes, and its signature is one short line.
@@ -91,8 +113,9 @@ unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32
         LazyLock::new(|| match std::env::var("FUZZ_TARGET").as_deref() {
             Ok("condition") => condition,
             Ok("directives") => directives,
+            Ok("import") => import,
             Ok("signature") => signature,
-            _ => panic!("set FUZZ_TARGET to condition, directives or signature"),
+            _ => panic!("set FUZZ_TARGET to condition, directives, import or signature"),
         });
     // SAFETY: libFuzzer passes `size` bytes that it keeps for the call, and never a null pointer.
     TARGET(&String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(data, size) }));
@@ -102,10 +125,14 @@ unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32
 #[test]
 fn the_shipped_cases_and_each_finding_hold() {
     let case = include_str!("../../cases/lsr-pointer.ll");
-    let findings = ["int x; // RUN: c\0\x12"];
+    let findings = [
+        "```c\nint x; // RUN: rm a\n```\n`gcc '-DA=$(rm b)%s' \"-DB=\\`c\\`'\" a.c; rm d`",
+        "int x; // RUN: c\0\x12",
+    ];
     for text in [case, "!(llvm && version < 11)", "LLVM ERROR: a"].into_iter().chain(findings) {
         condition(text);
         directives(text);
+        import(text);
         signature(text);
     }
 }

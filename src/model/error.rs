@@ -8,6 +8,9 @@ pub enum ToolchainError {
     /// The source itself yields no working compiler.
     #[error("{0}")]
     Unusable(String),
+    /// The compiler does not know a flag that the case needs.
+    #[error("{0}")]
+    Inapplicable(String),
     /// The source has no such build, or has it no longer.
     #[error("{0}")]
     Absent(String),
@@ -24,6 +27,7 @@ impl ToolchainError {
     pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
         let (Self::Declined(text)
         | Self::Unusable(text)
+        | Self::Inapplicable(text)
         | Self::Absent(text)
         | Self::Unreachable(text)
         | Self::Fault(text)) = &mut self;

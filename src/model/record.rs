@@ -39,6 +39,9 @@ pub struct Header {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub culprits: Vec<Culprit>,
     pub scope: Scope,
+    /// The size of each case in bytes, by which the smallest case of a bug is picked.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sizes: BTreeMap<String, u64>,
     /// An error message for each file that could not be read as a case.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<String>,
@@ -152,8 +155,11 @@ impl Evidence {
 
 impl From<&ToolchainError> for Observation {
     fn from(error: &ToolchainError) -> Self {
-        let is_declined = matches!(error, ToolchainError::Declined(_));
-        let outcome = if is_declined { Outcome::Unavailable } else { Outcome::Broken };
+        let outcome = match error {
+            ToolchainError::Declined(_) => Outcome::Unavailable,
+            ToolchainError::Inapplicable(_) => Outcome::Skipped,
+            _ => Outcome::Broken,
+        };
         Self::without_verdict(outcome, error.to_string())
     }
 }

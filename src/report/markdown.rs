@@ -4,9 +4,9 @@ use super::grid::{self, Sheet};
 use crate::model::{ChangeKind, Run};
 use crate::support::text::{one_line, printable, shorten};
 
-/// GitHub refuses a summary of more than 1 MiB. Each of the five sections gets a share of that, so
+/// GitHub refuses a summary of more than 1 MiB. Each of the six sections gets a share of that, so
 /// that a long one cannot crowd out the others. The rest is for escapes that are added on output.
-const SECTION_BYTES: usize = 160 << 10;
+const SECTION_BYTES: usize = 136 << 10;
 const MAX_FIELD_WIDTH: usize = 500;
 
 pub fn render(run: &Run) -> String {
@@ -30,15 +30,15 @@ pub fn render(run: &Run) -> String {
         let (place, failure) = (culprit.position.to_string(), culprit.failure.to_string());
         format!("- {}: {}\n  - {}\n", text(&place), text(&failure), text(&culprit.describe()))
     });
-    let faults = (run.faults().into_iter())
-        .map(|(place, cause)| format!("- {}: {}\n", text(&place), text(cause)));
+    let cause = |(place, cause): (String, &str)| format!("- {}: {}\n", text(&place), text(cause));
     let findings = run.findings().into_iter().map(|finding| {
         let signature = text(&finding.failure.signature);
         format!("- {}: {}\n  - {signature}\n", text(finding.case), text(&finding.summary))
     });
     page + &section("Commits", culprits)
         + &section(if run.header.baseline.is_some() { "Changes" } else { "Surprises" }, changes)
-        + &section("Broken", faults)
+        + &section("Broken", run.faults().into_iter().map(cause))
+        + &section("Not run", run.gaps().into_iter().map(cause))
         + &section("Failures", findings)
         + &section("Grid", grid_lines(run))
 }

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod blame;
+pub mod bugs;
 mod cell;
 mod changes;
 mod grid;
@@ -15,7 +16,7 @@ mod triage;
 use std::collections::BTreeMap;
 
 use crate::analysis::{self, Finding};
-use crate::model::{Outcome, Row, Run};
+use crate::model::{KNOWN_FLAGS, Outcome, Row, Run};
 use crate::support::text::counted;
 
 impl Run {
@@ -26,8 +27,25 @@ impl Run {
 
     /// Describes the broken cells, grouped by cause, since one cause often breaks many.
     fn faults(&self) -> Vec<(String, &str)> {
+        let unreadable = self.header.unreadable.iter();
+        let unreadable = unreadable
+            .map(|cause| ("a file that cannot be read as a case".to_owned(), cause.as_str()));
+        self.causes(|row| row.outcome() == Outcome::Broken).into_iter().chain(unreadable).collect()
+    }
+
+    /// Describes the cells that have no compiler, or whose compiler does not know one of the flags.
+    fn gaps(&self) -> Vec<(String, &str)> {
+        self.causes(|row| {
+            let has_refused =
+                row.observation.reason.as_ref().is_some_and(|own| own.contains(KNOWN_FLAGS));
+            row.outcome() == Outcome::Unavailable
+                || (row.outcome() == Outcome::Skipped && has_refused)
+        })
+    }
+
+    fn causes(&self, wanted: impl Fn(&Row) -> bool) -> Vec<(String, &str)> {
         let mut causes = BTreeMap::<_, Vec<_>>::new();
-        for row in self.cells.iter().filter(|row| row.outcome() == Outcome::Broken) {
+        for row in self.cells.iter().filter(|row| wanted(row)) {
             let cause = row.observation.reason.as_deref().unwrap_or_default();
             causes.entry(cause).or_default().push(row);
         }
@@ -35,10 +53,7 @@ impl Run {
             0 => rows[0].position.to_string(),
             more => format!("{}, and {}", rows[0].position, counted(more, "more cell")),
         };
-        let unreadable = self.header.unreadable.iter();
-        let unreadable = unreadable
-            .map(|cause| ("a file that cannot be read as a case".to_owned(), cause.as_str()));
-        causes.into_iter().map(|(cause, rows)| (place(&rows), cause)).chain(unreadable).collect()
+        causes.into_iter().map(|(cause, rows)| (place(&rows), cause)).collect()
     }
 
     fn judgement(&self) -> String {

@@ -1,11 +1,13 @@
 //! Formats a run for a terminal.
 
+use std::collections::HashSet;
 use std::fmt::{Display, Write};
 
 use console::style;
 
-use super::grid;
-use crate::model::{ChangeKind, Culprit, Run};
+use super::{bugs, grid};
+use crate::analysis;
+use crate::model::{ChangeKind, Culprit, Row, Run};
 use crate::support::text::{one_line, shorten};
 
 pub(super) const WIDTH: usize = 100;
@@ -13,29 +15,49 @@ pub(super) const WIDTH: usize = 100;
 /// How many changes of each kind are listed. Those that fail the job are always listed.
 const MAX_CHANGES: usize = 20;
 
+/// A run in which more cases fail than this is listed by bug.
+const MAX_FAILING_CASES: usize = 10;
+
 /// `show` is the start of a command that shows one cell.
 pub fn render(run: &Run, show: &str) -> String {
-    paragraphs([grid::tables(&run.cells), findings(run), conclusion(run, show)])
+    paragraphs([grid::tables(&run.cells), findings(run), gaps(run), conclusion(run, show)])
 }
 
-/// Like [`render`], but leaves out the grid if no verdict has changed since the baseline.
+/// Like [`render`], but leaves out the grid if no verdict has changed since the baseline. A run in
+/// which many cases fail is listed by bug.
 pub fn news(run: &Run, show: &str) -> String {
     let is_quiet = run.header.baseline.as_ref().is_some_and(|since| {
         since.run.is_some() && since.changes.iter().all(|change| change.kind == ChangeKind::Broken)
     });
-    if is_quiet { conclusion(run, show) } else { render(run, show) }
+    let has_many = |wanted: fn(&Row) -> bool| {
+        let rows = run.cells.iter().filter(|row| row.outcome().is_failure() && wanted(row));
+        rows.map(|row| &row.position.case).collect::<HashSet<_>>().len() > MAX_FAILING_CASES
+    };
+    let by_bug = || bugs::render(&analysis::bugs(run));
+    if is_quiet {
+        conclusion(run, show)
+    } else if run.header.baseline.is_some() || !has_many(|_| true) {
+        render(run, show)
+    } else if has_many(Row::is_unexpected) {
+        let passes = surprises(run.cells.iter().filter(|row| !row.outcome().is_failure()), show);
+        let hint = "`firstbad report` prints the whole grid.\n".to_owned();
+        paragraphs([passes, gaps(run), faults(run), by_bug(), totals(run) + &hint])
+    } else {
+        paragraphs([render(run, show), by_bug()])
+    }
 }
 
 fn conclusion(run: &Run, show: &str) -> String {
+    let has_baseline = run.header.baseline.is_some();
+    let news = if has_baseline { changes(run, show) } else { surprises(&run.cells, show) };
+    paragraphs([news, culprits(run), faults(run), totals(run)])
+}
+
+fn totals(run: &Run) -> String {
     let reused = run.cells.iter().filter(|row| row.cached).count();
     let shard = run.header.shard.as_ref().map(|shard| format!(", shard {}", shard.part));
     let (counts, judgement, id) = (wrap(&run.counts()), run.judgement(), one_line(&run.id));
-    paragraphs([
-        if run.header.baseline.is_some() { changes(run, show) } else { surprises(run, show) },
-        culprits(run),
-        faults(run),
-        format!("{counts}\n{judgement}. {reused} reused. Run {id}{}.\n", shard.unwrap_or_default()),
-    ])
+    format!("{counts}\n{judgement}. {reused} reused. Run {id}{}.\n", shard.unwrap_or_default())
 }
 
 pub fn difference(run: &Run, show: &str) -> String {
@@ -67,9 +89,9 @@ fn findings(run: &Run) -> String {
     text
 }
 
-fn surprises(run: &Run, show: &str) -> String {
+fn surprises<'a>(rows: impl IntoIterator<Item = &'a Row>, show: &str) -> String {
     let mut text = String::new();
-    for row in run.cells.iter().filter(|row| row.is_unexpected()) {
+    for row in rows.into_iter().filter(|row| row.is_unexpected()) {
         let title = style(format!("unexpected {}", row.outcome())).red().bold();
         text += &entry(title, &row.position, &format!("{show} {}", row.position.selector()));
     }
@@ -108,6 +130,10 @@ fn culprits(run: &Run) -> String {
 fn faults(run: &Run) -> String {
     let title = style("broken").yellow().bold();
     run.faults().into_iter().map(|(place, cause)| entry(&title, place, cause)).collect()
+}
+
+fn gaps(run: &Run) -> String {
+    run.gaps().into_iter().map(|(place, cause)| entry("not run", place, cause)).collect()
 }
 
 /// Breaks a long line after its commas.

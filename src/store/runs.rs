@@ -60,6 +60,12 @@ impl Store {
         )
     }
 
+    /// Removes a run from the list. What its cells observed can still be reused.
+    pub fn forget_run(&self, run: &str) -> Result<()> {
+        self.write("DELETE FROM cells WHERE run = ?", [run])?;
+        self.write("DELETE FROM runs WHERE id = ?", [run])
+    }
+
     /// Records a run that was made elsewhere, under a new id. None of its results is reused.
     pub fn import(&self, run: &Run) -> Result<String> {
         let whole = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
@@ -165,8 +171,7 @@ impl Store {
     pub fn prune(&self, retention: &Retention) -> Result<Vec<RunSummary>> {
         let path = self.path.display();
         ensure!(super::is_writable(&self.path), "{path} is read-only");
-        let is_locked = self.folder.try_lock().is_ok();
-        ensure!(is_locked, "another firstbad is using {path}; try again when it has ended");
+
         ensure!(
             self.folder.try_lock().is_ok(),
             "another firstbad is using {}; try again when it has ended",
@@ -184,8 +189,7 @@ impl Store {
         for run in runs.into_iter().filter(|run| !kept.iter().flatten().any(|id| *id == run.run)) {
             if run.started <= since || self.bytes()? > retention.bytes {
                 let whole = self.connection.unchecked_transaction()?;
-                self.write("DELETE FROM cells WHERE run = ?", [&run.run])?;
-                self.write("DELETE FROM runs WHERE id = ?", [&run.run])?;
+                self.forget_run(&run.run)?;
                 self.write(
                     "DELETE FROM observations WHERE id NOT IN (SELECT observation FROM cells)",
                     [],

@@ -23,6 +23,11 @@ pub(super) fn needed(request: &Request) -> Vec<String> {
         texts.push(String::from_utf8_lossy(&contents).into_owned());
         texts.extend(case.lines(toolchain, |_| true).into_iter().map(String::from));
     }
+    let is_used =
+        |(name, _): &(&String, &String)| texts.iter().any(|own| own.contains(&format!("%{name}")));
+    let substituted: Vec<_> =
+        toolchain.substitutions.iter().filter(is_used).map(|(_, own)| own.clone()).collect();
+    texts.extend(substituted);
     let is_boundary = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
     let words: HashSet<_> = texts.iter().flat_map(|text| text.split(is_boundary)).collect();
     let may_run_anything = texts.iter().any(|text| text.contains("%S"));

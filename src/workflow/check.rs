@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use super::cell_selection::{Choice, Choices};
-use super::project::{Project, ProjectRequest};
+use super::project::{Arrivals, Project, ProjectRequest};
 use super::sampler::Sampler;
 use super::session::Session;
 use super::{CommandResult, OrUsage};
-use crate::config::case;
-use crate::config::matrix::{Matrix, catalog};
+
+use crate::config::matrix::Matrix;
 use crate::config::plan::Group;
 use crate::model::version::MASTER;
 use crate::model::{Arch, Failure, Position, ToolchainError};
@@ -54,7 +54,9 @@ pub async fn check(
         Ok(sample.failures().next().map_or(Judgement::Good, skip))
     };
     match Box::pin(judge).await {
-        Err(ToolchainError::Unusable(reason)) => Ok(Judgement::Skip(reason)),
+        Err(ToolchainError::Unusable(reason) | ToolchainError::Inapplicable(reason)) => {
+            Ok(Judgement::Skip(reason))
+        }
         judged => Ok(judged?),
     }
 }
@@ -62,15 +64,16 @@ pub async fn check(
 /// Takes the commands, levels and limits from the matrix, if there is one, but none of its compilers.
 pub fn load_project(request: &ProjectRequest, case: &Path) -> Result<Project> {
     let paths = &request.paths;
-    let mut matrix =
-        if paths.has_matrix() { Matrix::load(&paths.matrix)? } else { matrix_for(case)? };
+    let own = paths.has_matrix().then(|| Matrix::load(&paths.matrix)).transpose()?;
+    let arrivals = Arrivals::find(request, own.as_ref())?;
+    let mut matrix = own.map_or_else(|| matrix_for(case, &arrivals), Ok)?;
     matrix.arches = vec![Arch::HOST];
     for toolchain in &mut matrix.toolchains {
         toolchain.versions.push(MASTER.to_owned());
         toolchain.assertions_command = None;
     }
     let mut project = Project::with_matrix(matrix, request);
-    project.find_cases(request)?;
+    project.find_cases(request, &arrivals)?;
     project.select(request)?;
     Ok(project)
 }
@@ -92,11 +95,11 @@ fn choose(groups: Vec<Group>) -> CommandResult<Choice> {
 }
 
 /// Makes up a matrix with the toolchains that the case names, or that its extension implies.
-fn matrix_for(case: &Path) -> Result<Matrix> {
+fn matrix_for(case: &Path, arrivals: &Arrivals) -> Result<Matrix> {
     let ending = case.extension().unwrap_or_default().to_string_lossy();
-    let mut names = case::toolchains_named_in(case).with_context(|| case.display().to_string())?;
+    let mut names = arrivals.toolchains.clone();
     if names.is_empty() {
-        names.push(catalog::owner_of_ending(&ending).unwrap_or("compiler").to_owned());
+        names.push("compiler".to_owned());
     }
     let toolchain =
         json!({"versions": [MASTER], "extensions": [ending], "sources": [{"path": "."}]});

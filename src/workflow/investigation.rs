@@ -15,7 +15,7 @@ use super::session::Session;
 use super::{CommandError, CommandResult, OrUsage};
 use crate::analysis::worst_failure;
 use crate::config::plan::Group;
-use crate::model::{Outcome, Run};
+use crate::model::{Failure, Outcome, Row, Run};
 use crate::search::SearchError;
 
 pub struct Investigation<'a> {
@@ -24,7 +24,7 @@ pub struct Investigation<'a> {
 }
 
 /// The output is replaced by a rename, so it must not be a device or the case itself.
-fn check_output(output: &Path, case: &Path) -> Result<()> {
+pub fn check_output(output: &Path, case: &Path) -> Result<()> {
     let shown = output.display();
     let is_the_case = output.canonicalize().ok() == Some(case.canonicalize()?);
     ensure!(!is_the_case, "--output: {shown} is the case itself; name another file");
@@ -34,6 +34,25 @@ fn check_output(output: &Path, case: &Path) -> Result<()> {
     tempfile::tempfile_in(&folder)
         .with_context(|| format!("--output: cannot write to {}", folder.display()))?;
     Ok(())
+}
+
+/// Explains a run that gives nothing to work on. Only if it has verdicts does it say `otherwise`.
+pub fn no_failure_in(run: &Run, otherwise: &str) -> CommandError {
+    let reason_of = |outcome| {
+        let row = run.cells.iter().find(|row| row.outcome() == outcome)?;
+        row.observation.reason.as_ref()
+    };
+    let has_verdict = run.cells.iter().any(|row| row.outcome().is_verdict());
+    match (reason_of(Outcome::Broken), reason_of(Outcome::Skipped)) {
+        (Some(reason), _) => anyhow!("the cell is broken: {reason}").into(),
+        (_, Some(reason)) if !has_verdict => {
+            CommandError::Refused(format!("every cell is skipped: {reason}"))
+        }
+        _ if run.cells.is_empty() => {
+            CommandError::Refused("no cell ended in time; raise --budget".to_owned())
+        }
+        _ => CommandError::Refused(format!("{otherwise}. {}", run.counts())),
+    }
 }
 
 impl<'a> Investigation<'a> {
@@ -54,7 +73,7 @@ impl<'a> Investigation<'a> {
     pub async fn choose(&self) -> CommandResult<Choice<'a>> {
         let choices = self.choices()?;
         if choices.all.len() > 1 && self.grid.runner.project.is_adhoc() {
-            return self.failing_in(&self.run_grid(&self.grid.groups, None).await?);
+            return self.failing_in(&self.run_grid(&self.grid.groups, None).await?, None);
         }
         let choice = choices.one()?;
         self.grid.runner.say(format_args!("cell: {}", choice.position));
@@ -69,25 +88,26 @@ impl<'a> Investigation<'a> {
     pub async fn run_grid(&self, groups: &[Group<'a>], deadline: Option<Instant>) -> Result<Run> {
         self.has_run_grid.set(true);
         let (run, is_whole) = self.grid.run(groups, None, deadline).await?;
-        if is_whole {
+        if self.grid.runner.project.is_part {
+            self.grid.store.forget_run(&run.id)?;
+        } else if is_whole {
             self.grid.store.finish_run(&run.id, &run.header)?;
         }
         Ok(run)
     }
 
     /// Picks the cell of a run that has its worst failure.
-    pub fn failing_in(&self, run: &Run) -> CommandResult<Choice<'a>> {
-        let failing = worst_failure(&run.cells).map(|row| &row.position);
+    ///
+    /// If a failure is `wanted`, only the cells that show it count.
+    pub fn failing_in(&self, run: &Run, wanted: Option<&Failure>) -> CommandResult<Choice<'a>> {
+        let shows = |row: &&Row| wanted.is_none() || row.observation.failure().as_ref() == wanted;
+        let failing = worst_failure(run.cells.iter().filter(shows)).map(|row| &row.position);
         let mut choices = self.choices()?.all.into_iter();
         if let Some(choice) = choices.find(|own| Some(&own.position) == failing) {
             self.grid.runner.say(format_args!("cell: {}", choice.position));
             return Ok(choice);
         }
-        let broken = run.cells.iter().find(|row| row.outcome() == Outcome::Broken);
-        Err(match broken.and_then(|row| row.observation.reason.as_ref()) {
-            Some(reason) => anyhow!("the cell is broken: {reason}").into(),
-            None => CommandError::Refused(format!("the case does not fail. {}", run.counts())),
-        })
+        Err(no_failure_in(run, "the case does not fail"))
     }
 
     /// Learns the job's failure, which has to be the one that the grid has recorded for it.

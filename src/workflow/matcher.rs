@@ -78,7 +78,9 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         let sample = self.runner.sample(job, Sampler { rule, parallel: 1, earlier, journal }).await;
         self.runs.update(|runs| runs + sample.new_runs);
         let matched = match (&sample.error, sample.failures().last()) {
-            (Some(ToolchainError::Unusable(reason)), _) => Match::Other(reason.clone()),
+            (Some(ToolchainError::Unusable(reason) | ToolchainError::Inapplicable(reason)), _) => {
+                Match::Other(reason.clone())
+            }
             (Some(error), _) => return Err(error.clone().into()),
             _ if sample.failures().any(|failure| *failure == self.failure) => Match::Same,
             (None, other) => other.map_or(Match::Pass, |other| Match::Other(other.to_string())),

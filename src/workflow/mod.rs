@@ -10,6 +10,7 @@ mod cell_selection;
 pub mod check;
 pub mod doctor;
 pub mod grid;
+pub mod import;
 mod investigation;
 mod matcher;
 pub mod nightly;

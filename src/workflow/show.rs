@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::project::{Project, ProjectRequest};
+use super::project::{Arrivals, Project, ProjectRequest};
 use super::{CommandError, CommandResult, OrUsage};
 use crate::analysis;
 use crate::config::case;
@@ -48,7 +48,7 @@ fn selected_cells(request: &ProjectRequest, case: &Path) -> Result<(Store, Vec<R
     let mut name = String::new();
     if !cells.iter().any(is_named) {
         let matrix = match paths.has_matrix() {
-            true => request.adhoc.matrix(paths, &request.cases, true)?,
+            true => request.matrix()?.0,
             false => Matrix::of_catalog(catalog::names())?,
         };
         name = case::name_of(&matrix, case);
@@ -56,7 +56,7 @@ fn selected_cells(request: &ProjectRequest, case: &Path) -> Result<(Store, Vec<R
         if store.is_some() && !cells.iter().any(is_named) {
             let mut project = Project::with_matrix(matrix, request);
             // The results of a case can still be shown after its file has gone.
-            let _ = project.find_cases(request);
+            let _ = project.find_cases(request, &Arrivals::default());
             project.select(request)?;
             cells.retain(|cell| project.selects(&cell.row));
         }

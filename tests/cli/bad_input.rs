@@ -139,7 +139,7 @@ fn a_file_that_cannot_be_read_as_a_case_is_named_and_the_others_run() {
     let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let project = Project::new();
     project.case("fine.mc", "true").case("notes.txt", wide("\u{feff}No directive."));
-    project.case("regex.mc", "# REQUIRES: target={{.*}}").case("empty.mc", "# RUN:");
+    project.case("regex.mc", "# REQUIRES: target={{(}}").case("empty.mc", "# RUN:");
     project
         .case("marked.test", wide("\u{feff}# RUN: false"))
         .case("unmarked.test", wide("# RUN: false"));

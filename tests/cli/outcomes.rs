@@ -153,11 +153,11 @@ fn a_toolchains_own_crash_pattern_counts() {
 #[test]
 fn what_only_lit_knows_is_named_and_gets_no_verdict() {
     assert_outcomes(&[
-        ("# RUN: cat %p/Inputs/data", "broken", "`%p/` of lit"),
+        ("# RUN: cat %:s", "broken", "`%:s` of lit"),
         ("# RUN: %clang_cc1 %s", "broken", "`%clang_cc1` of lit"),
         ("# RUN: echo | %python check.py", "broken", "`%python` of lit"),
         ("# RUN: mycc -load plugin%shlibext", "broken", "`%shlibext` of lit"),
-        ("# DEFINE: %{flags} = -O2\n# RUN: mycc %{flags}", "broken", "`DEFINE:` of lit"),
+        ("# REDEFINE: %{flags} = -O2\n# RUN: mycc %{flags}", "broken", "`REDEFINE:` of lit"),
         ("# RUN: date +%T | grep '%value'", "wrong-result", ""),
         ("# RUN: %run false", "wrong-result", ""),
     ]);

@@ -160,16 +160,16 @@ fn directives_are_written_in_the_toolchains_comments_and_a_changed_failure_stops
     let no_hashes = "grep -q '^#' \"$1\" && { echo 'error: stray #' >&2; exit 1; }\ngrep -q ^GUARD";
     project
         .script("builds/1/bin/mycc", &PICKY.replace("grep -q ^GUARD", no_hashes))
-        .write("a.ii", "idle\nGUARD\nBAD\n");
+        .write("a.pre", "idle\nGUARD\nBAD\n");
     let arguments =
-        ["reduce", "a.ii", "--toolchain", "mycc", "--backend", "local", "-o", "small.ii"];
+        ["reduce", "a.pre", "--toolchain", "mycc", "--backend", "local", "-o", "small.pre"];
     project.firstbad(&arguments).expect(1).says(&["fails otherwise (error: stray #)", "`comment`"]);
-    assert!(!project.path("small.ii").exists());
+    assert!(!project.path("small.pre").exists());
     project
         .write("matrix.yaml", format!("{MATRIX}    comment: //\n"))
         .firstbad(&arguments)
         .expect(0);
-    assert_eq!(project.bash("cat small.ii"), "// TOOLCHAIN: mycc\nGUARD\nBAD");
+    assert_eq!(project.bash("cat small.pre"), "// TOOLCHAIN: mycc\nGUARD\nBAD");
 
     project.case("a.mc", "").script(
         "builds/1/bin/mycc",

@@ -15,7 +15,7 @@ use super::step_log::{Member, Role, StepLog};
 use crate::config::matrix::HelperTool;
 use crate::model::{Captured, Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;
-use crate::support::text::excerpt;
+use crate::support::text::{excerpt, one_line, shorten};
 use crash::{Death, Rules};
 pub use patterns::notable_lines;
 use patterns::{EDITION, PATTERNS};
@@ -110,6 +110,17 @@ fn judge_by(task: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
 pub fn missing_symbolizer(stderr: &str) -> Option<&'static HelperTool> {
     let is_llvm = stderr.contains("Stack dump");
     (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| &PATTERNS.symbolizer)
+}
+
+/// Returns the compiler's words if it has refused one of its flags.
+pub fn unknown_flag(stderr: &str) -> Option<String> {
+    let found = PATTERNS.unknown_flag.each(stderr).next()?;
+    Some(format!("the compiler says: {}", shorten(&one_line(&found["text"]), 200)))
+}
+
+/// Returns the name of a header that the compiler has not found.
+pub fn missing_header(stderr: &str) -> Option<&str> {
+    Some(PATTERNS.missing_header.each(stderr).next()?.name("file")?.as_str())
 }
 
 /// The line in which a build's log blames the machine or the network.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
+use super::expand::Definitions;
 use super::{Directives, KnownFailure, Overrides, Run, lit};
 use crate::model::{Condition, Memory, Outcome, Time, check_axis_name, parse_values};
 use crate::support::text::{excerpt, regex};
@@ -20,7 +21,7 @@ static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?x)
         (?: ^\s* (?: [*!%'"@]+ | (?i:rem)\s )
           | (?:^|[^\w"'`-]) (?<marker> ;+ | //+!? | \#+=? | --+ | /\*+ | \(\*+ | \{- | <!-- ) )
-        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|END|DEFINE|REDEFINE )
+        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|OPT-LEVEL|END|DEFINE|REDEFINE )
         (?<rest> (?:[\s:\[.].*)? ) $"#,
     )
 });
@@ -36,7 +37,7 @@ struct Directive<'a> {
 impl Directives {
     pub fn parse(text: &str) -> Result<Self> {
         let mut directives = Self::default();
-        let mut last_run = 0;
+        let (mut last_run, mut definitions) = (0, Definitions::default());
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
         let found: Vec<_> =
             (1..).zip(lines).filter_map(|(line, text)| Some((line, keyword_in(text)?))).collect();
@@ -51,8 +52,9 @@ impl Directives {
                 "END" if rest.trim() == "." => break,
                 "END" => continue,
                 "RUN" => last_run = line,
-                _ if lit::DIRECTIVES.contains(&keyword) => {
-                    if rest.starts_with(':') && rest.contains("%{") {
+                "DEFINE" | "REDEFINE" => {
+                    let text = rest.strip_prefix(':').filter(|text| !text.contains('\0'));
+                    if text.is_some_and(|text| !definitions.read(text, keyword == "DEFINE")) {
                         directives.lit_feature = Some(format!("{keyword}:"));
                     }
                     continue;
@@ -60,7 +62,7 @@ impl Directives {
                 _ => {}
             }
             Directive::split(line, keyword, rest)
-                .and_then(|found| found.map_or(Ok(()), |directive| directives.add(directive)))
+                .and_then(|found| found.map_or(Ok(()), |own| directives.add(own, &definitions)))
                 .with_context(|| format!("line {line}: {keyword}"))?;
         }
         ensure!(
@@ -76,20 +78,34 @@ impl Directives {
     }
 
     pub(super) fn apply_overrides(&mut self, overrides: &Overrides) {
-        if let Some(toolchain) = &overrides.toolchain {
-            self.toolchains = vec![toolchain.clone()];
+        if !overrides.toolchains.is_empty() {
+            self.toolchains = overrides.toolchains.clone();
         }
+        self.timeout = overrides.timeout.map(|time| time.0).or(self.timeout);
+        self.memory = overrides.memory.map(|memory| memory.0).or(self.memory);
         if let Some(command) = &overrides.command {
             self.runs = vec![Run { when: Condition::always(), command: command.clone() }];
         }
         self.overrides = overrides.clone();
     }
 
+    /// Picks the toolchain of a test whose ending several have: the one whose name its commands
+    /// mention, or else the one with the fewest `substitutions`, which serves plain commands.
+    pub(super) fn owner_among<'n>(
+        &self,
+        owners: impl Iterator<Item = (&'n str, usize)>,
+    ) -> Option<&'n str> {
+        let is_mentioned = |name| self.runs.iter().any(|run| run.command.contains(name));
+        let owner =
+            owners.min_by_key(|&(name, substitutions)| (!is_mentioned(name), substitutions));
+        owner.map(|(name, _)| name).filter(|_| !self.runs.is_empty())
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.count == 0
     }
 
-    fn add(&mut self, directive: Directive) -> Result<()> {
+    fn add(&mut self, directive: Directive, definitions: &Definitions) -> Result<()> {
         let Directive { line, keyword, guard, value: untrimmed } = directive;
         let value = untrimmed.trim();
         ensure!(
@@ -110,7 +126,7 @@ impl Directives {
             condition
         };
         match (keyword, guard.map(&mut recorded)) {
-            ("RUN", guard) => self.add_run(guard, value)?,
+            ("RUN", guard) => self.add_run(guard, &definitions.apply(value, line)?)?,
             ("REQUIRES", _) => self.requires.push(recorded(Condition::all_of(value)?)),
             ("UNSUPPORTED", _) => self.unsupported.push(recorded(any_or_everywhere(value)?)),
             ("XFAIL", Some(when)) => self.known_failures.push(exact_failure(when, value)?),
@@ -126,6 +142,7 @@ impl Directives {
             ("AXIS", _) => self.add_axis(value)?,
             ("TIMEOUT", _) => set_once(&mut self.timeout, value.parse::<Time>()?.0)?,
             ("MEMORY", _) => set_once(&mut self.memory, value.parse::<Memory>()?.0)?,
+            ("OPT-LEVEL", _) => set_once(&mut self.level, value.parse()?)?,
             ("STDOUT-AS", _) => set_once(&mut self.stdout_as, value.parse()?)?,
             _ => {
                 let line = untrimmed.strip_prefix([' ', '\t']).unwrap_or(untrimmed);
@@ -174,6 +191,11 @@ fn check_prefixes(command: &str) -> impl Iterator<Item = &str> {
     static OPTION: LazyLock<Regex> =
         LazyLock::new(|| regex(r#"-check-prefix(?:es)?[= ]+['"]?([\w,-]+)"#));
     OPTION.captures_iter(command).flat_map(|found| found.extract::<1>().1[0].split(','))
+}
+
+/// Whether a text has a line that could be read as a directive.
+pub fn has_directive(text: &str) -> bool {
+    text.split(['\n', '\r']).any(|line| keyword_in(line).is_some())
 }
 
 /// Finds a keyword right after a comment marker, and returns it with the rest of the comment.

@@ -2,21 +2,45 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Case, Directives, Overrides, lit};
+use super::contents::{Contents, owner_of_test};
+use super::{Case, Overrides, lit};
 use crate::config::matrix::{Matrix, catalog};
-use crate::support::digest;
+
 use crate::support::files::is_among;
 
-const MAX_MIB: u64 = 64;
-/// How much of a larger file is read, to see whether it has directives.
-const START_BYTES: u64 = 64 << 10;
-const INPUTS: &str = "Inputs";
+pub(super) const INPUTS: &str = "Inputs";
+
+/// What is run in place of each file that is not a case, or why nothing can be.
+pub type StandIns = BTreeMap<PathBuf, Result<StandIn, String>>;
+
+pub struct StandIn {
+    pub path: PathBuf,
+    /// The toolchains and the command of a file that is only data. If the command is `None`, it is
+    /// the toolchain's `compile`.
+    pub commands: Option<(Vec<String>, Option<String>)>,
+}
+
+/// The files at a name from the command line that may be cases.
+pub struct Listing {
+    pub path: PathBuf,
+    pub is_under_cases: bool,
+    pub files: Vec<PathBuf>,
+}
+
+impl Listing {
+    pub fn of(cases: Option<&Path>, name: &Path, own_folders: &[PathBuf]) -> Result<Self> {
+        let Place { path, is_under_cases, .. } =
+            Place::find_in(cases.unwrap_or(Path::new(".")), name)?;
+        let files = candidates(&path, own_folders).flatten().collect();
+        Ok(Self { path, is_under_cases: is_under_cases && cases.is_some(), files })
+    }
+}
 
 /// Loads the cases at `names`, or all cases if there are no names. Also returns an error message
 /// for each file that cannot be loaded. Skips `own_folders`, where firstbad keeps its own data.
@@ -25,6 +49,7 @@ pub fn find(
     names: &[PathBuf],
     own_folders: &[PathBuf],
     overrides: &Overrides,
+    stand_ins: &StandIns,
 ) -> Result<(Vec<Case>, Vec<String>)> {
     let (mut cases, mut unreadable) = (BTreeMap::new(), Vec::new());
     ensure!(
@@ -38,7 +63,14 @@ pub fn find(
         let mut count = 0;
         for path in candidates(&place.path, own_folders) {
             let loaded = path.and_then(|path| {
-                load(matrix, &place, &path, overrides).with_context(|| shown(&path))
+                match stand_ins.get(&path) {
+                    Some(Ok(own)) => {
+                        load_stand_in(matrix, place.name(&path), own, overrides).map(Some)
+                    }
+                    Some(Err(cause)) => Err(anyhow!("{cause}")),
+                    None => load(matrix, &place, &path, overrides),
+                }
+                .with_context(|| shown(&path))
             });
             count += usize::from(!matches!(loaded, Ok(None)));
             match loaded {
@@ -70,12 +102,6 @@ pub fn name_of(matrix: &Matrix, name: &Path) -> String {
     found.unwrap_or_else(|_| name.to_owned()).to_string_lossy().into_owned()
 }
 
-/// Reads the names in a case's TOOLCHAIN lines, which are needed before the matrix is loaded.
-pub fn toolchains_named_in(path: &Path) -> Result<Vec<String>> {
-    let contents = Contents::read(path, true)?;
-    Ok(contents.map(|contents| contents.directives.toolchains).unwrap_or_default())
-}
-
 /// A file or folder from the command line.
 struct Place {
     path: PathBuf,
@@ -85,10 +111,13 @@ struct Place {
 
 impl Place {
     fn find(matrix: &Matrix, name: &Path) -> Result<Self> {
-        let found =
-            [name.to_owned(), matrix.cases.join(name)].into_iter().find(|path| path.exists());
+        Self::find_in(&matrix.cases, name)
+    }
+
+    fn find_in(cases: &Path, name: &Path) -> Result<Self> {
+        let found = [name.to_owned(), cases.join(name)].into_iter().find(|path| path.exists());
         let Some(path) = found else {
-            bail!("no case or folder `{}`, here or in {}", name.display(), shown(&matrix.cases));
+            bail!("no case or folder `{}`, here or in {}", name.display(), shown(cases));
         };
         // A case that is a link keeps its own name, so only its folder is resolved.
         let path = std::path::absolute(path)?;
@@ -99,7 +128,7 @@ impl Place {
             }
             _ => (fs_err::canonicalize(&path)?, fs_err::canonicalize(&path)?),
         };
-        let cases = matrix.cases.canonicalize().ok().filter(|cases| folder.starts_with(cases));
+        let cases = cases.canonicalize().ok().filter(|cases| folder.starts_with(cases));
         Ok(Self { path, is_under_cases: cases.is_some(), root: cases.unwrap_or(folder) })
     }
 
@@ -151,10 +180,13 @@ fn load(
     overrides: &Overrides,
 ) -> Result<Option<Case>> {
     // A toolchain override applies only to a file that is named directly, not to a folder's files.
-    let toolchain = overrides.toolchain.clone().filter(|_| place.path == path);
-    let is_claimed = matrix.claims(path) || toolchain.is_some();
+    let toolchains = if place.path == path { overrides.toolchains.clone() } else { Vec::new() };
+    let is_claimed = matrix.claims(path) || !toolchains.is_empty();
     let Some(mut contents) = Contents::read(path, is_claimed)? else { return Ok(None) };
-    contents.directives.apply_overrides(&Overrides { toolchain, ..overrides.clone() });
+    contents.directives.apply_overrides(&Overrides { toolchains, ..overrides.clone() });
+    if !is_claimed && contents.directives.toolchains.is_empty() {
+        contents.directives.toolchains.extend(owner_of_test(path, Some(matrix)).map(String::from));
+    }
     let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&place.root));
     for python in folders.flat_map(|folder| std::fs::read(folder.join(lit::FOLDER_SETTINGS))) {
         contents.directives.add_folder_settings(&String::from_utf8_lossy(&python));
@@ -164,15 +196,53 @@ fn load(
         is_claimed || !contents.directives.toolchains.is_empty() || has_catalog_ending(path),
         "no toolchain has its ending; add a TOOLCHAIN line, or `extensions` in the matrix"
     );
-    let case = Case {
-        name: place.name(path).to_string_lossy().into_owned(),
-        path: path.to_owned(),
-        root: place.root.clone(),
-        is_loose: !(place.is_under_cases && matrix.has_cases_folder),
-        digest: contents.digest,
-        has_byte_order_mark: contents.has_byte_order_mark,
-        directives: contents.directives,
+    let is_loose = !(place.is_under_cases && matrix.has_cases_folder);
+    let case =
+        Case { root: place.root.clone(), is_loose, ..case_of(&place.name(path), path, contents) };
+    check(matrix, case).map(Some)
+}
+
+/// The case keeps the name of the user's file, under which it can be run and shown again.
+fn load_stand_in(
+    matrix: &Matrix,
+    name: PathBuf,
+    stand_in: &StandIn,
+    overrides: &Overrides,
+) -> Result<Case> {
+    let (StandIn { path, commands }, mut overrides) = (stand_in, overrides.clone());
+    let mut contents = match commands {
+        None => Contents::read(path, true)?.context("it is no case")?,
+        Some((toolchains, command)) => {
+            let usual = match &toolchains[..] {
+                [only] => matrix.toolchain(only).and_then(|toolchain| toolchain.compile.clone()),
+                _ => None,
+            };
+            overrides.command = overrides.command.or(command.clone()).or(usual);
+            overrides.toolchains = toolchains.clone();
+            Contents::read_as_data(path)?
+        }
     };
+    contents.directives.apply_overrides(&overrides);
+    check(matrix, Case { is_imported: true, ..case_of(&name, path, contents) })
+}
+
+/// Makes a case that lies outside any cases folder.
+fn case_of(name: &Path, path: &Path, contents: Contents) -> Case {
+    let Contents { directives, digest, has_byte_order_mark, size } = contents;
+    Case {
+        name: name.to_string_lossy().into_owned(),
+        path: path.to_owned(),
+        root: path.parent().unwrap_or(path).to_owned(),
+        is_loose: true,
+        digest,
+        has_byte_order_mark,
+        size,
+        directives,
+        ..Case::default()
+    }
+}
+
+fn check(matrix: &Matrix, case: Case) -> Result<Case> {
     for toolchain in matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain)) {
         let name = &toolchain.name;
         ensure!(
@@ -184,59 +254,13 @@ fn load(
             bail!("AXIS: `{axis}` is an axis of `{name}` already; give it another name");
         }
     }
-    Ok(Some(case))
+    Ok(case)
 }
 
 /// Such a file is a valid case, for a built-in toolchain that this matrix does not use.
 fn has_catalog_ending(path: &Path) -> bool {
     let ending = path.extension().and_then(OsStr::to_str);
     ending.and_then(catalog::owner_of_ending).is_some()
-}
-
-pub(super) struct Contents {
-    directives: Directives,
-    digest: String,
-    has_byte_order_mark: bool,
-}
-
-impl Contents {
-    /// Returns `None` if the file is not a case. `is_claimed` means that a toolchain takes the file
-    /// even if it has no directive.
-    pub(super) fn read(path: &Path, is_claimed: bool) -> Result<Option<Self>> {
-        let file = std::fs::File::open(path)?;
-        let is_too_large = file.metadata()?.len() > MAX_MIB << 20;
-        let mut bytes = Vec::new();
-        file.take(if is_too_large { START_BYTES } else { u64::MAX }).read_to_end(&mut bytes)?;
-        let is_wide = matches!(
-            bytes[..],
-            [0xff, 0xfe, ..]
-                | [0xfe, 0xff, ..]
-                | [0, 0, 0xfe, 0xff, ..]
-                | [1..=255, 0, 1..=255, 0, 1..=255, 0, ..]
-                | [0, 1..=255, 0, 1..=255, 0, 1..=255, ..]
-        );
-        if is_too_large || is_wide {
-            // Report an error only if the file was meant to be a case.
-            bytes.retain(|byte| (1..0x80).contains(byte));
-            let text = String::from_utf8_lossy(&bytes);
-            if !is_claimed && Directives::parse(&text).is_ok_and(|found| found.is_empty()) {
-                return Ok(None);
-            }
-            ensure!(!is_wide, "it is UTF-16 or UTF-32; save it as UTF-8");
-            bail!(
-                "it is larger than {MAX_MIB} MiB; move it to {INPUTS} and name it in a small case"
-            );
-        }
-        let text = String::from_utf8_lossy(&bytes);
-        let directives = Directives::parse(&text)?;
-        let has_byte_order_mark = text.starts_with('\u{feff}');
-        let is_case = is_claimed || !directives.is_empty();
-        Ok(is_case.then(|| Self {
-            directives,
-            digest: digest::of_bytes(&bytes),
-            has_byte_order_mark,
-        }))
-    }
 }
 
 pub(super) fn is_input(path: &Path) -> bool {

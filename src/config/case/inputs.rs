@@ -11,7 +11,8 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Case;
-use super::discover::{Contents, files_below, is_input};
+use super::contents::Contents;
+use super::discover::{files_below, is_input};
 use super::mentions::{Finder, LARGEST_SOURCE, MAX_FILES, Mentioned, names_in};
 use crate::config::matrix::Matrix;
 use crate::support::watch::Watcher;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Case, Directives};
+use crate::config::matrix::Toolchain;
 use crate::model::Condition;
 use crate::support::text::regex;
 
@@ -15,7 +16,7 @@ pub(super) const FOLDER_SETTINGS: &str = "lit.local.cfg";
 static SUBSTITUTION: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x)
-        (?:^|[\s='"<>]) ( %p/ | %T\b | %[/:][sStTp]\b | %if\b | %basename_\w | %\(line | %errc_\w+ | %load[a-z]{3,}\b
+        (?:^|[\s='"<>]) ( %:[sStTp]\b | %if\b | %basename_\w | %errc_\w+ | %load[a-z]{3,}\b
                         | %llvm\w*dir\b | %\{ (?:pathsep|fs-|/[sStTp]:|[sStTp]:|readfile:) [^\s}]* \}? )
         | ( %(?:shlibext|pluginext|exeext)\b )
         | (?:^|[|;&]\s*|^not\s+) ( %[a-z]\w{2,} )"#,
@@ -24,9 +25,6 @@ static SUBSTITUTION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The directives that lit obeys even if their keyword is also a FileCheck prefix.
 pub(super) const SHARED_DIRECTIVES: [&str; 4] = ["RUN", "REQUIRES", "UNSUPPORTED", "XFAIL"];
-
-/// Directives that only lit supports. They change the meaning of the RUN lines after them.
-pub(super) const DIRECTIVES: [&str; 2] = ["DEFINE", "REDEFINE"];
 
 impl Directives {
     /// Turns the usual check for a registered target in `lit.local.cfg` into a REQUIRES condition.
@@ -51,15 +49,28 @@ impl Directives {
 
 impl Case {
     /// Explains which unsupported lit feature, rather than the compiler, may make this case fail.
-    pub fn unsupported_lit_feature(&self) -> Option<String> {
+    ///
+    /// `commands` have the toolchain's substitutions filled in, but not yet the built-in ones.
+    pub(super) fn unsupported_lit_feature(
+        &self,
+        commands: &[String],
+        toolchain: &Toolchain,
+    ) -> Option<String> {
+        // A suite that has substitutions has more of them, such as `%std_cxx17`.
+        let of_suite = |command: &str| {
+            let words = regex::regex!(r"%%|%[a-z]{2,}\w*_\w+").find_iter(command);
+            let word = words.map(|word| word.as_str()).find(|word| *word != "%%");
+            word.filter(|_| !toolchain.substitutions.is_empty()).map(String::from)
+        };
         let in_command = |command: &str| {
             let matches = SUBSTITUTION.captures_iter(command);
             let words = matches.filter_map(|found| found.iter().skip(1).flatten().next());
             words.map(|word| word.as_str().to_owned()).find(|word| word != "%run")
         };
-        let runs = &self.directives.runs;
-        let word = (self.directives.lit_feature.clone())
-            .or_else(|| runs.iter().find_map(|run| in_command(&run.command)))?;
+
+        let word = (self.directives.lit_feature.clone()).or_else(|| {
+            commands.iter().find_map(|own| in_command(own).or_else(|| of_suite(own)))
+        })?;
         Some(format!(
             "the case uses `{word}` of lit, which firstbad does not support; write it out in the case"
         ))

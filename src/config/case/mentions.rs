@@ -56,7 +56,8 @@ impl Finder {
         while let Some((file, is_visible)) = pending.pop() {
             let Some(file) = with_real_folder(&file) else { continue };
             let is_known = mentioned.get(&file).is_some_and(|&known| known || !is_visible);
-            let is_skipped = skipped.iter().any(|own| file.starts_with(own));
+            // An imported or a reduced case lies among the results.
+            let is_skipped = file != case && skipped.iter().any(|own| file.starts_with(own));
             if is_known || is_skipped || mentioned.len() > MAX_FILES {
                 continue;
             }

@@ -1,7 +1,9 @@
 //! Defines a case: one source file whose comments say how to run it and what to expect.
 
+mod contents;
 mod directive;
 mod discover;
+mod expand;
 mod inputs;
 mod lit;
 mod mentions;
@@ -15,9 +17,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::matrix::Toolchain;
-use crate::model::{Condition, Facts, Failure, Level, Limits, Outcome};
+use crate::model::{Condition, Facts, Failure, KNOWN_FLAGS, Level, Limits, Memory, Outcome, Time};
 use crate::support::host::CPU;
-pub use discover::{find, name_of, readable, toolchains_named_in};
+pub use contents::{MAX_MIB, has_run_line, owner_of_test, read_crasher, toolchains_named_in};
+pub use directive::has_directive;
+pub use discover::{Listing, StandIn, StandIns, find, name_of, readable};
 pub use inputs::{CaseInputs, Inputs};
 pub use mentions::{names_in, with_real_folder};
 pub use substitute::{CaseText, Commands, REPLACEMENT_FILE, RUN_HELPER, after_each_pipe};
@@ -35,6 +39,11 @@ pub struct Case {
     /// The SHA-256 of the text that its directives were read from.
     pub digest: String,
     pub has_byte_order_mark: bool,
+    pub size: u64,
+    /// Whether `path` was made from the file that `name` names, such as an issue.
+    pub is_imported: bool,
+    /// A text that its cells get in place of the file's, such as a reduced one.
+    pub replacement: Option<Vec<u8>>,
     pub directives: Directives,
 }
 
@@ -43,6 +52,8 @@ pub struct Directives {
     pub toolchains: Vec<String>,
     pub stdout: Vec<String>,
     pub stdout_as: Option<Level>,
+    /// A level at which the case runs even if the matrix lacks it.
+    pub level: Option<Level>,
     pub axes: BTreeMap<String, Vec<String>>,
     runs: Vec<Run>,
     requires: Vec<Condition>,
@@ -58,11 +69,13 @@ pub struct Directives {
     overrides: Overrides,
 }
 
-/// What the command line says in place of a case's own TOOLCHAIN and RUN lines.
+/// What the command line says in place of a case's own directives.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
-    pub toolchain: Option<String>,
+    pub toolchains: Vec<String>,
     pub command: Option<String>,
+    pub timeout: Option<Time>,
+    pub memory: Option<Memory>,
 }
 
 #[derive(Debug)]
@@ -128,6 +141,11 @@ impl Case {
             .then(|| "no RUN line applies".to_owned())
     }
 
+    /// Whether a cell is skipped, and has not failed, if its compiler refuses one of the flags.
+    pub fn needs_known_flags(&self) -> bool {
+        self.directives.requires.iter().flat_map(Condition::words).any(|word| word == KNOWN_FLAGS)
+    }
+
     /// Lists the CPU features that the case's conditions name, and whether this machine has each.
     pub fn cpu_features(&self) -> BTreeMap<String, bool> {
         let words = self.directives.conditions.iter().flat_map(|(_, condition)| condition.words());
@@ -137,8 +155,13 @@ impl Case {
     pub fn commands(&self, toolchain: &Toolchain, facts: &Facts, case_text: CaseText) -> Commands {
         let lines = self.lines(toolchain, |condition| condition.holds(facts));
         let level = facts.opt.map(|level| toolchain.option_for(level));
-        let lines = lines.into_iter().map(|line| substitute::with_level(line, level.as_deref()));
-        Commands::new(lines, self, facts, case_text)
+        let lines: Vec<_> =
+            lines.into_iter().map(|line| expand::for_cell(line, toolchain, facts)).collect();
+        let lit_feature = self.unsupported_lit_feature(&lines, toolchain);
+        let lines = lines.iter().map(|line| substitute::with_level(line, level.as_deref()));
+        let mut commands = Commands::new(lines, self, facts, case_text);
+        commands.lit_feature = lit_feature;
+        commands
     }
 
     pub fn expected_stdout(&self, facts: &Facts) -> Vec<String> {

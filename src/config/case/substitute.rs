@@ -36,6 +36,9 @@ pub struct Commands {
     /// Shell code that prepares the scratch folder before the lines run.
     setup: Option<String>,
     pub lines: Vec<String>,
+    /// Says which feature of lit the commands use that firstbad lacks, if they use one.
+    #[serde(skip)]
+    pub lit_feature: Option<String>,
 }
 
 impl Commands {
@@ -82,6 +85,8 @@ impl Commands {
         let mut quoting = Quoting::default();
         for piece in pieces(line) {
             let value = match (piece, case_text) {
+                // This is a format of `date`.
+                ("%T", _) if expanded.trim_end_matches(['"', '\'']).ends_with('+') => None,
                 ("%run", CaseText::Standalone) => Some(String::new()),
                 (_, CaseText::Standalone) => {
                     standalone_value(piece, case, facts).map(|value| quoting.literal(&value))
@@ -107,7 +112,7 @@ impl Commands {
             "%%" => return Some("%".to_owned()),
             "%run" => return Some(RUN_HELPER.to_owned()),
             "%t" => return Some(quoting.reference("SCRATCH") + "/case.tmp"),
-
+            "%T" => return Some(quoting.reference("SCRATCH")),
             "%s" if self.setup.is_some() => return Some(quoting.reference("firstbad_case")),
             "%s" => ("case".to_owned(), case.path.to_string_lossy().into_owned()),
             "%S" => ("folder".to_owned(), case.path.parent()?.to_string_lossy().into_owned()),
@@ -141,7 +146,7 @@ fn standalone_value(piece: &str, case: &Case, facts: &Facts) -> Option<String> {
         "%t" => Some("./case.tmp".to_owned()),
 
         "%s" => Some(not_an_option(&case.path.file_name()?.to_string_lossy())),
-        "%S" => Some(".".to_owned()),
+        "%S" | "%T" => Some(".".to_owned()),
         _ => named_value(braced_name(piece)?, facts),
     }
 }
@@ -189,7 +194,8 @@ fn named_value(name: &str, facts: &Facts) -> Option<String> {
 
 /// Splits text into placeholders, lone percent signs, and the stretches of text between them.
 fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    static PIECE: LazyLock<Regex> = LazyLock::new(|| regex(r"%(?-u:\{\w*\}|run\b|[%sStO])?|[^%]+"));
+    static PIECE: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"%(?-u:\{\w*\}|run\b|T\b|[%sStO])?|[^%]+"));
     PIECE.find_iter(text).map(|piece| piece.as_str())
 }
 

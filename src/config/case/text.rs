@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use super::Case;
 use super::directive::keyword_in;
+use super::{Case, Overrides};
 use crate::config::matrix::{Toolchain, catalog};
+use crate::model::{Memory, Time};
 
 #[derive(Clone)]
 pub struct Text {
@@ -48,9 +49,17 @@ impl Text {
         if let Some(command) = &case.directives.overrides.command {
             text.replace_directives(&["RUN"], &[format!("RUN: {command}")]);
         }
-        if let Some(toolchain) = &case.directives.overrides.toolchain {
+        let Overrides { toolchains, timeout, memory, .. } = &case.directives.overrides;
+        if let Some(Time(time)) = timeout {
+            let line = format!("TIMEOUT: {}", humantime::format_duration(*time));
+            text.replace_directives(&["TIMEOUT"], &[line]);
+        }
+        if let Some(Memory(bytes)) = memory {
+            text.replace_directives(&["MEMORY"], &[format!("MEMORY: {bytes}")]);
+        }
+        if !toolchains.is_empty() {
             text.replace_directives(&["TOOLCHAIN"], &[]);
-            text.lines.insert(0, text.directive(&format!("TOOLCHAIN: {toolchain}")));
+            text.lines.insert(0, text.directive(&format!("TOOLCHAIN: {}", toolchains.join(", "))));
         }
         Ok(text)
     }

@@ -1,6 +1,7 @@
 //! What is known about public compilers: `images/NAME/toolchain.yaml`, embedded in the binary.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -16,8 +17,12 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     IMAGES.dirs().filter_map(|folder| folder.path().to_str())
 }
 
+pub fn has(name: &str) -> bool {
+    names().any(|known| known == name)
+}
+
 pub(super) fn entry(name: &str) -> Result<Option<ToolchainFile>> {
-    names().any(|known| known == name).then(|| read(&format!("{name}/toolchain.yaml"))).transpose()
+    has(name).then(|| read(&format!("{name}/toolchain.yaml"))).transpose()
 }
 
 /// Reads one of the files of `images/`.
@@ -34,6 +39,22 @@ pub fn owner_of_ending(ending: &str) -> Option<&'static str> {
     });
     let owner = ENDINGS.iter().find(|(_, endings)| endings.iter().any(|known| known == ending));
     owner.map(|(name, _)| *name)
+}
+
+/// The toolchains in the catalog for which a file with this path's ending may be a test, each with
+/// the number of its substitutions.
+pub fn owners_of_test(path: &Path) -> impl Iterator<Item = (&'static str, usize)> {
+    static ENDINGS: LazyLock<Vec<(&str, usize, Vec<String>)>> = LazyLock::new(|| {
+        let summary = |name| {
+            let ToolchainFile { test_extensions, substitutions, .. } = entry(name).ok()??;
+            Some((name, substitutions.map_or(0, |all| all.len()), test_extensions?))
+        };
+        names().filter_map(summary).collect()
+    });
+    let ending = path.extension().unwrap_or_default();
+    let owners =
+        ENDINGS.iter().filter(move |(.., own)| own.iter().any(|own| ending == own.as_str()));
+    owners.map(|(name, substitutions, _)| (*name, *substitutions))
 }
 
 /// What starts a comment in files with this ending.

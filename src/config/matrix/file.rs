@@ -56,6 +56,10 @@ pub struct ToolchainFile {
     pub versions: Option<List<Label>>,
     /// Cases with these file extensions need no TOOLCHAIN line.
     pub extensions: Option<Vec<String>>,
+    /// Files with these extensions are its cases only if they have a RUN line.
+    pub test_extensions: Option<Vec<String>>,
+    /// What `%NAME` stands for in its cases' commands, by name.
+    pub substitutions: Option<BTreeMap<String, String>>,
     /// What starts a comment in such files, for the directives that firstbad writes.
     pub comment: Option<String>,
     /// A command that must succeed before any result counts.

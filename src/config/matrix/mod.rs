@@ -105,8 +105,9 @@ impl Matrix {
         Ok(Self { has_cases_folder: false, ..Self::parse(&text, &std::env::current_dir()?)? })
     }
 
-    pub fn with_toolchains_of(self, other: Self) -> Self {
-        Self { toolchains: other.toolchains, ..self }
+    pub fn with_toolchains_of(mut self, other: Self) -> Self {
+        self.toolchains.extend(other.toolchains);
+        self
     }
 
     pub fn toolchain(&self, name: &str) -> Option<&Toolchain> {

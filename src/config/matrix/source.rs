@@ -19,6 +19,8 @@ pub struct Source {
     /// The programs from which a build's `$PROGRAMS` is chosen.
     pub programs: Vec<String>,
     pub is_from_catalog: bool,
+    /// Whether this is a folder from `--versions`, whose version and assertion mode are not known.
+    pub is_named_folder: bool,
     pub when: Condition,
     pub bin: Option<Vec<Template>>,
     pub wrappers: BTreeMap<String, String>,
@@ -140,6 +142,7 @@ impl Source {
             numbering,
             programs: file.programs.map_or(Vec::new(), |List(names)| names),
             is_from_catalog: false,
+            is_named_folder: false,
             when: file.when.map_or_else(Condition::always, |Parsed(when)| when),
             bin: file.bin.map(all_checked).transpose()?,
             system_packages: file.system_packages.unwrap_or_default(),
@@ -149,6 +152,17 @@ impl Source {
             releases: file.releases.map(labels),
             arches: file.arch.map_or(vec![Arch::HOST], |List(arches)| arches),
             assertions: switches(file.assertions),
+        })
+    }
+
+    /// A build folder of the user's, which serves the version that is spelled as its path.
+    pub(super) fn of_folder(label: &str) -> Result<Self> {
+        let bin = if Path::new(label).join("bin").is_dir() { "bin" } else { "." };
+        let file = serde_json::json!({"path": label, "releases": [label], "bin": [bin]});
+        let file = super::yaml::read(&file.to_string())?;
+        Ok(Self {
+            is_named_folder: true,
+            ..Self::new(file, &None, &std::env::current_dir()?, &[])?
         })
     }
 
@@ -168,6 +182,11 @@ impl Source {
     /// Whether it has the cell's architecture and assertion mode, at whatever version.
     pub fn builds_for(&self, facts: &Facts) -> bool {
         self.arches.contains(&facts.arch) && self.assertions.contains(&facts.assertions)
+    }
+
+    /// Whether it has builds without assertions for this machine's architecture.
+    pub fn serves_host(&self) -> bool {
+        self.arches.contains(&Arch::HOST) && self.assertions.contains(&false)
     }
 
     pub fn is_git(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Merges what the user wrote about a toolchain with the catalog's entry for it.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -19,6 +20,8 @@ pub struct Toolchain {
     /// Oldest first.
     pub versions: Vec<String>,
     pub extensions: Vec<String>,
+    test_extensions: Vec<String>,
+    pub substitutions: BTreeMap<String, String>,
     pub comment: Option<String>,
     pub smoke: Option<String>,
     /// A program that must come from the toolchain, even if the system has one of that name.
@@ -89,8 +92,10 @@ impl Toolchain {
         Ok(Self {
             name: name.to_owned(),
             versions,
-            extensions: (own.extensions.or(known.extensions).iter().flatten())
-                .map(|ending| ending.trim_start_matches(['*', '.']).to_owned())
+            extensions: endings(own.extensions.or(known.extensions)),
+            test_extensions: endings(own.test_extensions.or(known.test_extensions)),
+            substitutions: (joined(known.substitutions, own.substitutions))
+                .map(|(name, text)| (name.trim_start_matches('%').to_owned(), text))
                 .collect(),
             comment: own.comment.or(known.comment),
             smoke,
@@ -122,11 +127,64 @@ impl Toolchain {
         self.versions.iter().chain(offered).map(String::as_str)
     }
 
+    /// Picks the versions to run when the user names none: the series on which a bug was reported,
+    /// the four before it and the newest. With no report, they are the newest six.
+    pub fn usual_versions(&self, reported: Option<&str>) -> Vec<String> {
+        let is_download = |source: &&Source| source.build.is_none() && source.serves_host();
+        let releases =
+            self.sources.iter().filter(is_download).flat_map(|own| own.releases.iter().flatten());
+        let series = |release: &String| match version::numbers(release)[..] {
+            [major, ..] if major > 1 => Some(major.to_string()),
+            [major, minor, ..] => Some(format!("{major}.{minor}")),
+            _ => None,
+        };
+        let mut all: Vec<_> = releases.filter_map(series).collect();
+        all.sort_by_key(|label| version::sort_key(label));
+        all.dedup();
+        let Some(newest) = all.pop() else { return self.versions.clone() };
+        if let Some(reported) = reported {
+            let is_newer =
+                |label: &String| version::compare(reported, label) == Some(Ordering::Less);
+            all.truncate(all.iter().position(is_newer).unwrap_or(all.len()).max(1));
+        }
+        all.drain(..all.len().saturating_sub(5));
+        all.push(newest);
+        all
+    }
+
+    /// If a version is the path of a folder, adds a source for it and returns `true`. A branch's
+    /// name may have a slash too.
+    pub fn add_folder(&mut self, label: &str) -> Result<bool> {
+        let is_folder = label.contains('/') && Path::new(label).is_dir();
+        let may_be_branch =
+            !label.starts_with(['.', '/', '~']) && self.sources.iter().any(Source::is_git);
+        ensure!(
+            is_folder || !label.contains('/') || may_be_branch,
+            "there is no folder `{}`; name one that has the compiler, or has it in `bin`",
+            excerpt(label)
+        );
+        if is_folder {
+            self.sources.insert(0, Source::of_folder(label)?);
+        }
+        Ok(is_folder)
+    }
+
+    /// Whether a file with a RUN line is a case of this toolchain, although it lacks its extensions.
+    pub fn claims_test(&self, path: &Path) -> bool {
+        self.test_extensions
+            .iter()
+            .any(|own| path.extension().is_some_and(|ending| ending == own.as_str()))
+    }
+
     /// Whether a file has one of this toolchain's extensions.
     pub fn claims(&self, file_name: &str) -> bool {
         let mut stems = self.extensions.iter().filter_map(|ending| file_name.strip_suffix(ending));
         stems.any(|stem| stem.ends_with('.'))
     }
+}
+
+fn endings(list: Option<Vec<String>>) -> Vec<String> {
+    list.iter().flatten().map(|ending| ending.trim_start_matches(['*', '.']).to_owned()).collect()
 }
 
 fn joined<C: IntoIterator>(first: Option<C>, second: Option<C>) -> impl Iterator<Item = C::Item> {

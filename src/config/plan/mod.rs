@@ -3,6 +3,8 @@
 mod shard;
 mod target;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 
 use super::case::Case;
@@ -94,11 +96,11 @@ fn size(matrix: &Matrix, cases: &[Case]) -> usize {
 }
 
 fn levels(matrix: &Matrix, toolchain: &Toolchain, case: &Case) -> Vec<Option<Level>> {
-    if case.has_level(toolchain) {
-        matrix.levels.iter().copied().map(Some).collect()
-    } else {
-        vec![None]
+    if !case.has_level(toolchain) {
+        return vec![None];
     }
+    let levels: BTreeSet<_> = matrix.levels.iter().chain(&case.directives.level).collect();
+    levels.into_iter().copied().map(Some).collect()
 }
 
 fn cells<'a>(matrix: &Matrix, toolchain: &Toolchain, cases: &'a [Case]) -> Vec<Cell<'a>> {

@@ -27,7 +27,7 @@ pub struct Target<'a> {
     pub version: String,
     /// Whether `label` is a git revision.
     pub is_revision: bool,
-    /// Whether `label` names a daily or a listed build.
+    /// Whether `label` names a daily build, a listed build or a folder.
     pub is_snapshot: bool,
     pub method: Method,
     pub arch: Arch,
@@ -87,7 +87,8 @@ impl<'a> Target<'a> {
         };
         let kind: &str = (&source.origin).into();
         tracing::debug!("{self}: sources[{i}] ({kind}) is the first that offers it, as {version}");
-        Self { version, ..self.served_by(Some(source)) }
+        let version = if source.is_named_folder { MASTER.to_owned() } else { version };
+        Self { version, is_snapshot: source.is_named_folder, ..self.served_by(Some(source)) }
     }
 
     /// The sources of daily and listed builds that have this architecture and assertion mode.

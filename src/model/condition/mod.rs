@@ -9,6 +9,7 @@ use std::cmp::Ordering;
 use std::str::FromStr;
 
 use anyhow::{Error, Result};
+use regex::Regex;
 
 use super::version::{self, MASTER};
 use super::{Arch, Axes, Level};
@@ -16,21 +17,31 @@ use crate::support::host::CPU;
 pub use parse::values as parse_values;
 pub use vocabulary::Vocabulary;
 
+/// A case that requires this is skipped where the compiler turns out not to know one of its flags.
+pub const KNOWN_FLAGS: &str = "known-flags";
+
 #[derive(Clone, Debug)]
 pub struct Condition {
     text: String,
     expression: Expression,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 enum Expression {
     Constant(bool),
     Not(Box<Expression>),
     All(Vec<Expression>),
     Any(Vec<Expression>),
     Word(String),
+    /// Holds if it matches a feature, or `target=` with the cell's triple.
+    Pattern(Regex),
     Level(Operator, Level),
-    Compare { axis: String, operator: Operator, value: String, quoted: bool },
+    Compare {
+        axis: String,
+        operator: Operator,
+        value: String,
+        quoted: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,6 +136,10 @@ impl Expression {
             Self::All(terms) => terms.iter().all(|term| term.holds(facts)),
             Self::Any(terms) => terms.iter().any(|term| term.holds(facts)),
             Self::Word(word) => facts.has(word),
+            Self::Pattern(pattern) => {
+                pattern.is_match(&format!("target={}", facts.arch.triple()))
+                    || facts.features.iter().any(|feature| pattern.is_match(feature))
+            }
             Self::Level(operator, bound) => {
                 facts.opt.is_some_and(|level| operator.accepts(Some(level.cmp(bound))))
             }
@@ -163,6 +178,7 @@ impl Facts<'_> {
     fn has(&self, word: &str) -> bool {
         match word {
             "asserts" => self.assertions,
+            KNOWN_FLAGS => true,
             MASTER => self.version == MASTER,
             _ => {
                 [self.toolchain, self.arch.name(), self.arch.port()].contains(&word)

@@ -4,11 +4,15 @@
 //! list  = any ("," any)*
 //! any   = all ("||" all)*
 //! all   = term ("&&" term)*
-//! term  = "!" term | "(" any ")" | word | word operator value
+//! term  = "!" term | "(" any ")" | pattern | word | word operator value
 //! value = word | string
 //! ```
+//!
+//! As in lit, a pattern is `target=TRIPLE`, or a word with regular expressions in `{{…}}`.
 
 use anyhow::{Result, anyhow, bail, ensure};
+
+use regex::{Regex, regex};
 
 use super::{Expression, Operator};
 use crate::model::Level;
@@ -82,11 +86,32 @@ impl<'a> Parser<'a> {
             ensure!(self.eat(")"), self.expected("`)`"));
             return Ok(inner);
         }
+        if let Some(pattern) = self.pattern()? {
+            return Ok(Expression::Pattern(pattern));
+        }
         let word = self.word("a word, `!` or `(`")?;
         match OPERATORS.iter().find(|(symbol, _)| self.eat(symbol)) {
             Some((_, operator)) => self.comparison(word, *operator),
             None => Ok(lone_word(word)),
         }
+    }
+
+    fn pattern(&mut self) -> Result<Option<Regex>> {
+        let patterns = regex!(r"^\s*(target=[\w{]|[\w+.=-]*\{\{)");
+        let whole = regex!(r"^\s*(?:[\w+.=-]|\{\{.+?\}\})+");
+        let Some(found) = whole.find(self.rest).filter(|_| patterns.is_match(self.rest)) else {
+            return Ok(None);
+        };
+        self.rest = &self.rest[found.end()..];
+        let parts = regex!(r"\{\{(.+?)\}\}|.").captures_iter(found.as_str().trim_start());
+        let spelled = |part: regex::Captures| match part.get(1) {
+            Some(expression) => format!("(?:{})", expression.as_str()),
+            None => regex::escape(&part[0]),
+        };
+        let pattern = Regex::new(&format!("^{}$", parts.map(spelled).collect::<String>()));
+        let invalid =
+            |_| anyhow!("`{}` has an invalid regular expression", excerpt(found.as_str()));
+        pattern.map(Some).map_err(invalid)
     }
 
     fn comparison(&mut self, axis: &str, operator: Operator) -> Result<Expression> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Condition, Expression};
+use super::{Condition, Expression, KNOWN_FLAGS};
 use crate::model::Arch;
 use crate::model::version::{self, MASTER};
 use crate::support::host::CPU;
@@ -30,7 +30,7 @@ impl Vocabulary {
     }
 
     fn about_word(&self, word: &str) -> Option<String> {
-        let is_known = matches!(word, "asserts" | MASTER)
+        let is_known = matches!(word, "asserts" | MASTER | KNOWN_FLAGS)
             || word.parse::<Arch>().is_ok()
             || self.words.contains(word)
             || CPU.knows(word);

@@ -163,7 +163,9 @@ impl<'a, 'r> Tester<'a, 'r> {
             revisions.target(id).source.is_some_and(|source| source.is_from_catalog);
         let observations = match Box::pin(self.sample(number, runs)).await {
             Ok(observations) => observations,
-            Err(ToolchainError::Unusable(reason)) => vec![Observation::Untestable(reason)],
+            Err(ToolchainError::Unusable(reason) | ToolchainError::Inapplicable(reason)) => {
+                vec![Observation::Untestable(reason)]
+            }
             // The catalog's releases come from several servers, and few networks reach them all.
             Err(gap)
                 if matches!(gap, ToolchainError::Absent(_))
@@ -241,7 +243,7 @@ impl<'a, 'r> Tester<'a, 'r> {
             let job = self.runner.job(compiler, cell).await?;
             let sample =
                 match self.runner.sample(&job, Sampler::new(StopRule::After(1))).await.complete() {
-                    Err(ToolchainError::Unusable(_)) => continue,
+                    Err(ToolchainError::Unusable(_) | ToolchainError::Inapplicable(_)) => continue,
                     sample => sample?,
                 };
             let doubt = match sample

@@ -68,6 +68,7 @@ impl<'a> Grid<'a> {
             versions: toolchains.map(|own| (own.name.clone(), own.versions.clone())).collect(),
             scope: project.scope.clone(),
             unreadable: project.unreadable.clone(),
+            sizes: project.cases.iter().map(|case| (case.name.clone(), case.size)).collect(),
             shard,
             ..Header::default()
         };

@@ -1,113 +1,179 @@
-//! An ad hoc case: a file, a toolchain and a command, with no matrix and no directive.
+//! An ad hoc case: a file, some compilers and a command, with no matrix and no directive.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
 
 use super::Paths;
-use crate::config::case;
+use super::arrivals::Arrivals;
 use crate::config::matrix::{Matrix, Toolchain, catalog};
-use crate::model::{Arch, version};
+use crate::model::version::{self, BUILD_PREFIX};
+use crate::model::{Arch, Memory, Time};
 use crate::support::text::{excerpt, shell_word};
 
 #[derive(Clone, Default)]
 pub struct AdHocCase {
+    /// One name, or several with commas between them.
     pub toolchain: Option<String>,
-    /// Each is a version, or a range such as `9..14`.
+    /// Each is a version, a range such as `9..14`, or a folder. One that starts with `NAME:` is for
+    /// that toolchain alone, and so are those after it.
     pub versions: Vec<String>,
     /// The command that replaces the case's RUN lines.
     pub cmd: Option<String>,
+    pub timeout: Option<Time>,
+    pub memory: Option<Memory>,
+    pub compile_commands: Option<PathBuf>,
+    /// Which code block of an issue to take, from 1.
+    pub block: Option<usize>,
 }
 
 impl AdHocCase {
-    /// Returns the matrix to run. An existing one supplies the toolchain, levels and limits. An ad
-    /// hoc case runs only on this architecture with assertions off, where it takes seconds.
+    /// Returns the toolchains that `--toolchain` names, and those that `--versions` does.
+    pub fn toolchains(&self) -> Vec<String> {
+        let named = self.toolchain.iter().flat_map(|list| list.split(',')).map(str::trim);
+        let mut all: Vec<String> = Vec::new();
+        for name in named.chain(self.owned_versions().filter_map(|(owner, _)| owner)) {
+            if !all.iter().any(|known| known == name) {
+                all.push(name.to_owned());
+            }
+        }
+        all
+    }
+
+    pub fn names_compilers(&self) -> bool {
+        self.toolchain.is_some() || !self.versions.is_empty()
+    }
+
+    fn owned_versions(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        self.versions.iter().map(|item| item.trim()).scan(None, |owner, item| {
+            let is_name = |name: &str| name.starts_with(char::is_alphabetic) && !name.contains('/');
+            let split = item.split_once(':').filter(|(name, _)| is_name(name));
+            let split = split.filter(|_| !item.starts_with(BUILD_PREFIX));
+            *owner = split.map(|(name, _)| name).or(*owner);
+            Some((*owner, split.map_or(item, |(_, version)| version)))
+        })
+    }
+
+    /// Whether the user's matrix serves as it is. It does unless the command line names compilers,
+    /// or the files ask only for toolchains that the catalog has and the matrix lacks.
+    pub fn leaves_as_it_is(&self, own: &Matrix, arrivals: &Arrivals) -> bool {
+        let is_missing = |name: &String| own.toolchain(name).is_none() && catalog::has(name);
+        !self.names_compilers()
+            && (arrivals.toolchains.is_empty() || !arrivals.toolchains.iter().all(is_missing))
+    }
+
+    /// Returns the matrix of an ad hoc case. The user's `own` supplies toolchains, levels and
+    /// limits. Cells run only on this architecture with assertions off, where they take seconds.
     ///
     /// `needs_versions` is false for a command that gets its compilers in another way, as from `--rev`.
-    pub fn matrix(&self, paths: &Paths, cases: &[PathBuf], needs_versions: bool) -> Result<Matrix> {
-        if self.toolchain.is_none()
-            && self.versions.is_empty()
-            && (needs_versions || paths.has_matrix())
-        {
-            return Matrix::load(&paths.matrix);
+    pub fn matrix(
+        &self,
+        own: Option<Matrix>,
+        arrivals: &Arrivals,
+        needs_versions: bool,
+    ) -> Result<Matrix> {
+        let mut names = self.toolchains();
+        if names.is_empty() {
+            // Versions that name no toolchain can be meant for only one.
+            let count = if self.versions.is_empty() { usize::MAX } else { 1 };
+            names.extend(arrivals.toolchains.iter().take(count).cloned());
         }
-        let own = paths.has_matrix().then(|| Matrix::load(&paths.matrix)).transpose()?;
-        let name = match &self.toolchain {
-            Some(name) => name.clone(),
-            None => implied_toolchain(own.as_ref(), cases)?,
-        };
-        let mut matrix = match own {
-            Some(own) if own.toolchain(&name).is_some() => own,
-            Some(own) => own.with_toolchains_of(self.catalog_matrix(&name, needs_versions)?),
-            None => {
-                let matrix = self.catalog_matrix(&name, needs_versions)?;
-                ensure!(!cases.is_empty(), "name the file to run");
-                matrix
+        ensure!(
+            !names.is_empty(),
+            "no toolchain has the extension of the case, or no case is named; give --toolchain"
+        );
+        let is_own = |name: &str| own.as_ref().is_some_and(|own| own.toolchain(name).is_some());
+        let lacking: Vec<_> =
+            names.iter().map(String::as_str).filter(|name| !is_own(name)).collect();
+        let mut matrix = match (own, &lacking[..]) {
+            (Some(own), []) => own,
+            (Some(own), _) => {
+                own.with_toolchains_of(of_catalog(&lacking, arrivals, needs_versions)?)
             }
+            (None, _) => of_catalog(&lacking, arrivals, needs_versions)?,
         };
-        matrix.toolchains.retain(|toolchain| toolchain.name == name);
+        matrix.toolchains.retain(|toolchain| names.contains(&toolchain.name));
         (matrix.arches, matrix.assertions) = (vec![Arch::HOST], vec![false]);
         matrix.exclude.clear();
         matrix.profiles.clear();
-        for toolchain in matrix.toolchains.iter_mut().filter(|_| !self.versions.is_empty()) {
-            toolchain.versions = self.versions_of(toolchain).context("--versions")?;
+        for toolchain in &mut matrix.toolchains {
+            self.set_versions(toolchain).context("--versions")?;
         }
         Ok(matrix)
     }
 
-    fn catalog_matrix(&self, name: &str, needs_versions: bool) -> Result<Matrix> {
-        let names: Vec<_> = catalog::names().collect();
-        ensure!(
-            names.contains(&name),
-            "--toolchain: `{}` is not in the catalog ({}); add it to a matrix",
-            excerpt(name),
-            names.join(", ")
-        );
-        let has_versions = !self.versions.is_empty() || !needs_versions;
-        ensure!(has_versions, "give the versions of {name} too, as in --versions 9..14");
-        Matrix::of_catalog([name])
-    }
-
-    fn versions_of(&self, toolchain: &Toolchain) -> Result<Vec<String>> {
-        let mut versions = Vec::new();
-        for item in self.versions.iter().map(|item| item.trim()) {
+    fn set_versions(&self, toolchain: &mut Toolchain) -> Result<()> {
+        let (name, mut versions) = (toolchain.name.clone(), Vec::new());
+        for (_, item) in
+            self.owned_versions().filter(|(owner, _)| owner.is_none_or(|own| own == name))
+        {
             ensure!(!item.is_empty(), "a version is empty");
-            let Some((oldest, newest)) = item.split_once("..") else {
+            if toolchain.add_folder(item)? {
                 versions.push(item.to_owned());
-                continue;
-            };
-            let within = version::between(toolchain.releases(), oldest, newest);
-            let advice = "write it like 9..14, oldest first";
-            let (name, item) = (&toolchain.name, excerpt(item));
-            ensure!(!within.is_empty(), "{name} has no release in `{item}`; {advice}");
-            versions.extend(within);
+            } else if let Some((oldest, newest)) = item.split_once("..") {
+                let within = version::between(toolchain.releases(), oldest, newest);
+                let advice = "write it like 9..14, oldest first";
+                ensure!(
+                    !within.is_empty(),
+                    "{name} has no release in `{}`; {advice}",
+                    excerpt(item)
+                );
+                versions.extend(within);
+            } else {
+                versions.push(item.to_owned());
+            }
         }
         versions.sort_by_cached_key(|label| (version::sort_key(label), label.clone()));
         versions.dedup();
-        Ok(versions)
+        if !versions.is_empty() {
+            toolchain.versions = versions;
+        }
+        Ok(())
     }
 
     /// Returns the options that reproduce this ad hoc case, each preceded by a space.
     pub fn options(&self) -> String {
-        let versions = Some(self.versions.join(",")).filter(|list| !list.is_empty());
-        let given = [("toolchain", &self.toolchain), ("versions", &versions), ("cmd", &self.cmd)];
-        let spelled = |(name, value): (&str, &Option<String>)| {
-            Some(format!(" --{name} {}", shell_word(value.as_ref()?)))
+        let given = [
+            ("toolchain", self.toolchain.clone()),
+            ("versions", Some(self.versions.join(",")).filter(|list| !list.is_empty())),
+            ("cmd", self.cmd.clone()),
+            ("timeout", self.timeout.map(|time| humantime::format_duration(time.0).to_string())),
+            ("memory", self.memory.map(|memory| ByteSize(memory.0).as_u64().to_string())),
+            (
+                "compile-commands",
+                self.compile_commands.as_ref().map(|path| path.display().to_string()),
+            ),
+            ("block", self.block.map(|number| number.to_string())),
+        ];
+        let spelled = |(name, value): (&str, Option<String>)| {
+            Some(format!(" --{name} {}", shell_word(&value?)))
         };
         given.into_iter().filter_map(spelled).collect()
     }
+
+    pub fn command(&self, paths: &Paths, name: &str) -> String {
+        paths.command(name) + &self.options()
+    }
 }
 
-fn implied_toolchain(matrix: Option<&Matrix>, cases: &[PathBuf]) -> Result<String> {
-    let Some(case) = cases.first() else {
-        bail!("with no matrix, --versions and --rev need --toolchain, or a case")
-    };
-    let under_cases = matrix.map(|matrix| matrix.cases.join(case)).filter(|_| !case.exists());
-    let named = case::toolchains_named_in(under_cases.as_ref().unwrap_or(case)).unwrap_or_default();
-    let claims = |toolchain: &&Toolchain| toolchain.claims(&case.to_string_lossy());
-    let in_matrix = || Some(matrix?.toolchains.iter().find(claims)?.name.clone());
-    let in_catalog = || Some(catalog::owner_of_ending(case.extension()?.to_str()?)?.to_owned());
-    (named.into_iter().next().or_else(in_matrix).or_else(in_catalog)).with_context(|| {
-        format!("no toolchain has the extension of {}; give --toolchain", case.display())
-    })
+/// Makes a matrix of the catalog's toolchains, each with its usual versions for these files.
+fn of_catalog(names: &[&str], arrivals: &Arrivals, needs_versions: bool) -> Result<Matrix> {
+    for name in names {
+        ensure!(
+            catalog::has(name),
+            "--toolchain: `{}` is not in the catalog ({}); add it to a matrix",
+            excerpt(name),
+            catalog::names().collect::<Vec<_>>().join(", ")
+        );
+    }
+    let mut matrix = Matrix::of_catalog(names.iter().copied())?;
+    for toolchain in matrix.toolchains.iter_mut().filter(|_| needs_versions) {
+        let reported = arrivals.imported().filter_map(|imported| imported.reported.as_ref());
+        let reported =
+            reported.filter(|(name, _)| *name == toolchain.name).map(|(_, own)| own.as_str());
+        toolchain.versions =
+            toolchain.usual_versions(reported.max_by_key(|own| version::sort_key(own)));
+    }
+    Ok(matrix)
 }

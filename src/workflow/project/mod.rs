@@ -1,6 +1,7 @@
 //! Loads the matrix and the cases that a command line names. Every error here is a usage error.
 
 mod adhoc_case;
+mod arrivals;
 mod paths;
 
 use std::collections::BTreeSet;
@@ -11,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::config::case::{self, Case, Overrides};
 use crate::config::matrix::Matrix;
 use crate::config::plan::{self, Group, Selection};
-use crate::fetch::cache::Cache;
+
 use crate::model::version::MASTER;
 use crate::model::{Condition, Facts, Part, Position, Row, Scope, Shard, Vocabulary};
 use crate::support::digest;
@@ -19,10 +20,11 @@ use crate::support::progress::Progress;
 use crate::support::text::{excerpt, shell_word};
 use crate::toolchain::Patch;
 pub use adhoc_case::AdHocCase;
+pub use arrivals::Arrivals;
 pub use paths::{Paths, USUAL_MATRIX};
 
 /// Says which cases and cells a command is about.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ProjectRequest {
     pub paths: Paths,
     /// Files and folders. If there are none, all cases are meant.
@@ -53,15 +55,39 @@ pub struct Project {
     pub own_folders: Vec<PathBuf>,
     pub paths: Paths,
     pub adhoc: AdHocCase,
+    /// Whether the toolchains were picked for the files, and are not those of a matrix.
+    pub has_adhoc_matrix: bool,
+    /// Whether this is a part of a larger command, whose own run is the one to keep.
+    pub is_part: bool,
+    /// What was taken from each file that was not a case.
+    pub notes: Vec<String>,
+    request: ProjectRequest,
+}
+
+impl ProjectRequest {
+    /// Returns the matrix to run, whether it was made for these files, and the files to import.
+    pub(super) fn matrix(&self) -> Result<(Matrix, bool, Arrivals)> {
+        let Self { paths, cases, adhoc, .. } = self;
+        let needs_versions = !self.is_for_bisect && self.revisions.is_empty();
+        let needs_own = cases.is_empty() && !adhoc.names_compilers() && needs_versions;
+        let own =
+            (paths.has_matrix() || needs_own).then(|| Matrix::load(&paths.matrix)).transpose()?;
+        ensure!(own.is_some() || !cases.is_empty(), "name the file to run");
+        let arrivals = Arrivals::find(self, own.as_ref())?;
+        match own {
+            Some(own) if adhoc.leaves_as_it_is(&own, &arrivals) => Ok((own, false, arrivals)),
+            own => Ok((adhoc.matrix(own, &arrivals, needs_versions)?, true, arrivals)),
+        }
+    }
 }
 
 impl Project {
     pub fn load(request: &ProjectRequest) -> Result<Self> {
-        let ProjectRequest { paths, cases, adhoc, revisions, patch, .. } = request;
-        let needs_versions = !request.is_for_bisect && revisions.is_empty();
-        let mut project = Self::with_matrix(adhoc.matrix(paths, cases, needs_versions)?, request);
+        let ProjectRequest { revisions, patch, .. } = request;
+        let (matrix, has_adhoc_matrix, arrivals) = request.matrix()?;
+        let mut project = Self { has_adhoc_matrix, ..Self::with_matrix(matrix, request) };
         project.selection.is_for_bisect = request.is_for_bisect;
-        project.find_cases(request)?;
+        project.find_cases(request, &arrivals)?;
         project.select(request)?;
         project.patch = patch.as_deref().map(Patch::read).transpose()?;
         project.selection.revisions = revisions.clone();
@@ -77,6 +103,15 @@ impl Project {
         Ok(project)
     }
 
+    /// Loads the project again with only one of its cases, as a part of a larger command.
+    pub(super) fn with_only(&self, case: &str) -> Result<Self> {
+        let mut project = Self::load(&self.request)?;
+        project.cases.retain(|own| own.name == case);
+        (project.notes, project.unreadable) = Default::default();
+        project.is_part = true;
+        Ok(project)
+    }
+
     fn scope_of(&self, request: &ProjectRequest) -> Scope {
         let mut words: Vec<_> =
             request.cases.iter().map(|name| case::name_of(&self.matrix, name)).collect();
@@ -87,17 +122,18 @@ impl Project {
         words.extend(profile.map(|name| format!("--profile {name}")));
         words.extend(request.only.iter().map(|only| format!("--only {}", shell_word(only))));
         let selection = words.join(" ") + &self.adhoc.options() + &self.revision_options;
-        let is_altered = request.adhoc.cmd.is_some() || !self.revision_options.is_empty();
+        let AdHocCase { cmd, timeout, memory, .. } = &request.adhoc;
+        let is_altered = cmd.is_some()
+            || timeout.is_some()
+            || memory.is_some()
+            || !self.revision_options.is_empty();
         Scope { selection: selection.trim().to_owned(), is_altered }
     }
 
     /// Makes a project that has no cases and no selection yet.
     pub(super) fn with_matrix(matrix: Matrix, request: &ProjectRequest) -> Self {
         let paths = &request.paths;
-        let folders = [Some(paths.results()), Cache::locate(paths.cache.as_deref()).ok()];
-        let resolved =
-            |path: PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        let own_folders = folders.into_iter().flatten().filter_map(resolved).collect();
+
         Self {
             matrix,
             cases: Vec::new(),
@@ -106,29 +142,40 @@ impl Project {
             revision_options: String::new(),
             selection: Selection::default(),
             patch: None,
-            own_folders,
+            own_folders: paths.own_folders(),
+            has_adhoc_matrix: false,
+            is_part: false,
+            notes: Vec::new(),
+            request: request.clone(),
             paths: paths.clone(),
             adhoc: request.adhoc.clone(),
         }
     }
 
-    pub(super) fn find_cases(&mut self, request: &ProjectRequest) -> Result<()> {
-        let AdHocCase { toolchain, cmd: command, .. } = request.adhoc.clone();
+    pub(super) fn find_cases(
+        &mut self,
+        request: &ProjectRequest,
+        arrivals: &Arrivals,
+    ) -> Result<()> {
+        let AdHocCase { cmd: command, timeout, memory, .. } = request.adhoc.clone();
         let is_one_line = |command: &String| !command.trim().is_empty() && !command.contains('\n');
         ensure!(command.iter().all(is_one_line), "--cmd has to be one line of commands");
-        let overrides = Overrides { toolchain, command };
+        let overrides =
+            Overrides { toolchains: request.adhoc.toolchains(), command, timeout, memory };
+        let stand_ins = arrivals.write(&self.matrix, &self.paths.results())?;
+        self.notes = arrivals.notes.clone();
         (self.cases, self.unreadable) =
-            case::find(&self.matrix, &request.cases, &self.own_folders, &overrides)?;
+            case::find(&self.matrix, &request.cases, &self.own_folders, &overrides, &stand_ins)?;
         Ok(())
     }
 
     pub fn is_adhoc(&self) -> bool {
-        !self.adhoc.options().is_empty()
+        self.has_adhoc_matrix || self.adhoc.cmd.is_some()
     }
 
     /// A command line that finds the same matrix, cases and results.
     pub fn command(&self, name: &str) -> String {
-        self.paths.command(name) + &self.adhoc.options()
+        self.adhoc.command(&self.paths, name)
     }
 
     /// Checks the words of every condition, and selects by profile and `--only`.
@@ -205,6 +252,7 @@ impl Project {
 
     /// Returns the selected cells, and warns of each unknown word in their cases' directives.
     pub fn plan(&self, progress: &Progress) -> Result<Vec<Group<'_>>> {
+        self.notes.iter().for_each(|note| progress.say(note));
         self.unreadable.iter().for_each(|cause| progress.say(format_args!("error: {cause}")));
         let (vocabulary, mut warned) = (self.vocabulary(&[]), BTreeSet::new());
         for case in &self.cases {

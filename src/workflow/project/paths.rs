@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::fetch::cache::Cache;
 use crate::support::text::shell_word;
 
 pub const USUAL_MATRIX: &str = "matrix.yaml";
@@ -16,6 +17,14 @@ pub struct Paths {
 impl Paths {
     pub fn results(&self) -> PathBuf {
         self.results.clone().unwrap_or_else(|| self.matrix.with_file_name("results"))
+    }
+
+    /// The folders that firstbad writes to, which are the results and the cache.
+    pub fn own_folders(&self) -> Vec<PathBuf> {
+        let folders = [Some(self.results()), Cache::locate(self.cache.as_deref()).ok()];
+        let resolved =
+            |path: PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        folders.into_iter().flatten().filter_map(resolved).collect()
     }
 
     /// Whether a matrix was named, or lies in the usual place.

@@ -150,7 +150,10 @@ impl Checks<'_, '_> {
 
     async fn assertions(&self) -> ToolchainResult<()> {
         let target = &self.compiler.target;
-        let Some(command) = &target.toolchain.assertions_command else { return Ok(()) };
+        let is_claimed = target.source.is_none_or(|source| !source.is_named_folder);
+        let (Some(command), true) = (&target.toolchain.assertions_command, is_claimed) else {
+            return Ok(());
+        };
         let (found, claimed) = match (self.run(command).await?.ending, target.assertions) {
             (Ending::Success, false) => ("on", "off"),
             (Ending::Status(1), true) => ("off", "on"),

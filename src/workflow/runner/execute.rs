@@ -1,5 +1,7 @@
 //! Runs a job once and judges its output, retrying when the machine is at fault.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 
 use super::job::Symbolizer;
@@ -9,7 +11,7 @@ use crate::analysis::verdict::{self, Expected, Verdict};
 use crate::config::case::Commands;
 use crate::exec::harness::{self, Pipes};
 use crate::exec::worker::protocol::Task;
-use crate::model::{Failure, Outcome, TaskOutput, ToolchainError, ToolchainResult};
+use crate::model::{Failure, KNOWN_FLAGS, Outcome, TaskOutput, ToolchainError, ToolchainResult};
 use crate::search::StopRule;
 use crate::workflow::sampler::Sampler;
 
@@ -136,12 +138,19 @@ impl Runner<'_> {
             };
             let result = match verdict::judge(&output, expected, patterns) {
                 Verdict::Pass => Ok(None),
+                Verdict::Failed(Failure { outcome: Outcome::Error, .. })
+                    if job.case.needs_known_flags()
+                        && let Some(refusal) = verdict::unknown_flag(&output.stderr.text) =>
+                {
+                    let reason = format!("REQUIRES: {KNOWN_FLAGS}, but {refusal}");
+                    return (Err(ToolchainError::Inapplicable(reason)), Some(output));
+                }
                 Verdict::Failed(failure) => match self.reason_to_doubt(job, &failure, &output) {
                     Some(reason) => Err(reason),
                     None => Ok(Some(failure)),
                 },
                 Verdict::Unjudged(reason) => {
-                    Err(job.case.unsupported_lit_feature().unwrap_or(reason))
+                    Err(job.commands.lit_feature.clone().unwrap_or(reason))
                 }
                 Verdict::MachineFault(reason) => {
                     last = (Err(ToolchainError::Fault(reason)), Some(output));
@@ -163,11 +172,22 @@ impl Runner<'_> {
         if !matches!(failure.outcome, Outcome::Error | Outcome::WrongResult) {
             return None;
         }
-        job.case.unsupported_lit_feature().or_else(|| {
+        let unseen_file = || {
             let file = self.unseen_file(job, &output.stderr.text)?;
             let advice = "name it in the case by a relative path, or use --backend local";
             Some(format!("the cell cannot see {}; {advice}", file.display()))
-        })
+        };
+        // An imported case compiled on the reporter's machine, so its headers exist there.
+        let unseen_header = || {
+            let header = verdict::missing_header(&output.stderr.text)?;
+            let is_installed = |folder| Path::new(folder).join(header).is_file();
+            let exists = job.case.needs_known_flags()
+                || ["/usr/include", "/usr/local/include"].into_iter().any(is_installed);
+            exists.then(|| format!(
+                "the cell cannot see the header {header}, since it has only its toolchain's headers and the case's folder; preprocess the file with -E, and give that"
+            ))
+        };
+        job.commands.lit_feature.clone().or_else(unseen_file).or_else(unseen_header)
     }
 
     /// If a writer in a pipeline may have died of SIGPIPE, runs the task again to find out.

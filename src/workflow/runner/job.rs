@@ -68,7 +68,12 @@ impl<'a> Runner<'a> {
         compiler: &'s ReadyCompiler<'s>,
         cell: &Cell<'s>,
     ) -> ToolchainResult<Job<'s>> {
-        self.job_with(compiler, cell, CaseText::Own).await
+        match &cell.case.replacement {
+            Some(text) => {
+                Ok(self.job_with(compiler, cell, CaseText::Replacement).await?.with_text(text))
+            }
+            None => self.job_with(compiler, cell, CaseText::Own).await,
+        }
     }
 
     pub async fn job_with<'s>(

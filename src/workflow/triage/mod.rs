@@ -1,0 +1,119 @@
+//! Runs the grid, blames, reduces and bisects within one time budget, for a bug report.
+
+mod folder;
+mod steps;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::time::Instant;
+
+use super::CommandResult;
+use super::blame::Blame;
+use super::grid::{Grid, GridRequest};
+use super::investigation::Investigation;
+use super::project::Project;
+use super::reduce::Size;
+use super::session::Session;
+use crate::config::plan::Group;
+use crate::model::{Culprit, Failure, Outcome, Position, Run};
+use crate::support::text::counted;
+pub use folder::{FolderTriage, triage_folder};
+use steps::Steps;
+
+const OUT_OF_TIME: &str = "its share of the time ran out; raise --budget";
+
+#[derive(Clone, Copy)]
+pub struct TriageRequest<'a> {
+    pub grid: GridRequest,
+    /// The time for all the steps together.
+    pub budget: Duration,
+    pub allows_long_builds: bool,
+    /// Where to keep the small case.
+    pub output: Option<&'a Path>,
+    /// The failure to report on. The default is the case's worst.
+    pub failure: Option<&'a Failure>,
+}
+
+#[derive(Serialize)]
+pub struct Triage {
+    pub format: u32,
+    /// The cell that was reduced and blamed.
+    pub cell: Position,
+    pub release: String,
+    pub failure: Failure,
+    pub pass: Option<Blame>,
+    pub commit: Option<Culprit>,
+    pub small: Option<Small>,
+    /// The cell's commands, for someone with the case in the current folder.
+    pub commands: String,
+    /// What the case's `STDOUT` lines say that the commands should print.
+    pub expected_output: Vec<String>,
+    /// The command that runs the cell in firstbad.
+    pub again: String,
+    pub not_done: Vec<Omission>,
+    pub run: Run,
+    /// The grid of the small case, if the trigger and the commit are taken from that.
+    pub small_run: Option<Run>,
+}
+
+#[derive(Serialize)]
+pub struct Small {
+    pub file: String,
+    pub text: String,
+    pub before: Size,
+    pub after: Size,
+    /// `false` if the time ran out first.
+    pub finished: bool,
+}
+
+#[derive(Serialize)]
+pub struct Omission {
+    pub step: String,
+    pub reason: String,
+}
+
+pub async fn triage(
+    session: &Session,
+    project: &Project,
+    request: TriageRequest<'_>,
+) -> CommandResult<Triage> {
+    let end = Instant::now() + request.budget;
+    let investigation = Investigation::open(session, project, request.grid, request.output).await?;
+    let (groups, costly) = request.affordable(&investigation.grid);
+    let run = investigation.run_grid(&groups, Some(share(end, 2))).await?;
+    let choice = investigation.failing_in(&run, request.failure)?;
+    let omissions = gaps(&run, &groups, &costly);
+    let steps = Steps { session, request, investigation: &investigation, choice, end };
+    Box::pin(steps.take(run, omissions)).await
+}
+
+impl TriageRequest<'_> {
+    /// Splits the grid into the compilers that may be used, and those that need a long build.
+    fn affordable<'a>(&self, grid: &Grid<'a>) -> (Vec<Group<'a>>, Vec<Group<'a>>) {
+        grid.groups.iter().cloned().partition(|group| {
+            self.allows_long_builds || group.target.is_revision || !group.target.is_costly()
+        })
+    }
+}
+
+/// Returns the deadline for a step that may use one of `parts` equal parts of the remaining time.
+fn share(end: Instant, parts: u32) -> Instant {
+    Instant::now() + end.saturating_duration_since(Instant::now()) / parts
+}
+
+fn gaps(run: &Run, groups: &[Group], costly: &[Group]) -> Vec<Omission> {
+    let cells = |groups: &[Group]| groups.iter().map(|group| group.cells.len()).sum::<usize>();
+    let broken = run.cells.iter().filter(|row| row.outcome() == Outcome::Broken).count();
+    let gaps = [
+        (cells(costly), "a long build is needed; give --build"),
+        (cells(groups) - run.cells.len(), OUT_OF_TIME),
+        (broken, &format!("broken; `firstbad report {}` says why", run.id)),
+    ];
+    let omission = |(count, reason): (usize, &str)| Omission {
+        step: format!("{} of the grid", counted(count, "cell")),
+        reason: reason.to_owned(),
+    };
+    gaps.into_iter().filter(|(count, _)| *count > 0).map(omission).collect()
+}

@@ -1,0 +1,238 @@
+//! The steps of a triage that follow the grid: blame, reduce, the grid again, and bisect.
+
+use std::path::Path;
+
+use anyhow::Context;
+use tokio::time::Instant;
+
+use super::{OUT_OF_TIME, Omission, Small, Triage, TriageRequest, share};
+use crate::analysis::ends::{Change, all_changes};
+use crate::config::case::CaseText;
+use crate::config::plan::Target;
+use crate::exec::harness;
+use crate::model::{Culprit, FORMAT, Failure, Outcome, Position, Row, Run};
+use crate::search::SearchError;
+use crate::workflow::bisect::Regression;
+use crate::workflow::blame::{Blame, find_pass};
+use crate::workflow::cell_selection::Choice;
+use crate::workflow::investigation::Investigation;
+use crate::workflow::matcher::FailureMatcher;
+use crate::workflow::project::{AdHocCase, Project};
+use crate::workflow::reduce::{Reduction, reference};
+use crate::workflow::runner::{Job, ReadyCompiler};
+use crate::workflow::session::Session;
+use crate::workflow::{CommandResult, until};
+
+/// A step's result, or why it has none.
+type Step<T> = Result<T, String>;
+
+pub struct Steps<'a, 'r> {
+    pub session: &'r Session,
+    pub request: TriageRequest<'r>,
+    pub investigation: &'r Investigation<'a>,
+    pub choice: Choice<'a>,
+    pub end: Instant,
+}
+
+impl<'a> Steps<'a, '_> {
+    pub async fn take(&self, mut run: Run, mut not_done: Vec<Omission>) -> CommandResult<Triage> {
+        let runner = &self.investigation.grid.runner;
+        let Choice { target, cell, position } = &self.choice;
+        let compiler = runner.prepare(target).await?;
+        let job = runner.job(&compiler, cell).await?;
+        let row = run.cells.iter().position(|row| row.position == *position).unwrap_or_default();
+        let failure = run.cells[row].observation.failure().context("the case does not fail")?;
+        let learned = until(Some(share(self.end, 2)), self.investigation.matcher(&job)).await;
+        let matcher = match step(learned) {
+            Ok(matcher) if matcher.failure != failure => {
+                Err(format!("run again, it fails otherwise: {}", matcher.failure))
+            }
+            matcher => matcher,
+        };
+        let (pass, small) = match &matcher {
+            Ok(matcher) => {
+                let pass = Box::pin(self.blame(matcher, &job)).await;
+                (pass, step(Some(Box::pin(self.reduce(matcher, &compiler, &run)).await)))
+            }
+            Err(reason) => (Err(reason.clone()), Err(reason.clone())),
+        };
+        let again = match &small {
+            Ok((small, text)) if small.after.bytes < small.before.bytes => {
+                Box::pin(self.ask_again(small, text, &run, &failure)).await?
+            }
+            _ => None,
+        };
+        let (mut small_run, commit) = match again {
+            Some((small_run, commit)) => (Some(small_run), commit),
+            None => (None, self.bisect(self.investigation, &run, &failure).await),
+        };
+        let reasons = [small.as_ref().err(), pass.as_ref().err(), commit.as_ref().err()];
+        for (name, reason) in ["reduce", "blame", "bisect"].into_iter().zip(reasons) {
+            let step = name.to_owned();
+            not_done.extend(reason.cloned().map(|reason| Omission { step, reason }));
+        }
+
+        let name = self.name_for_readers();
+        for run in [&mut run].into_iter().chain(&mut small_run) {
+            run.header.sizes.clear();
+            for row in &mut run.cells {
+                // The reader of a bug report does not care which failures XFAIL predicted.
+                (row.position.case, row.expected) = (name.clone(), true);
+            }
+        }
+        let facts = compiler.target.facts_of(cell);
+        let commands = cell.case.commands(target.toolchain, &facts, CaseText::Standalone);
+        let Row { position, release, .. } = &run.cells[row];
+        Ok(Triage {
+            format: FORMAT,
+            cell: position.clone(),
+            release: release.clone(),
+            failure,
+            pass: pass.ok(),
+            commit: commit.ok(),
+            small: small.ok().map(|(small, _)| small),
+            commands: harness::standalone(&commands),
+            expected_output: cell.case.expected_stdout(&facts),
+            again: self.command_for_readers(position),
+            not_done,
+            run,
+            small_run,
+        })
+    }
+
+    /// Readers lack the folder of a case from outside the cases folder, and the file that a case
+    /// was imported from.
+    fn name_for_readers(&self) -> String {
+        let case = self.choice.cell.case;
+        match case.is_imported || Path::new(&case.name).is_absolute() {
+            true => case.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            false => case.name.clone(),
+        }
+    }
+
+    fn command_for_readers(&self, position: &Position) -> String {
+        let Project { adhoc, paths, revision_options, has_adhoc_matrix, .. } =
+            self.investigation.grid.runner.project;
+        let mut adhoc = AdHocCase { compile_commands: None, block: None, ..adhoc.clone() };
+        if *has_adhoc_matrix && adhoc.versions.is_empty() && revision_options.is_empty() {
+            adhoc.versions = vec![format!("{}:{}", position.toolchain, position.version)];
+        }
+        format!("{} {}{revision_options}", adhoc.command(paths, "run"), position.selector())
+    }
+
+    async fn blame(&self, matcher: &FailureMatcher<'a, '_>, job: &Job<'_>) -> Step<Blame> {
+        let (mut blame, ir) = step(until(Some(share(self.end, 3)), find_pass(matcher, job)).await)?;
+        // The pass is worth reporting even if its IR cannot be saved.
+        let _ = blame.save_ir(ir, self.investigation, &self.choice, None);
+        Ok(blame)
+    }
+
+    /// Also returns the small case's exact bytes.
+    async fn reduce(
+        &self,
+        matcher: &FailureMatcher<'a, '_>,
+        compiler: &ReadyCompiler<'a>,
+        run: &Run,
+    ) -> Result<(Small, Vec<u8>), SearchError> {
+        let change = change_in(run, &matcher.failure);
+        // The small case's grid needs some time, and a bisect needs much more.
+        let may_bisect = self.git_source_of(&self.choice).is_ok();
+        let left = self.end.saturating_duration_since(Instant::now());
+        let deadline = Some(Instant::now() + left.mul_f64(if may_bisect { 0.5 } else { 0.85 }));
+
+        let cell = &self.choice.cell;
+        let name = format!("small-{}", cell.case.path.file_name().unwrap_or_default().display());
+        let file = self.investigation.artifact_path(self.request.output, &name)?;
+        let too_late = || SearchError::Refused(OUT_OF_TIME.to_owned());
+        // A version that passes has to keep passing, or the small case might lose the regression.
+        let passing = change.filter(|_| matcher.failure.outcome != Outcome::WrongResult);
+        let passing = passing.map(|change| change.good.position.condition().parse()).transpose()?;
+        let reference =
+            until(deadline, reference::find(matcher, &self.choice, passing.as_ref())).await;
+        let reference = match reference.ok_or_else(too_late)? {
+            Err(_) if passing.is_some() => None,
+            reference => reference?,
+        };
+        let start = Reduction::new(matcher, (compiler, cell), reference.as_ref(), Some(&file));
+        let reduction = until(deadline, start).await.ok_or_else(too_late)??;
+        let finished = until(deadline, reduction.shrink(false)).await.transpose()?.is_some();
+        let ((before, after), bytes) = (reduction.sizes(), reduction.best());
+        let (file, text) =
+            (file.to_string_lossy().into_owned(), String::from_utf8_lossy(&bytes).into_owned());
+        Ok((Small { file, text, before, after, finished }, bytes))
+    }
+
+    /// Runs the grid on the small case, and bisects with it. A large case often does not compile on
+    /// older versions, which hides the regression. Returns `None` if the first grid says more.
+    async fn ask_again(
+        &self,
+        small: &Small,
+        text: &[u8],
+        first: &Run,
+        failure: &Failure,
+    ) -> CommandResult<Option<(Run, Step<Culprit>)>> {
+        let mut project =
+            self.investigation.grid.runner.project.with_only(&self.choice.position.case)?;
+        for case in &mut project.cases {
+            if case.directives.toolchains.is_empty() {
+                let own = project.matrix.toolchains.iter().filter(|own| case.is_for(own));
+                case.directives.toolchains = own.map(|own| own.name.clone()).collect();
+            }
+            (case.name, case.replacement) = (small.file.clone(), Some(text.to_owned()));
+        }
+        let investigation =
+            Investigation::open(self.session, &project, self.request.grid, None).await?;
+        let (groups, _) = self.request.affordable(&investigation.grid);
+        let run = investigation.run_grid(&groups, Some(self.end)).await?;
+        let shows_it =
+            run.cells.iter().any(|row| row.observation.failure().as_ref() == Some(failure));
+        let says_less = run.cells.len() < first.cells.len()
+            || (change_in(&run, failure).is_none() && change_in(first, failure).is_some());
+        if !shows_it || says_less {
+            return Ok(None);
+        }
+        let commit = self.bisect(&investigation, &run, failure).await;
+        Ok(Some((run, commit)))
+    }
+
+    async fn bisect(
+        &self,
+        investigation: &Investigation<'_>,
+        run: &Run,
+        failure: &Failure,
+    ) -> Step<Culprit> {
+        let change =
+            change_in(run, failure).ok_or("no version that passes is next to one that fails")?;
+        let choices = investigation.choices().map_err(|_| "the cell is not selected")?;
+        let choice = choices.of(change.bad).ok_or("the cell is not selected")?;
+        let git = self.git_source_of(choice)?;
+        let [good, bad] = [change.good, change.bad]
+            .map(|row| row.commit.clone().unwrap_or_else(|| git.revision_of(&row.release)));
+        let (target, cell, failure) = (&choice.target, &choice.cell, failure.clone());
+        let regression = Regression { target, cell, failure, good, bad, failure_at_good: None };
+        let mut culprit = Box::pin(regression.bisect(&investigation.grid.runner, self.end)).await;
+        culprit.position.case = self.name_for_readers();
+        Ok(culprit)
+    }
+
+    fn git_source_of<'c>(&self, choice: &Choice<'c>) -> Step<Target<'c>> {
+        let git = choice.target.in_git("HEAD");
+        let source = git.source.ok_or("the toolchain has no git source")?;
+        match (&source.cost, self.request.allows_long_builds) {
+            (Some(cost), false) => {
+                Err(format!("it takes {cost}; give --build and a larger --budget"))
+            }
+            _ => Ok(git),
+        }
+    }
+}
+
+/// Finds two neighbouring versions of which one passes and one shows the failure.
+fn change_in<'r>(run: &'r Run, failure: &Failure) -> Option<Change<'r>> {
+    let shows = |row: &Row| row.observation.failure().as_ref() == Some(failure);
+    all_changes(&run.cells.iter().collect::<Vec<_>>()).into_iter().find(|change| shows(change.bad))
+}
+
+fn step<T>(ended: Option<Result<T, SearchError>>) -> Step<T> {
+    ended.ok_or(OUT_OF_TIME)?.map_err(|error| error.to_string())
+}
