@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the condition, directive and signature parsers with libFuzzer, each under a memory cap.
+# Fuzzes the condition, directive, import and signature parsers with libFuzzer, each under a memory cap.
 # What must hold is in src/exec/fuzzing.rs. Findings and corpora are kept in target/fuzz.
 #
 # Usage: scripts/fuzz.sh [SECONDS EACH [PARSER]...]
@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-600}
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(condition directives signature)
+((${#parsers[@]})) || parsers=(condition directives import signature)
 target=${CARGO_TARGET_DIR:-target}
 work=$target/fuzz
 mkdir -p "$work"
@@ -36,6 +36,7 @@ for parser in "${parsers[@]}"; do
     case $parser in
     condition) strings_of src/model/condition/tests.rs ;;
     directives) strings_of src/config/case/tests.rs && grep -rhE '[A-Z]{3,}[:[]' cases ;;
+    import) perl -0pe 's/\\\n\s*//g' src/config/import/tests.rs tests/cli/import.rs | strings_of ;;
     signature) perl -0pe 's/\\\n\s*//g' src/analysis/verdict/tests.rs | strings_of ;;
     esac | seed "$work/$parser"
     FUZZ_TARGET=$parser "$work/fuzzer" "$work/$parser" -max_total_time="$seconds" -max_len=8192 \

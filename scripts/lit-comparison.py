@@ -15,18 +15,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measuring import (Ran, binary, conda_prefix, heading, interleave, llvm_source, ratios, row, run, spread,
-                       write_lit_config)
+from measuring import (Ran, as_lit_says, binary, conda_prefix, heading, interleave, llvm_source, ratios, row, run,
+                       spread, write_lit_config)
 
 TARGETS = ["AArch64", "AMDGPU", "ARM", "Hexagon", "NVPTX", "PowerPC", "RISCV", "X86"]
-
-
-def as_lit_says(cell: dict[str, object]) -> str:
-    if cell["outcome"] in ("skipped", "broken"):
-        return "UNSUPPORTED" if cell["outcome"] == "skipped" else f"broken: {cell['reason']}"
-    if cell["outcome"] == "pass":
-        return "PASS" if cell["expected"] else "XPASS"
-    return "XFAIL" if cell["expected"] else "FAIL"
 
 
 def main() -> None:
@@ -35,7 +27,7 @@ def main() -> None:
     llvm = conda_prefix(firstbad, "llvmdev==14.0.6", "opt")
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        source = llvm_source(firstbad, work, "utils/lit", "test/Transforms/InstCombine")
+        source = llvm_source(firstbad, work, "llvm/utils/lit", "llvm/test/Transforms/InstCombine")
         suite = source / "test/Transforms/InstCombine"
         write_lit_config(suite.parent, [llvm / "bin", llvm / "libexec/llvm"], TARGETS)
         toolchain = {"versions": [14], "sources": [{"path": str(llvm), "bin": ["bin", "libexec/llvm"]}]}

@@ -82,13 +82,13 @@ def conda_prefix(firstbad: str, spec: str, program: str) -> Path:
 
 
 def llvm_source(firstbad: str, folder: Path, *parts: str) -> Path:
-    """Unpacks parts of `llvm/` from Debian's source package of LLVM 14. Returns that folder."""
+    """Unpacks parts of Debian's source package of LLVM 14, such as `llvm/utils`. Returns its `llvm`."""
     doctor = run(folder, firstbad, "doctor", statuses=(0, 1, 3)).output.splitlines()
     mirror = next(line.split()[-1] for line in doctor if line.split()[1:2] == ["debian"])
     archive, _ = urllib.request.urlretrieve(f"{mirror}/{LLVM_SOURCE}", folder / "source.tar.xz")
     if hashlib.sha256(Path(archive).read_bytes()).hexdigest() != LLVM_SOURCE_SHA256:
         sys.exit(f"{LLVM_SOURCE} has the wrong checksum")
-    wanted = [f"*/llvm/{part}" for part in parts]
+    wanted = [f"*/{part}" for part in parts]
     run(folder, "tar", "-xf", archive, "--strip-components=1", "--wildcards", "--no-wildcards-match-slash", *wanted)
     return folder / "llvm"
 
@@ -107,3 +107,11 @@ def write_lit_config(suite: Path, bins: list[Path], targets: list[str]) -> None:
         "config.available_features.update(name.lower() + '-registered-target' for name in config.targets)\n"
         "config.target_triple = 'x86_64-unknown-linux-gnu'\n"
     )
+
+
+def as_lit_says(cell: dict[str, object]) -> str:
+    if cell["outcome"] in ("skipped", "broken"):
+        return "UNSUPPORTED" if cell["outcome"] == "skipped" else f"broken: {cell['reason']}"
+    if cell["outcome"] == "pass":
+        return "PASS" if cell["expected"] else "XPASS"
+    return "XFAIL" if cell["expected"] else "FAIL"

@@ -24,6 +24,7 @@ mod lit;
 mod nightly;
 mod outcomes;
 mod real;
+mod real_reports;
 mod reduce;
 mod remote;
 mod reports;
