@@ -66,7 +66,9 @@ fn what_clang_leaves_of_a_crash_crashes_again() {
 fn what_gcc_leaves_of_a_crash_crashes_again() {
     let project = Project::empty();
     let source = "void f(int n) { struct S { int a[n]; } s; struct S g(void) { return s; } printf(\"%d\", g()); }";
-    let script = format!("(echo '#include <stdio.h>'; echo '{source}') > a.c; TMPDIR=$PWD gcc -O2 -freport-bug -c a.c; mv cc*.out bug.out");
+    let script = format!(
+        "(echo '#include <stdio.h>'; echo '{source}') > a.c; TMPDIR=$PWD gcc -O2 -freport-bug -c a.c; mv cc*.out bug.out"
+    );
     files_left_by(&project, "gcc:12", &script);
     let output = project.run("local", &["left/bug.out", "--versions", "12", "--only", "O2"]);
     output.has_outcomes("crash").says(&["force_constant_size", "for gcc 12.4.0"]);
@@ -111,5 +113,7 @@ fn a_test_in_the_style_of_clangs_own_runs_as_it_is() {
         // RUN: %clangxx -x c++ -S -emit-llvm %t/b.c -o - | FileCheck %s\n// CHECK: @b =\n\
         //--- a.c\n#include <stddef.h>\nsize_t a = c; // expected-error {{undeclared}}\n//--- b.c\nint b;\n";
     project.write("right.test", test).write("wrong.test", test.replace("a = c", "a = 1"));
-    project.run("local", &["right.test", "wrong.test", "--versions", "18"]).has_outcomes("pass error");
+    project
+        .run("local", &["right.test", "wrong.test", "--versions", "18"])
+        .has_outcomes("pass error");
 }

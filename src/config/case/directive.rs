@@ -90,14 +90,15 @@ impl Directives {
     }
 
     /// Picks the toolchain of a test whose ending several have: the one whose name its commands
-    /// mention, or else the one with the fewest `substitutions`, which serves plain commands.
+    /// mention first, or else the one with the fewest `substitutions`, which serves plain commands.
     pub(super) fn owner_among<'n>(
         &self,
         owners: impl Iterator<Item = (&'n str, usize)>,
     ) -> Option<&'n str> {
-        let is_mentioned = |name| self.runs.iter().any(|run| run.command.contains(name));
+        let commands: String = self.runs.iter().map(|run| run.command.as_str()).collect();
+        let first_mention = |name| commands.find(name).unwrap_or(usize::MAX);
         let owner =
-            owners.min_by_key(|&(name, substitutions)| (!is_mentioned(name), substitutions));
+            owners.min_by_key(|&(name, substitutions)| (first_mention(name), substitutions));
         owner.map(|(name, _)| name).filter(|_| !self.runs.is_empty())
     }
 

@@ -135,6 +135,6 @@ fn is_portable(option: &str, value: Option<&str>) -> bool {
 
 /// Whether a word stands for the source file, in a command, a RUN line or a fuzzer's command.
 pub fn is_input(word: &str) -> bool {
-    let placeholders = ["%s", "%O", "<",  "@@"];
+    let placeholders = ["%s", "%O", "<", "@@"];
     source_ending(word).is_some() || word.ends_with(".bc") || placeholders.contains(&word)
 }

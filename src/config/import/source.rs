@@ -28,7 +28,8 @@ pub fn check_is_whole(source: &[u8]) -> Result<()> {
         last_line.is_empty() || (is_finished && count(b'{') <= count(b'}')),
         "the source is cut short in the middle of a line; get the whole file"
     );
-    let is_code = |line: &[u8]| !matches!(line.trim_ascii(), [] | [b'#'] | [b'#', b' ', b'0'..=b'9', ..]);
+    let is_code =
+        |line: &[u8]| !matches!(line.trim_ascii(), [] | [b'#'] | [b'#', b' ', b'0'..=b'9', ..]);
     ensure!(
         source.split(|&byte| byte == b'\n').any(is_code),
         "the source has no code, so it is cut short; get the whole file"

@@ -81,7 +81,7 @@ impl AdHocCase {
         }
         ensure!(
             !names.is_empty(),
-            "no toolchain has the extension of the case, or no case is named; give --toolchain"
+            "no case is named, or it is no compiler's crash file and no toolchain has its extension; give --toolchain"
         );
         let is_own = |name: &str| own.as_ref().is_some_and(|own| own.toolchain(name).is_some());
         let lacking: Vec<_> =
