@@ -31,7 +31,7 @@ fn the_readmes_crash_file_gives_the_report_that_it_shows() {
     let facts = shown.lines().filter(|line| line.starts_with("- **T") || line.starts_with("- **S"));
     assert_eq!(facts.filter(|line| report.contains(line)).count(), 2, "{report}");
     assert!(report.contains("crash on clang 16 to 18, passes on 14 to 15"), "{report}");
-    assert!(!block(&report, "cpp").contains("clamp"), "{report}");
+    assert!(!block(&report, "cpp").contains("255"), "{report}");
 
     // A report is an issue too.
     let again = project.write("report.md", report).run("docker", &["report.md", "--only", "O0"]);
