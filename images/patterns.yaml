@@ -96,6 +96,11 @@ crashes:
     says: 'Cannot select: $node$width'
   - match: '^(?:LLVM ERROR|fatal error: error in backend): (?<text>.*)'
     says: $text
+  # GCC names the function whose check failed. One in a header is a helper, and has many callers.
+  - match: '^[^;#|\n]*: internal compiler error: in (?<function>\w+), at (?<file>\S+\.cc?):\d+$'
+    says: internal error
+    vague: true
+    since: 2
   - match: '^Internal error: (?:during type inference of\n(?:.*\n)+?)?(?i:encountered unexpected error)[^\n]*\n(?:.*?\.)??(?<text>\w+)\('
     says: 'internal error: $text'
     vague: true
@@ -176,6 +181,10 @@ frames:
   - '^(?<symbol>[^\s:]+) at .+(?::\d+| \(unknown line\))(?: \[inlined\])?$'
   - '^0x[0-9a-f]+ (?<symbol>.+)'
   - '^ +\d+: (?: +0x[0-9a-f]+ - )?(?<symbol>[<\w].*)'
+
+# The frame that starts to report a crash. Since edition 2, the frames above it are left out.
+report_entry:
+  - '^0x[0-9a-f]+ internal_error\('
 
 # Functions that say nothing about which bug it is, without namespace, templates or parameters.
 generic_frames:

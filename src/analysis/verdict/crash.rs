@@ -80,7 +80,8 @@ fn from_message(output: &str, crash: &Crash, found: &Captures, edition: u32) -> 
     found.expand(template, &mut message);
     // Shorten the message on its own, so that a long one cannot push out the location.
     let message = shorten(&scrub(&(message + complaint)), 200).into_owned();
-    let function = found.name("function").map(|function| function.as_str());
+    let named = found.name("function").and_then(|function| frames::meaningful(function.as_str()));
+    let function = named.or_else(|| frames::below_report(output).filter(|_| edition >= 2));
     let file = || {
         let path = found.name("file").filter(|_| edition >= 2)?.as_str();
         Some(format!(" in {}", path.rsplit(['/', ' ']).next()?))
@@ -91,9 +92,8 @@ fn from_message(output: &str, crash: &Crash, found: &Captures, edition: u32) -> 
 
 /// Returns " in FUNCTION, pass PASS", or the parts that are known. Only one frame is used, because
 /// inlining changes the rest of a backtrace from version to version.
-fn place(output: &str, named_function: Option<&str>) -> Option<String> {
-    let function =
-        named_function.and_then(frames::meaningful).or_else(|| frames::functions(output).next());
+fn place(output: &str, known_function: Option<String>) -> Option<String> {
+    let function = known_function.or_else(|| frames::functions(output).next());
     match (function, frames::pass(output)) {
         (Some(function), Some(pass)) => Some(format!(" in {function}, pass {pass}")),
         (Some(function), None) => Some(format!(" in {function}")),

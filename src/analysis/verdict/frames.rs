@@ -14,6 +14,12 @@ pub fn functions(backtrace: &str) -> impl Iterator<Item = String> {
     backtrace.lines().filter_map(symbol).filter_map(meaningful)
 }
 
+/// The first meaningful function below those that report the crash, if the backtrace shows them.
+pub fn below_report(backtrace: &str) -> Option<String> {
+    let entry = PATTERNS.report_entry.each(backtrace).next()?;
+    functions(&backtrace[entry.get_match().start()..]).next()
+}
+
 /// The function's bare name, unless it is a generic helper.
 pub fn meaningful(symbol: &str) -> Option<String> {
     bare_name(symbol).filter(|name| PATTERNS.generic_frames.find(name).is_none())

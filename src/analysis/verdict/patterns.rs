@@ -29,6 +29,7 @@ pub struct Patterns {
     pub deaths: Any,
     pub passes: Any,
     pub frames: Any,
+    pub report_entry: Any,
     pub generic_frames: Any,
 }
 
@@ -131,6 +132,7 @@ mod tests {
             &own.deaths,
             &own.passes,
             &own.frames,
+            &own.report_entry,
             &own.generic_frames,
         ];
         let all = (lists.into_iter().flat_map(|any| &any.0))

@@ -144,7 +144,39 @@ fn julias_crashes_are_read_in_its_old_and_new_forms() {
 fn gccs_internal_errors_are_crashes() {
     let stderr = "during RTL pass: expand\na.c: In function 'f':\na.c:3:9: internal compiler error: in emit_move, at expr.cc:4010\n\
         0x6e1c2b internal_error(char const*, ...)\n0x6e1c2c emit_move(rtx_def*)\n\t../../gcc/expr.cc:4010\n";
-    assert_crash("internal error: in emit_move in emit_move, pass expand", 1, stderr);
+    assert_crash("internal error in emit_move, pass expand", 1, stderr);
+    let Verdict::Failed(failure) = verdict(1, stderr) else { panic!("a crash") };
+    assert_eq!(
+        failure.former.0[0].signature,
+        "internal error: in emit_move in emit_move, pass expand"
+    );
+}
+
+#[test]
+fn a_crash_of_gcc_has_one_signature_whatever_its_version_prints_above_it() {
+    let usual = "0x1 internal_error(char const*, ...)\n\t???:0\n0x2 fancy_abort(char const*)\n0x3 add_var(tree_node*)\n";
+    let gcc_16 = format!("0x0 diagnostics::context::diagnostic_impl(rich_location*)\n{usual}");
+    let report =
+        |message, backtrace| format!("a.c:1:7: internal compiler error: {message}\n{backtrace}");
+    for backtrace in ["", usual, &gcc_16] {
+        assert_crash(
+            "internal error in size_of",
+            1,
+            &report("in size_of, at gimplify.c:713", backtrace),
+        );
+    }
+    for backtrace in [usual, &gcc_16] {
+        assert_crash(
+            "internal error: Segmentation fault in add_var",
+            1,
+            &report("Segmentation fault", backtrace),
+        );
+        assert_crash(
+            "internal error: in as_a in add_var",
+            1,
+            &report("in as_a, at is-a.h:242", backtrace),
+        );
+    }
 }
 
 #[test]
