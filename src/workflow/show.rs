@@ -58,7 +58,9 @@ fn selected_cells(request: &ProjectRequest, case: &Path) -> Result<(Store, Vec<R
             // The results of a case can still be shown after its file has gone.
             let _ = project.find_cases(request, &Arrivals::default());
             project.select(request)?;
-            cells.retain(|cell| project.selects(&cell.row));
+            cells.retain(|cell| {
+                project.selects(&cell.row) && request.adhoc.allows(&cell.row.position)
+            });
         }
     }
     if let Some(named) = cells.iter().position(is_named) {

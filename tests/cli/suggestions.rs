@@ -41,6 +41,18 @@ fn show_tells_apart_the_cells_of_a_case_whose_axes_have_changed() {
 }
 
 #[test]
+fn show_keeps_to_the_versions_that_it_is_given() {
+    let project = two_versions();
+    project.case("a.mc", "true").run("local", &[]).expect(0);
+    let show = |versions| project.firstbad(&["show", "a.mc", "--versions", versions]);
+    for (versions, cell) in [("1", "mycc 1"), ("mycc:2", "mycc 2"), ("2..5", "mycc 2")] {
+        show(versions).expect(0).says(&[cell]);
+    }
+    assert_eq!(follow(&project, &show("1,2").expect(2)).len(), 2);
+    show("3").expect(2).says(&["no such cell"]);
+}
+
+#[test]
 fn a_surprise_can_be_shown_with_no_matrix_and_beside_a_file_of_its_name() {
     let project = Project::new();
     project.case("-a.mc", "exit 7").write("-a.mc", "true");

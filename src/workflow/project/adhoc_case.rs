@@ -9,7 +9,7 @@ use super::Paths;
 use super::arrivals::Arrivals;
 use crate::config::matrix::{Matrix, Toolchain, catalog};
 use crate::model::version::{self, BUILD_PREFIX};
-use crate::model::{Arch, Memory, Time};
+use crate::model::{Arch, Memory, Position, Time};
 use crate::support::text::{excerpt, shell_word};
 
 #[derive(Clone, Default)]
@@ -53,6 +53,26 @@ impl AdHocCase {
             *owner = split.map(|(name, _)| name).or(*owner);
             Some((*owner, split.map_or(item, |(_, version)| version)))
         })
+    }
+
+    /// Returns the entries of `--versions` that are meant for this toolchain.
+    fn versions_of(&self, toolchain: &str) -> impl Iterator<Item = &str> {
+        let entries = self.owned_versions();
+        entries
+            .filter(move |(owner, _)| owner.is_none_or(|own| own == toolchain))
+            .map(|(_, item)| item)
+    }
+
+    /// Whether `--toolchain` and `--versions` allow the compiler of a recorded cell.
+    pub fn allows(&self, Position { toolchain, version: label, .. }: &Position) -> bool {
+        let covers = |item: &str| {
+            let within =
+                |(oldest, newest)| version::between([label.as_str()].into_iter(), oldest, newest);
+            item == label || item.split_once("..").map(within).is_some_and(|all| !all.is_empty())
+        };
+        let (names, versions) = (self.toolchains(), Vec::from_iter(self.versions_of(toolchain)));
+        (names.is_empty() || names.contains(toolchain))
+            && (versions.is_empty() || versions.into_iter().any(covers))
     }
 
     /// Whether the user's matrix serves as it is. It does unless the command line names compilers,
@@ -105,9 +125,7 @@ impl AdHocCase {
 
     fn set_versions(&self, toolchain: &mut Toolchain) -> Result<()> {
         let (name, mut versions) = (toolchain.name.clone(), Vec::new());
-        for (_, item) in
-            self.owned_versions().filter(|(owner, _)| owner.is_none_or(|own| own == name))
-        {
+        for item in self.versions_of(&name) {
             ensure!(!item.is_empty(), "a version is empty");
             if toolchain.add_folder(item)? {
                 versions.push(item.to_owned());
