@@ -35,10 +35,14 @@ impl Triage {
         if let Some(Small { text: source, before, after, finished, .. }) = &self.small {
             let language =
                 case.rsplit('.').next().filter(|ending| ending.chars().all(char::is_alphanumeric));
+            // A reducer may lay a shorter text out on more lines.
+            let (size, size_before) =
+                match after.lines < before.lines || after.bytes == before.bytes {
+                    true => (counted(after.lines, "line"), before.lines),
+                    false => (counted(after.bytes, "byte"), before.bytes),
+                };
             sections.push(format!(
-                "## Small case\n\n{}, from {}{}.\n\n{}",
-                counted(after.lines, "line"),
-                before.lines,
+                "## Small case\n\n{size}, from {size_before}{}.\n\n{}",
                 if *finished { "" } else { ", when the time ran out" },
                 block(language.unwrap_or_default(), &without_middle(source, MAX_CASE_BYTES))
             ));
