@@ -89,7 +89,7 @@ fn what_a_recipe_compiles_goes_through_ccache() {
             "a.mc",
             "# RUN: grep -P 'direct_cache_hit\\t1' \"$(dirname \"$(type -P mycc)\")/stats\"",
         );
-        project.run(backend, &["--rev", "c0"]).has_outcomes("error");
+        project.run(backend, &["--rev", "c0"]).has_outcomes("wrong-result");
         project.run(backend, &["--rev", "c1"]).has_outcomes("pass");
     }
 }
