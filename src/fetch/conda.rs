@@ -20,6 +20,7 @@ use super::cache::{Area, Entry, Installed};
 use crate::config::matrix::yaml;
 use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
+use crate::support::files;
 use crate::support::progress::Activity;
 
 const CHANNEL_SETTING: &str = "FIRSTBAD_CONDA_CHANNEL";
@@ -90,7 +91,9 @@ impl Fetcher {
             .with_reporter(Downloads { bar: activity.counter(), received: Mutex::default() })
             .install(prefix, records)
             .await?;
-        blocking(move || Ok(packages.close()?)).await
+        // No case reads the manuals, and Rust's are over a third of its size.
+        let manuals = prefix.join("share/doc");
+        blocking(move || Ok(files::remove(&manuals).and_then(|()| packages.close())?)).await
     }
 }
 
