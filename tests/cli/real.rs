@@ -332,7 +332,8 @@ fn preprocessed_cpp_is_reduced_by_lines_to_valid_cpp_with_the_same_crash() {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_real_bug_of_rustc_and_its_fix_are_found_among_its_releases() {
-    let project = Project::empty();
+    // No other test uses these nine compilers, so their 11 GB are freed when this one ends.
+    let project = Project::empty().with_own_cache();
     project.write("float-zero.rs", include_str!("../../cases/float-zero.rs"));
     let bisect = |good| {
         let ends = ["--good", good, "--bad", "1.80.0", "--stop-at", "releases"];
