@@ -50,7 +50,7 @@ def megabytes(project: Path) -> str:
 def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     project = make_project(work / "thousand", llvm, CELLS)
     in_shell = make_project(work / "shell", llvm, CELLS, COMMAND.replace("%s", "< %s"))
-    lit = llvm_source(firstbad, work, "llvm/utils/lit") / "llvm/utils/lit/lit.py"
+    lit = llvm_source(firstbad, work, "llvm/utils/lit") / "utils/lit/lit.py"
     write_lit_config(project / "cases", [llvm / "bin"], [])
     names = "".join(f"cases/{number}.ll\n" for number in range(CELLS))
     bare = ["xargs", "-P2", "-n1", str(llvm / "bin/opt"), "-loop-reduce", "-disable-output"]
