@@ -97,7 +97,8 @@ def make_project(folder: Path, history: History) -> list[str]:
 
 def ask_firstbad(firstbad: str, folder: Path, hashes: list[str]) -> tuple[list[str], int]:
     ends = ["--good", hashes[0], "--bad", hashes[-1]]
-    report = json.loads(run(folder, firstbad, "bisect", "a.mc", "--backend", "local", "--json", *ends))
+    # The culprit adds the assertion's text, so a guided search would be handed the answer.
+    report = json.loads(run(folder, firstbad, "bisect", "a.mc", "--backend", "local", "--json", "--unguided", *ends))
     return report["candidates"], report["builds"]
 
 
