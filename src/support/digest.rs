@@ -35,7 +35,7 @@ pub fn short_if_hash(name: &str) -> &str {
 }
 
 pub fn of_file(path: &Path) -> io::Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 18, fs_err::File::open(path)?);
+    let mut reader = BufReader::with_capacity(1 << 15, fs_err::File::open(path)?);
     let mut hasher = Sha256::new();
     while let chunk @ [_, ..] = reader.fill_buf()? {
         hasher.update(chunk);

@@ -29,12 +29,18 @@ pub fn printable(text: &str) -> String {
 
 /// Like [`printable`], for text that has to stay on its line.
 pub fn one_line(text: &str) -> String {
+    if !text.contains(char::is_control) {
+        return text.to_owned();
+    }
     printable(text).replace('\n', r"\n").replace('\t', " ")
 }
 
 /// Stops GitHub Actions from reading text as a workflow command: a line that starts with `::`, or
 /// the older `##[` anywhere. The caller gives replacements that suit its output format.
 pub fn without_log_commands(text: &str, colons: &str, hashes: &str) -> String {
+    if !text.contains("::") && !text.contains("##[") {
+        return text.to_owned();
+    }
     let line = |line: &str| match line.trim_start().starts_with("::") {
         true => line.replacen("::", colons, 1),
         false => line.to_owned(),

@@ -140,7 +140,7 @@ fn names_in_file(file: &Path, is_case: bool) -> BTreeSet<String> {
 pub fn names_in(text: &str, ending: &str) -> BTreeSet<String> {
     const IMPORTS: [&str; 8] =
         ["import", "mod", "use", "using", "from", "require", "#include", "include"];
-    let is_separator = |c: char| !(c.is_alphanumeric() || "._-+/".contains(c));
+    let is_separator = |c: char| !(c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '+' | '/'));
     let mut names = BTreeSet::new();
     for line in text.lines() {
         let words = || line.split(is_separator).filter(|word| (1..256).contains(&word.len()));

@@ -17,17 +17,19 @@ use crate::toolchain::{Provenance, Provider};
 pub struct Folder<'a>(pub &'a Template);
 
 impl Folder<'_> {
-    fn find(&self, request: &Request) -> anyhow::Result<PathBuf> {
-        files::resolve(&request.source.base, &request.fill(self.0))
+    fn find(&self, request: &Request) -> ToolchainResult<PathBuf> {
+        files::resolve(&request.source.base, &request.fill(self.0)).map_err(|error| {
+            match is_not_found(&error) {
+                true => ToolchainError::Absent(format!("{error:#}")),
+                false => error.into(),
+            }
+        })
     }
 
     /// Finds the folder, and hashes what it holds.
     async fn read(&self, request: &Request<'_>) -> ToolchainResult<Installed> {
         let Provider { fetcher, watcher, own_folders, .. } = request.provider;
-        let path = self.find(request).map_err(|error| match is_not_found(&error) {
-            true => ToolchainError::Absent(format!("{error:#}")),
-            false => error.into(),
-        })?;
+        let path = self.find(request)?;
         if request.source.build.is_none() {
             watcher.watch_tree(&path, own_folders);
         }
@@ -39,14 +41,18 @@ impl Folder<'_> {
 #[async_trait(?Send)]
 impl Installer for Folder<'_> {
     async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
-        match Build::of(request, &self.read(request).await?.digest) {
-            Some(build) => build.pending().await,
-            None => request.pending_system().await,
+        // Only a build depends on what the folder holds, and hashing a compiler takes time.
+        if request.source.build.is_some()
+            && let Some(build) = Build::of(request, &self.read(request).await?.digest)
+        {
+            return build.pending().await;
         }
+        self.find(request)?;
+        request.pending_system().await
     }
 
     async fn is_missing(&self, request: &Request) -> bool {
-        self.find(request).is_err_and(|error| is_not_found(&error))
+        matches!(self.find(request), Err(ToolchainError::Absent(_)))
     }
 
     async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
