@@ -13,6 +13,10 @@ env:
   # The programs that it links find the toolchain's own C++ library when they run.
   LD_RUN_PATH: '{prefix}/lib'
 compile: clang %O -fno-crash-diagnostics -c %s -o %t
+listing: clang %O -fno-crash-diagnostics -S %s -o %t
+execute: |
+  clang %O -fno-crash-diagnostics %s -o %t -lm -lstdc++
+  %run %t
 version_command: clang --version
 # A packager's build may name a commit of the packager's own repository, which is of no use.
 commit_command: |
@@ -46,6 +50,34 @@ borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/split-file}
 
 llvm_options: {clang: {flag: -mllvm}, clang++: {flag: -mllvm}}
+
+lower:
+  programs: [clang, clang++]
+  llvm_version: clang --version
+  emit: |
+    [[ " $* " == *" -cc1 "* ]] && exec "$@" -emit-llvm-bc -disable-llvm-passes -o "$IR"
+    exec "$@" -c -emit-llvm -Xclang -disable-llvm-passes -o "$IR"
+  emit_optimised: |
+    [[ " $* " == *" -cc1 "* ]] && exec "$@" -emit-llvm-bc -o "$IR"
+    exec "$@" -c -emit-llvm -o "$IR"
+
+undefined_behaviour:
+  programs: [clang, clang++]
+  sanitizers:
+    # The check of virtual calls needs a library that only clang++ links.
+    - flags: -O0 -g -w -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+    # With a C++ library that was built without it, this one reports reads that are fine.
+    - {flags: -O0 -g -w -fsanitize=memory, extensions: [c, i]}
+  warning_flags: -O1 -Wall -Wno-unused -Wno-error
+  warnings: [array-bounds, dangling, deprecated-non-prototype, division-by-zero, format,
+    format-insufficient-args, implicit-function-declaration, implicit-int,
+    incompatible-function-pointer-types, incompatible-library-redeclaration,
+    incompatible-pointer-types, int-conversion, integer-overflow, null-dereference,
+    return-stack-address, return-type, shift-count-negative, shift-count-overflow,
+    sometimes-uninitialized, uninitialized, unsequenced]
+  cures:
+    -fno-strict-aliasing: an access to an object through a pointer of another type
+    -fwrapv: an overflow of a signed integer
 
 reducers:
   - run: cvise --n "$JOBS" --tidy "$TEST" "$FILE"

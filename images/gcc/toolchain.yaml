@@ -9,9 +9,36 @@ install_test: |
   g++ hello.cpp -o hello
   ./hello
 compile: gcc %O -c %s -o %t
+listing: gcc %O -S %s -o %t
+execute: |
+  gcc %O %s -o %t -lm -lstdc++
+  %run %t
 version_command: gcc -dumpfullversion
 # Only Compiler Explorer's daily builds name their commit.
 commit_command: gcc --version | sed -n 's/.*Compiler-Explorer-Build-gcc-\([0-9a-f]\+\)-.*/\1/p'
+
+passes:
+  programs: &programs [gcc, g++]
+  # A pass that also runs at -O0 is not optional.
+  list: |
+    on() { "$@" -fdump-passes -S -o "$SCRATCH/.passes.s" 2>&1 | sed -nE 's/^ *((tree|rtl)-[^ ]+) *: *ON.*/\1/p'; }
+    on "$@" | grep -vxFf <(on "$@" -O0)
+  without: exec "$@" $(printf -- '-fdisable-%s ' $PASSES)
+
+undefined_behaviour:
+  programs: *programs
+  sanitizers:
+    - flags: -O0 -g -w -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+  # GCC finds most of these only while it optimises.
+  warning_flags: -O2 -Wall -Wno-unused -Wno-error
+  warnings: [aggressive-loop-optimizations, array-bounds, builtin-declaration-mismatch,
+    dangling-pointer, div-by-zero, format, implicit-function-declaration, implicit-int,
+    incompatible-pointer-types, int-conversion, maybe-uninitialized, return-local-addr, return-type,
+    sequence-point, shift-count-negative, shift-count-overflow, strict-aliasing, uninitialized,
+    use-after-free]
+  cures:
+    -fno-strict-aliasing: an access to an object through a pointer of another type
+    -fwrapv: an overflow of a signed integer
 
 reducers:
   - run: cvise --n "$JOBS" --tidy "$TEST" "$FILE"

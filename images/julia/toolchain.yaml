@@ -3,6 +3,7 @@ comment: '#'
 smoke: julia --startup-file=no -e 'exit(0)'
 install_test: julia --startup-file=no -e 'using Printf; @printf("%d\n", sum(sort([2, 1])))'
 compile: julia --startup-file=no %O %s
+execute: julia --startup-file=no %O %s
 version_command: julia --version
 version_file: VERSION
 commit_command: julia --startup-file=no -e 'print(Base.GIT_VERSION_INFO.commit)'
@@ -15,6 +16,30 @@ env:
   OPENBLAS_NUM_THREADS: 1
 
 llvm_options: {julia: {variable: JULIA_LLVM_ARGS}}
+
+lower:
+  programs: [julia]
+  llvm_version: julia --startup-file=no -e 'print(Base.libllvm_version)'
+  # Only Julia has the passes that its unoptimised IR needs, so there is no `emit`.
+  emit_optimised: |
+    if [[ $* == *--output-o=* ]]; then
+      # The bitcode comes as an archive, in which the code is apart from the image's data.
+      "${@/#--output-o=*/--output-bc=$SCRATCH/.image}" && exec "$1" --startup-file=no -e '
+        open(ARGS[1]) do archive
+          skip(archive, 8)
+          while !eof(archive)
+            header = String(read(archive, 60))
+            size = parse(Int, header[49:58])
+            member = read(archive, size + size % 2)
+            startswith(header, "text") && (write(ARGS[2], member[1:size]); break)
+          end
+        end' "$SCRATCH/.image" "$IR"
+    else
+      # The JIT has no such option, so this keeps the last module that reached the code generator.
+      JULIA_LLVM_ARGS='-print-before-all -print-module-scope' "$@" 2>&1 >/dev/null |
+        sed 's/ \*\*\*; ModuleID.*/ ***/' |
+        sed -n -e '/IR Dump Before Pre-ISel Intrinsic/{s/.*//;h;:more' -e 'n;/IR Dump/!{H;b more' -e '}}' -e '${x;p}' >"$IR"
+    fi
 
 sources:
   - conda: julia=={version}

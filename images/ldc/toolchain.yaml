@@ -6,9 +6,25 @@ install_test: |
   ldc2 hello.d -of=hello
   ./hello
 compile: ldc2 %O -c %s -of=%t.o
+listing: ldc2 %O -output-s %s -of=%t.s
+execute: |
+  ldc2 %O %s -of=%t
+  %run %t
 version_command: ldc2 --version | sed -n '1s/.*(\(.*\)).*/\1/p'
 
 llvm_options: {ldc2: {}}
+
+lower:
+  programs: [ldc2]
+  llvm_version: ldc2 --version | grep -o 'LLVM [0-9.]*$'
+  emit: |
+    words=()
+    for word; do [[ $word =~ ^--?(of|O[0-9sz]?$) ]] || words+=("$word"); done
+    "${words[@]}" -c -output-ll -of="$IR.ll" && mv "$IR.ll" "$IR"
+  emit_optimised: |
+    words=()
+    for word; do [[ $word =~ ^--?of ]] || words+=("$word"); done
+    "${words[@]}" -c -output-ll -of="$IR.ll" && mv "$IR.ll" "$IR"
 
 sources:
   # LDC links through gcc. Its older releases ask for the gold linker, which newer binutils lack.

@@ -9,6 +9,9 @@ install_test: |
   opt -O1 hello.ll -o hello.bc
   lli -jit-kind=mcjit hello.bc
 compile: llc %O %s -o %t
+execute: |
+  opt %O %s -o %t.bc
+  %run lli %O %t.bc
 version_command: opt --version
 # opt does not know its commit, but the clang that comes with a daily build does.
 commit_command: |

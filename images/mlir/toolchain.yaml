@@ -5,6 +5,10 @@ smoke: mlir-opt --version
 # MLIR has no standard library, and mlir-opt makes no program.
 install_test: echo 'func.func @main() { return }' | mlir-opt --convert-func-to-llvm | grep llvm.return
 compile: mlir-opt %s -o %t
+# The program is a function @main that returns an i32, which the runner prints.
+execute: |
+  mlir-opt %s --convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts -o %t
+  "$(type -P mlir-runner || echo mlir-cpu-runner)" %O --entry-point-result=i32 %t
 version_command: mlir-opt --version
 assertions_command: |
   banner=$(mlir-opt --version) && [[ $banner == *' build'* ]] || exit 2

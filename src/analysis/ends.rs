@@ -14,7 +14,7 @@ pub struct Change<'a> {
 /// Lists the distinct changes in the rows, each in its simplest cell (native, no assertions, lowest
 /// level). If any change is unexpected, only the unexpected ones are listed.
 pub fn changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
-    let mut changes = neighbours(rows);
+    let mut changes = flips(rows);
     let is_unexpected = |change: &Change| change.good.is_unexpected() || change.bad.is_unexpected();
     if changes.iter().any(is_unexpected) {
         changes.retain(is_unexpected);
@@ -24,27 +24,32 @@ pub fn changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
 
 /// Like [`changes`], whatever was expected.
 pub fn all_changes<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
-    distinct(neighbours(rows))
+    distinct(flips(rows))
 }
 
-fn neighbours<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
-    let mut lines = HashMap::<_, Vec<_>>::new();
-    for &row in rows.iter().filter(|row| row.outcome().is_verdict()) {
+/// Pairs each row with that of the same cell on the next version, in the order of the rows.
+pub fn neighbours<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<[&'a Row; 2]> {
+    let (mut numbers, mut lines) = (HashMap::new(), Vec::<Vec<_>>::new());
+    for row in rows {
         let any_version = Position { version: String::new(), ..row.position.clone() };
-        lines.entry(any_version).or_default().push(row);
+        let number = *numbers.entry(any_version).or_insert(lines.len());
+        lines.resize_with(numbers.len(), Vec::new);
+        lines[number].push(row);
     }
-    let mut changes = Vec::new();
-    for mut line in lines.into_values() {
+    for line in lines.iter_mut().filter(|line| line.len() > 1) {
         line.sort_by_cached_key(|row| version::sort_key(&row.position.version));
-        for pair in line.windows(2) {
-            match (pair[0].outcome() == Outcome::Pass, pair[1].outcome() == Outcome::Pass) {
-                (true, false) => changes.push(Change { good: pair[0], bad: pair[1] }),
-                (false, true) => changes.push(Change { good: pair[1], bad: pair[0] }),
-                _ => {}
-            }
-        }
     }
-    changes
+    lines.iter().flat_map(|line| line.array_windows().copied()).collect()
+}
+
+fn flips<'a>(rows: &[&'a Row]) -> Vec<Change<'a>> {
+    let pairs = neighbours(rows.iter().copied().filter(|row| row.outcome().is_verdict()));
+    let flip = |pair: [&'a Row; 2]| match pair.map(|row| row.outcome() == Outcome::Pass) {
+        [true, false] => Some(Change { good: pair[0], bad: pair[1] }),
+        [false, true] => Some(Change { good: pair[1], bad: pair[0] }),
+        _ => None,
+    };
+    pairs.into_iter().filter_map(flip).collect()
 }
 
 fn distinct(mut changes: Vec<Change<'_>>) -> Vec<Change<'_>> {

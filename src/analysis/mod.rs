@@ -3,13 +3,17 @@
 mod bugs;
 mod changes;
 pub mod clues;
+pub mod disagreement;
 pub mod ends;
 mod findings;
 mod known;
+pub mod normalise;
 pub mod step_log;
+pub mod steps;
 #[cfg(test)]
 mod tests;
 mod trigger;
+pub mod undefined;
 pub mod verdict;
 mod versions;
 

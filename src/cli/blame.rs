@@ -1,10 +1,11 @@
 //! `firstbad blame`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use super::options::CaseOptions;
+use super::options::{CaseOptions, time};
 use super::{Exit, in_session, print, print_json, status};
-use crate::workflow::blame::{Blame, blame};
+use crate::workflow::blame::{Blame, BlameRequest, blame};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -13,13 +14,16 @@ pub struct Arguments {
     /// Where to save the IR from just before the pass [default: in the results folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Stop after this long; the same command resumes the search
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    budget: Option<Duration>,
 }
 
-pub async fn main(Arguments { options, output }: Arguments) -> Exit {
-    let request = options.request();
+pub async fn main(Arguments { options, output, budget }: Arguments) -> Exit {
+    let request = BlameRequest { grid: options.request(), output: output.as_deref(), budget };
     let project = options.filters.load(vec![options.case], options.revisions)?;
     in_session(options.execution.settings(), async |session| {
-        let result = blame(session, &project, request, output.as_deref()).await?;
+        let result = blame(session, &project, request).await?;
         if options.json { print_json(&result.to_json()) } else { print(&result.to_text()) }?;
         let is_found = matches!(result.blame, Blame::Found { .. });
         Ok(if is_found { status::AS_EXPECTED } else { status::UNEXPECTED })

@@ -9,6 +9,7 @@ mod diff;
 mod doctor;
 mod import;
 mod init;
+mod lower;
 mod merge;
 mod options;
 mod output;
@@ -84,6 +85,9 @@ enum Command {
         after_help = "Example:\n  firstbad blame crash.ll --toolchain llvm --versions 9 --cmd 'opt -O2 %s -disable-output'"
     )]
     Blame(blame::Arguments),
+    /// Turn a front end's failure into LLVM IR that fails in the same way in opt, llc or lli
+    #[command(after_help = "Example:\n  firstbad lower crash.c --versions 16 --output crash.ll")]
+    Lower(lower::Arguments),
     /// Run the grid, reduce, blame and bisect, and print a bug report
     #[command(
         after_help = "Examples:\n  firstbad triage crash-4ee6f2.sh > report.md\n  firstbad triage crash.ll --versions 9..14\n  firstbad triage findings/crashes"
@@ -184,6 +188,7 @@ async fn dispatch(command: Command) -> Exit {
         Command::Check(arguments) => check::main(arguments).await,
         Command::Reduce(arguments) => reduce::main(arguments).await,
         Command::Blame(arguments) => blame::main(arguments).await,
+        Command::Lower(arguments) => lower::main(arguments).await,
         Command::Triage(arguments) => triage::main(arguments).await,
         Command::Import(arguments) => import::main(arguments),
         Command::Bugs(arguments) => bugs::main(&arguments),

@@ -9,8 +9,9 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use clap::Args;
 
+use crate::config::case::{Oracles, parse_budget};
 use crate::exec::backend::Choice;
-use crate::model::{Memory, Part, Time};
+use crate::model::{Budget, Condition, Measure, Memory, Part, Time};
 use crate::support::host;
 use crate::workflow::grid::GridRequest;
 use crate::workflow::project::{AdHocCase, Paths, Project, ProjectRequest, USUAL_MATRIX};
@@ -49,6 +50,8 @@ pub struct Filters {
     #[command(flatten)]
     adhoc: AdHocOptions,
     #[command(flatten)]
+    oracles: OracleOptions,
+    #[command(flatten)]
     paths: PathOptions,
 }
 
@@ -77,14 +80,40 @@ struct AdHocOptions {
     block: Option<usize>,
 }
 
+#[derive(Args)]
+struct OracleOptions {
+    /// Build the case as a program and run it, and compare its output and exit status with O0's
+    #[arg(long, help_heading = "Oracles")]
+    execute: bool,
+    /// Compare the output with that of the cell that differs only in this, such as 'version == 11'
+    #[arg(long, value_name = "CONDITION", value_parser = Condition::of_reference, allow_hyphen_values = true, help_heading = "Oracles")]
+    same_as: Option<Condition>,
+    /// Show this figure in the grid; bisect, reduce and triage follow its step between versions
+    #[arg(long, value_enum, help_heading = "Oracles")]
+    measure: Option<Measure>,
+    /// Fail a cell that takes more than this, such as 'time 2x version == 11'; repeatable
+    #[arg(long, value_name = "BUDGET", value_parser = parse_budget, help_heading = "Oracles")]
+    within: Vec<(Budget, Condition)>,
+}
+
 impl Filters {
     pub fn request(self, cases: Vec<PathBuf>) -> ProjectRequest {
-        let Self { profile, only, adhoc, paths } = self;
+        let Self { profile, only, adhoc, oracles, paths } = self;
+        let OracleOptions { execute, same_as, measure, within } = oracles;
+        let oracles = Oracles { executes: execute, same_as, budgets: within, measure };
         let AdHocOptions { toolchain, versions, cmd, timeout, memory, compile_commands, block } =
             adhoc;
         let toolchain = Some(toolchain.join(",")).filter(|_| !toolchain.is_empty());
-        let adhoc =
-            AdHocCase { toolchain, versions, cmd, timeout, memory, compile_commands, block };
+        let adhoc = AdHocCase {
+            toolchain,
+            versions,
+            cmd,
+            timeout,
+            memory,
+            compile_commands,
+            block,
+            oracles,
+        };
         ProjectRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
     }
 

@@ -48,8 +48,9 @@ pub fn main(arguments: &Arguments) -> Exit {
         Format::Json => print_json(&run),
         Format::Html => {
             let store = Store::open_if_present(&paths.results()).or_usage()?;
-            let history = store.map(|store| store.history(&run, html::HISTORY)).transpose()?;
-            print_exactly(&html::render(&run, &history.unwrap_or_default())?)
+            let Some(store) = store else { return print_exactly(&html::render(&run, &[], &[])?) };
+            let history = store.history(&run, html::HISTORY)?;
+            print_exactly(&html::render(&run, &history, &store.trends(&run, &history)?)?)
         }
     }
 }

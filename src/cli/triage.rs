@@ -25,7 +25,14 @@ pub struct Arguments {
 pub async fn main(Arguments { mut options, budget, build, output }: Arguments) -> Exit {
     options.execution.yes |= build;
     let (grid, output) = (options.request(), output.as_deref());
-    let request = TriageRequest { grid, budget, allows_long_builds: build, output, failure: None };
+    let request = TriageRequest {
+        grid,
+        budget,
+        allows_long_builds: build,
+        output,
+        failure: None,
+        reduces: true,
+    };
     let project = options.filters.load(vec![options.case], options.revisions)?;
     let is_folder = project.cases.len() > 1;
     in_session(options.execution.settings(), async |session| {

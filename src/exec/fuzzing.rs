@@ -89,7 +89,7 @@ fn signature(text: &str) {
     for status in [0, 1, 139] {
         let output = TaskOutput {
             ending: if status == 0 { Ending::Success } else { Ending::Status(status) },
-            stderr: Captured { text: text.to_owned(), digest: String::new() },
+            stderr: Captured { text: text.to_owned(), ..Captured::default() },
             step_log: "step cc a.c\n".to_owned(),
             ..TaskOutput::default()
         };

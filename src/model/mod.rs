@@ -6,13 +6,15 @@ mod condition;
 mod culprit;
 mod error;
 mod limits;
+mod measure;
 mod outcome;
 mod output;
+mod program;
 mod record;
 mod shard;
 pub mod version;
 
 pub use {
-    axis::*, change::*, condition::*, culprit::*, error::*, limits::*, outcome::*, output::*,
-    record::*, shard::*,
+    axis::*, change::*, condition::*, culprit::*, error::*, limits::*, measure::*, outcome::*,
+    output::*, program::*, record::*, shard::*,
 };

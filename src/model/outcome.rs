@@ -16,14 +16,21 @@ pub enum Outcome {
     WrongResult,
     Timeout,
     OutOfMemory,
+    OverBudget,
     Skipped,
     Unavailable,
     Broken,
 }
 
 impl Outcome {
-    pub const FAILURES: [Self; 5] =
-        [Self::Crash, Self::Error, Self::WrongResult, Self::Timeout, Self::OutOfMemory];
+    pub const FAILURES: [Self; 6] = [
+        Self::Crash,
+        Self::Error,
+        Self::WrongResult,
+        Self::Timeout,
+        Self::OutOfMemory,
+        Self::OverBudget,
+    ];
 
     pub fn name(self) -> &'static str {
         self.into()

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Usage;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TaskOutput {
     pub ending: Ending,
@@ -13,7 +15,10 @@ pub struct TaskOutput {
     pub collected: String,
     /// The task had to write a file, and wrote none.
     pub lacks_output: bool,
+    /// The file that the task wrote, if it was asked for and exists.
+    pub file: Option<OutputFile>,
     pub seconds: f64,
+    pub usage: Usage,
     /// The whole machine ran out of memory while the task was running.
     pub machine_was_out_of_memory: bool,
 }
@@ -35,4 +40,14 @@ pub struct Captured {
     pub text: String,
     /// The digest of the complete output, ignoring a final newline.
     pub digest: String,
+    /// Whether the middle of `text` is missing.
+    pub is_cut: bool,
+}
+
+/// The file at `%t`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct OutputFile {
+    pub bytes: u64,
+    /// Its contents as text, if they were asked for and are not too long.
+    pub text: Option<String>,
 }

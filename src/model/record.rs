@@ -5,7 +5,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Culprit, Failure, Former, Outcome, Position, Shard, ToolchainError};
+use super::{
+    Behaviour, Comparison, Culprit, Failure, Former, Measure, Measured, Outcome, Position, Shard,
+    Sign, ToolchainError,
+};
 use crate::support::text::{counted, joined, without_middle};
 
 /// The version of every JSON document.
@@ -39,6 +42,12 @@ pub struct Header {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub culprits: Vec<Culprit>,
     pub scope: Scope,
+    /// What the cells have as `measured`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measure: Option<Measure>,
+    /// How the output changes between neighbouring versions, if that is what is measured.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diffs: Vec<OutputDiff>,
     /// The size of each case in bytes, by which the smallest case of a bug is picked.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sizes: BTreeMap<String, u64>,
@@ -48,6 +57,15 @@ pub struct Header {
     /// This run's changes could not be printed, so the next run has to report them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_unannounced: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OutputDiff {
+    /// The cell on the newer version.
+    pub cell: Position,
+    /// The older version.
+    pub since: String,
+    pub diff: String,
 }
 
 /// The part of the grid that a run was asked for. Runs with equal scopes belong to one nightly job.
@@ -72,6 +90,19 @@ pub struct Observation {
     pub failures: usize,
     /// The mean duration of one run.
     pub seconds: f64,
+    /// This and the next two are the medians of the runs.
+    #[serde(default)]
+    pub cpu_seconds: Option<f64>,
+    #[serde(default)]
+    pub peak_bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Measured>,
+    /// What the program did, if that was compared with another cell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Behaviour>,
+    /// `None` if the program was not checked, and empty if it is clean.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undefined_behaviour: Option<Vec<Sign>>,
     /// Why there is no verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -169,19 +200,44 @@ impl Observation {
     pub fn of_runs(runs: &[Option<Failure>], total_seconds: f64) -> Self {
         let first = runs.iter().flatten().next();
         Self {
-            outcome: first.map_or(Outcome::Pass, |failure| failure.outcome),
             signature: first.map(|failure| failure.signature.clone()),
             runs: runs.len(),
             failures: runs.iter().flatten().count(),
             seconds: (total_seconds / runs.len() as f64 * 1000.0).round() / 1000.0,
-            reason: None,
             former: first.map(|failure| failure.former.clone()).unwrap_or_default(),
+            ..Self::of(first.map_or(Outcome::Pass, |failure| failure.outcome))
         }
     }
 
     pub fn without_verdict(outcome: Outcome, reason: String) -> Self {
-        let (reason, former) = (Some(reason), Former::default());
-        Self { outcome, signature: None, runs: 0, failures: 0, seconds: 0.0, reason, former }
+        Self { reason: Some(reason), ..Self::of(outcome) }
+    }
+
+    fn of(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            signature: None,
+            runs: 0,
+            failures: 0,
+            seconds: 0.0,
+            cpu_seconds: None,
+            peak_bytes: None,
+            measured: None,
+            behaviour: None,
+            undefined_behaviour: None,
+            reason: None,
+            former: Former::default(),
+        }
+    }
+
+    /// Returns a figure of a cell that ran to its end. A size has to be what the run measured.
+    pub fn figure(&self, measure: Measure) -> Option<f64> {
+        let figure = match measure {
+            Measure::Time => self.cpu_seconds,
+            Measure::Memory => self.peak_bytes.map(|bytes| bytes as f64),
+            Measure::Size | Measure::Output => self.measured.as_ref()?.figure(),
+        };
+        figure.filter(|_| matches!(self.outcome, Outcome::Pass | Outcome::OverBudget))
     }
 
     pub fn failure(&self) -> Option<Failure> {

@@ -9,16 +9,20 @@ use crate::workflow::blame::{Blame, BlameResult};
 
 impl BlameResult {
     pub fn to_text(&self) -> String {
-        let lines = match &self.blame {
-            Blame::Found { program, pass: Pass { name, index, unit }, ir } => {
-                let ir = match ir {
+        let mut lines =
+            Vec::from_iter(self.signs.iter().map(|sign| format!("Warning: {}.", sign.text)));
+        match &self.blame {
+            Blame::Found { program, pass: Pass { name, index, unit }, ir, caveat } => {
+                lines
+                    .extend([name.clone(), format!("It is pass {index} of {program}, on {unit}.")]);
+                lines.extend(caveat.as_ref().map(|caveat| format!("Beware that {caveat}.")));
+                lines.push(match ir {
                     Some(file) => format!("The IR from just before it is in {file}"),
                     None => format!("{program} did not print the IR from before it."),
-                };
-                vec![name.clone(), format!("It is pass {index} of {program}, on {unit}."), ir]
+                });
             }
-            Blame::NoPass { reason } => vec![format!("No pass is to blame: {reason}.")],
-        };
+            Blame::NoPass { reason } => lines.push(format!("No pass is to blame: {reason}.")),
+        }
         lines.iter().map(|line| one_line(line) + "\n").collect()
     }
 
@@ -30,6 +34,7 @@ impl BlameResult {
         }
         (json["format"], json["cell"], json["failure"]) =
             (json!(FORMAT), json!(self.cell), json!(self.failure));
+        json["undefined_behaviour"] = self.signs.iter().map(|sign| sign.text.as_str()).collect();
         json
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::support::text::{one_line, printable};
+use crate::model::{Measure, Sign, SignKind};
+use crate::support::text::{joined, one_line, printable};
 use crate::workflow::show::ShownCell;
 
 impl ShownCell {
@@ -17,6 +18,8 @@ impl ShownCell {
             ("signature", seen.signature.clone()),
             ("reason", seen.reason.clone()),
             ("runs", (seen.runs > 0).then_some(runs)),
+            ("used", seen.cpu_seconds.zip(seen.peak_bytes).map(used)),
+            ("program", seen.undefined_behaviour.as_deref().map(program)),
             ("toolchain", Some(evidence.source.clone())),
             ("digest", row.digest.clone()),
             ("identity", Some(evidence.identity.clone())),
@@ -33,4 +36,16 @@ impl ShownCell {
         }
         text + &printable(&evidence.log)
     }
+}
+
+fn used((seconds, bytes): (f64, u64)) -> String {
+    let (time, memory) = (Measure::Time.format(seconds), Measure::Memory.format(bytes as f64));
+    format!("{time} of CPU time, {memory} at the peak")
+}
+
+fn program(signs: &[Sign]) -> String {
+    let Some(kind) = SignKind::strongest(signs) else {
+        return "clean under the sanitizers".to_owned();
+    };
+    format!("{}: {}", kind.conclusion(), joined(signs.iter().map(|sign| &sign.text), "; "))
 }

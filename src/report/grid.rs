@@ -7,7 +7,7 @@ use comfy_table::{Attribute, Cell, Color, ColumnConstraint, Table, Width, preset
 use console::measure_text_width;
 
 use super::table::{WIDTH, wrap};
-use crate::model::{Arch, Outcome, Position, Row};
+use crate::model::{Arch, Measure, Measured, Outcome, Position, Row, Run};
 use crate::support::text::{joined, one_line, shorten};
 
 const MAX_LABEL_WIDTH: usize = 40;
@@ -21,6 +21,7 @@ fn symbol(outcome: Outcome) -> char {
         Outcome::WrongResult => 'W',
         Outcome::Timeout => 'T',
         Outcome::OutOfMemory => 'M',
+        Outcome::OverBudget => 'B',
         Outcome::Skipped => 's',
         Outcome::Unavailable => '-',
         Outcome::Broken => '?',
@@ -40,11 +41,12 @@ pub fn sheets(rows: &[Row]) -> impl Iterator<Item = Sheet<'_>> {
     rows.chunk_by(|a, b| a.position.toolchain == b.position.toolchain).map(sheet)
 }
 
-pub fn tables(rows: &[Row]) -> String {
-    let tables: Vec<_> = sheets(rows).flat_map(|sheet| tables_of(&sheet)).collect();
+pub fn tables(run: &Run) -> String {
+    let marks = Marks::of(run);
+    let tables: Vec<_> = sheets(&run.cells).flat_map(|sheet| tables_of(&sheet, &marks)).collect();
     match tables[..] {
         [] => String::new(),
-        _ => format!("{}\n\n{}\n", tables.join("\n\n"), wrap(&legend(rows))),
+        _ => format!("{}\n\n{}\n", tables.join("\n\n"), wrap(&legend(run))),
     }
 }
 
@@ -71,7 +73,8 @@ fn sheet(rows: &[Row]) -> Sheet<'_> {
 }
 
 /// Draws a sheet as one table, or as several if its versions do not fit side by side.
-fn tables_of(Sheet { toolchain, versions, lines }: &Sheet) -> Vec<String> {
+fn tables_of(Sheet { toolchain, versions, lines }: &Sheet, marks: &Marks) -> Vec<String> {
+    let column_width = |version: &str| measure_text_width(&heading(version)).max(marks.width);
     let labels = lines.iter().map(|(label, _)| label.as_str()).chain([*toolchain]);
     let label_width = labels.map(measure_text_width).max().unwrap_or(0).min(MAX_LABEL_WIDTH);
     let table = |versions: Vec<&str>| {
@@ -83,8 +86,9 @@ fn tables_of(Sheet { toolchain, versions, lines }: &Sheet) -> Vec<String> {
         let titles = once(one_line(toolchain)).chain(versions.iter().copied().map(heading));
         table.set_header(titles.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
         for (label, cells) in lines {
-            let mark =
-                |version| cells.get(version).map_or_else(|| Cell::new(""), |row| coloured(row));
+            let mark = |version| {
+                cells.get(version).map_or_else(|| Cell::new(""), |row| coloured(row, marks))
+            };
             table.add_row(once(Cell::new(label)).chain(versions.iter().map(mark)));
         }
         let widths = once(label_width + 1).chain(versions.iter().copied().map(column_width));
@@ -94,19 +98,18 @@ fn tables_of(Sheet { toolchain, versions, lines }: &Sheet) -> Vec<String> {
         }
         table.trim_fmt()
     };
-    side_by_side(versions, WIDTH - label_width - 2).into_iter().map(table).collect()
+    side_by_side(versions, column_width, WIDTH - label_width - 2).into_iter().map(table).collect()
 }
 
 fn heading(version: &str) -> String {
     shorten(&one_line(version), MAX_VERSION_WIDTH).into_owned()
 }
 
-/// Leaves room for a symbol and its suffix.
-fn column_width(version: &str) -> usize {
-    measure_text_width(&heading(version)).max(2)
-}
-
-fn side_by_side<'a>(versions: &[&'a str], room: usize) -> Vec<Vec<&'a str>> {
+fn side_by_side<'a>(
+    versions: &[&'a str],
+    column_width: impl Fn(&str) -> usize,
+    room: usize,
+) -> Vec<Vec<&'a str>> {
     let mut blocks: Vec<Vec<&str>> = Vec::new();
     let width =
         |versions: &[&str]| versions.iter().map(|version| column_width(version) + 1).sum::<usize>();
@@ -127,12 +130,59 @@ fn suffix(row: &Row) -> Option<(char, &'static str)> {
     }
 }
 
-pub fn mark(row: &Row) -> String {
-    [symbol(row.outcome())].into_iter().chain(suffix(row).map(|(sign, _)| sign)).collect()
+/// What the cells of a run show: the outcome's symbol, and the figure if one was measured.
+pub struct Marks<'a> {
+    measure: Option<Measure>,
+    /// The number of each distinct output of a case.
+    outputs: HashMap<(&'a str, &'a str), usize>,
+    /// The width of the widest. There is always room for a symbol and its suffix.
+    width: usize,
 }
 
-fn coloured(row: &Row) -> Cell {
-    let cell = Cell::new(mark(row));
+impl<'a> Marks<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let mut marks = Self { measure: run.header.measure, outputs: HashMap::new(), width: 2 };
+        let mut counts = HashMap::<_, usize>::new();
+        for row in run.cells.iter().filter(|row| row.observation.measured.is_some()) {
+            if let Some(Measured::Digest(digest)) = &row.observation.measured {
+                let count = counts.entry(&row.position.case).or_default();
+                let next = || std::mem::replace(count, *count + 1);
+                marks.outputs.entry((&row.position.case, digest)).or_insert_with(next);
+            }
+            marks.width = marks.width.max(marks.get(row).len());
+        }
+        marks
+    }
+
+    pub fn get(&self, row: &Row) -> String {
+        let suffix = suffix(row).map(|(sign, _)| sign);
+        let sign: String = once(symbol(row.outcome())).chain(suffix).collect();
+        let figure = match (&row.observation.measured, self.measure) {
+            (Some(Measured::Digest(digest)), _) => {
+                self.outputs.get(&(&*row.position.case, digest)).copied().map(letters)
+            }
+            (Some(measured), Some(measure)) => {
+                measured.figure().map(|figure| measure.format(figure))
+            }
+            _ => None,
+        };
+        match figure {
+            Some(figure) if sign == "." => figure,
+            Some(figure) => format!("{sign} {figure}"),
+            None => sign,
+        }
+    }
+}
+
+/// Counts a, b, and so on up to z, then aa. There is no s, which stands for `skipped`.
+fn letters(number: usize) -> String {
+    const LETTERS: &str = "abcdefghijklmnopqrtuvwxyz";
+    let (rest, last) = (number / LETTERS.len(), number % LETTERS.len());
+    rest.checked_sub(1).map(letters).unwrap_or_default() + &LETTERS[last..=last]
+}
+
+fn coloured(row: &Row, marks: &Marks) -> Cell {
+    let cell = Cell::new(marks.get(row));
     match row.outcome() {
         _ if row.is_unexpected() => cell.fg(Color::Red).add_attribute(Attribute::Bold),
         Outcome::Pass => cell.fg(Color::DarkGreen),
@@ -142,9 +192,17 @@ fn coloured(row: &Row) -> Cell {
     }
 }
 
-pub fn legend(rows: &[Row]) -> String {
-    let outcomes: BTreeSet<_> = rows.iter().map(Row::outcome).collect();
-    let suffixes: BTreeSet<_> = rows.iter().filter_map(suffix).collect();
+pub fn legend(run: &Run) -> String {
+    let figures = run.header.measure.map(|measure| match measure {
+        Measure::Time => "figures are CPU time",
+        Measure::Memory => "figures are peak memory",
+        Measure::Size => "figures are the size of %t",
+        Measure::Output => "equal outputs of a case have the same letter",
+    });
+    let mut outcomes: BTreeSet<_> = run.cells.iter().map(Row::outcome).collect();
+    outcomes.retain(|outcome| figures.is_none() || *outcome != Outcome::Pass);
+    let suffixes: BTreeSet<_> = run.cells.iter().filter_map(suffix).collect();
     let outcomes = outcomes.into_iter().map(|outcome| (symbol(outcome), outcome.name()));
-    joined(outcomes.chain(suffixes).map(|(sign, meaning)| format!("{sign} {meaning}")), ", ")
+    let signs = outcomes.chain(suffixes).map(|(sign, meaning)| format!("{sign} {meaning}"));
+    joined(figures.map(String::from).into_iter().chain(signs), ", ")
 }

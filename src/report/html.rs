@@ -6,13 +6,14 @@ use serde_json::json;
 
 use super::grid;
 use crate::model::Run;
-use crate::store::Tally;
+use crate::store::{Tally, Trend};
 use crate::support::text::inert_json;
 
 /// How many runs a case's history shows.
 pub const HISTORY: usize = 30;
 
-pub fn render(run: &Run, history: &[Tally]) -> Result<String> {
+pub fn render(run: &Run, history: &[Tally], trends: &[Trend]) -> Result<String> {
+    let marks = grid::Marks::of(run);
     let since = run.header.baseline.as_ref();
     let changes = since.into_iter().flat_map(|since| since.by_kind().into_values().flatten());
     let changes = changes.map(|change| json!({"kind": change.kind.to_string(), "cell": change.position.to_string(), "description": change.describe(), "fails": change.fails}));
@@ -25,12 +26,12 @@ pub fn render(run: &Run, history: &[Tally]) -> Result<String> {
         json!({"toolchain": sheet.toolchain, "versions": sheet.versions, "lines": lines.collect::<Vec<_>>()})
     });
     let cells = run.cells.iter().enumerate().map(|(index, row)| {
-        json!({"name": row.position.to_string(), "mark": grid::mark(row), "selector": row.position.selector(), "row": row, "evidence": run.evidence.get(index)})
+        json!({"name": row.position.to_string(), "mark": marks.get(row), "selector": row.position.selector(), "row": row, "evidence": run.evidence.get(index)})
     });
     let data = json!({
         "judgement": run.judgement(),
         "about": format!("{} Run {}, started {} on {}.", run.counts(), run.id, run.header.started, run.header.backend),
-        "legend": grid::legend(&run.cells),
+        "legend": grid::legend(run),
         "since": since.map(|since| since.headline()),
         "changes": changes.collect::<Vec<_>>(),
         "culprits": culprits.collect::<Vec<_>>(),
@@ -38,11 +39,14 @@ pub fn render(run: &Run, history: &[Tally]) -> Result<String> {
         "sheets": sheets.collect::<Vec<_>>(),
         "cells": cells.collect::<Vec<_>>(),
         "history": history,
+        "remarks": run.remarks(),
+        "measure": run.header.measure,
+        "trends": trends,
     });
     Ok(format!(
         include_str!("page/page.html"),
         style = include_str!("page/page.css"),
-        script = include_str!("page/page.js"),
+        script = concat!(include_str!("page/plot.js"), include_str!("page/page.js")),
         data = inert_json(&serde_json::to_string(&data)?),
     ))
 }

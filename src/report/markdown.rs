@@ -1,12 +1,13 @@
 //! Renders a run as Markdown that fits in GitHub's job summary.
 
 use super::grid::{self, Sheet};
+use super::remarks::Remark;
 use crate::model::{ChangeKind, Run};
 use crate::support::text::{one_line, printable, shorten};
 
-/// GitHub refuses a summary of more than 1 MiB. Each of the six sections gets a share of that, so
+/// GitHub refuses a summary of more than 1 MiB. Each of the seven sections gets a share of that, so
 /// that a long one cannot crowd out the others. The rest is for escapes that are added on output.
-const SECTION_BYTES: usize = 136 << 10;
+const SECTION_BYTES: usize = 116 << 10;
 const MAX_FIELD_WIDTH: usize = 500;
 
 pub fn render(run: &Run) -> String {
@@ -39,8 +40,16 @@ pub fn render(run: &Run) -> String {
         + &section(if run.header.baseline.is_some() { "Changes" } else { "Surprises" }, changes)
         + &section("Broken", run.faults().into_iter().map(cause))
         + &section("Not run", run.gaps().into_iter().map(cause))
+        + &section("Remarks", remarks(run.remarks()))
         + &section("Failures", findings)
         + &section("Grid", grid_lines(run))
+}
+
+pub fn remarks(remarks: Vec<Remark>) -> Vec<String> {
+    let entry = |Remark { title, lines }| {
+        format!("{}\n\n{}\n", text(&title), block("text", &lines.join("\n")))
+    };
+    remarks.into_iter().map(entry).collect()
 }
 
 fn section(title: &str, entries: impl IntoIterator<Item = String>) -> String {
@@ -59,17 +68,17 @@ fn section(title: &str, entries: impl IntoIterator<Item = String>) -> String {
 
 pub fn grid_lines(run: &Run) -> Vec<String> {
     let line = |fields: Vec<String>| format!("| {} |\n", fields.join(" | "));
-    let mut lines = Vec::new();
+    let (mut lines, marks) = (Vec::new(), grid::Marks::of(run));
     for Sheet { toolchain, versions, lines: rows } in grid::sheets(&run.cells) {
         lines.push(line([toolchain].iter().chain(&versions).map(|title| text(title)).collect()));
         lines.push(line(vec!["---".to_owned(); versions.len() + 1]));
         for (label, cells) in rows {
-            let mark = |version| cells.get(version).map(|row| grid::mark(row)).unwrap_or_default();
+            let mark = |version| cells.get(version).map(|row| marks.get(row)).unwrap_or_default();
             lines.push(line([text(&label)].into_iter().chain(versions.iter().map(mark)).collect()));
         }
         lines.push("\n".to_owned());
     }
-    lines.extend((!lines.is_empty()).then(|| text(&grid::legend(&run.cells)) + "\n"));
+    lines.extend((!lines.is_empty()).then(|| text(&grid::legend(run)) + "\n"));
     lines
 }
 

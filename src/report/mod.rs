@@ -8,8 +8,10 @@ mod changes;
 mod grid;
 pub mod html;
 pub mod junit;
+mod lower;
 pub mod markdown;
 mod reduce;
+mod remarks;
 pub mod table;
 mod triage;
 
@@ -62,13 +64,22 @@ impl Run {
         let has_baseline = self.header.baseline.as_ref().is_some_and(|since| since.run.is_some());
         let has_faults =
             any(|outcome| outcome == Outcome::Broken) || !self.header.unreadable.is_empty();
-        match surprises {
+        let steps = analysis::steps::notable(self).len();
+        let judgement = match surprises {
             0 if !any(Outcome::is_verdict) => "No cell has a verdict".to_owned(),
             0 if has_baseline => "Nothing newly failing".to_owned(),
             0 if has_faults => "All that ran as expected".to_owned(),
             0 => "All as expected".to_owned(),
             _ if has_baseline => counted(surprises, "new failure"),
             _ => format!("{surprises} unexpected"),
+        };
+        match (surprises, steps) {
+            (_, 0) => judgement,
+            (0, _) if !has_baseline => format!(
+                "No unexpected verdict, but {} between versions",
+                counted(steps, "large step")
+            ),
+            _ => format!("{judgement}, and {} between versions", counted(steps, "large step")),
         }
     }
 }

@@ -5,10 +5,11 @@ use std::fmt::{Display, Write};
 
 use console::style;
 
+use super::remarks::Remark;
 use super::{bugs, grid};
 use crate::analysis;
 use crate::model::{ChangeKind, Culprit, Row, Run};
-use crate::support::text::{one_line, shorten};
+use crate::support::text::{one_line, printable, shorten};
 
 pub(super) const WIDTH: usize = 100;
 
@@ -20,7 +21,7 @@ const MAX_FAILING_CASES: usize = 10;
 
 /// `show` is the start of a command that shows one cell.
 pub fn render(run: &Run, show: &str) -> String {
-    paragraphs([grid::tables(&run.cells), findings(run), gaps(run), conclusion(run, show)])
+    paragraphs([grid::tables(run), remarks(run), findings(run), gaps(run), conclusion(run, show)])
 }
 
 /// Like [`render`], but leaves out the grid if no verdict has changed since the baseline. A run in
@@ -35,7 +36,7 @@ pub fn news(run: &Run, show: &str) -> String {
     };
     let by_bug = || bugs::render(&analysis::bugs(run));
     if is_quiet {
-        conclusion(run, show)
+        paragraphs([remarks(run), conclusion(run, show)])
     } else if run.header.baseline.is_some() || !has_many(|_| true) {
         render(run, show)
     } else if has_many(Row::is_unexpected) {
@@ -67,7 +68,10 @@ pub fn difference(run: &Run, show: &str) -> String {
 /// Returns the messages that the user must see even when the run itself is printed as JSON.
 pub fn alerts(run: &Run) -> String {
     let headline = run.header.baseline.as_ref().map(|since| since.headline() + "\n");
-    headline.unwrap_or_default() + &culprits(run) + &console::strip_ansi_codes(&faults(run))
+    headline.unwrap_or_default()
+        + &remarks(run)
+        + &culprits(run)
+        + &console::strip_ansi_codes(&faults(run))
 }
 
 fn paragraphs<const N: usize>(texts: [String; N]) -> String {
@@ -85,6 +89,15 @@ fn findings(run: &Run) -> String {
         let signature = one_line(&finding.failure.signature);
         let _ = writeln!(text, "{}", wrap(&format!("{}: {}", finding.case, finding.summary)));
         let _ = writeln!(text, "    {}", style(shorten(&signature, WIDTH - 4)).dim());
+    }
+    text
+}
+
+fn remarks(run: &Run) -> String {
+    let mut text = String::new();
+    for Remark { title, lines } in run.remarks() {
+        let _ = writeln!(text, "{}", wrap(&title));
+        text.extend(lines.iter().map(|line| format!("    {}\n", printable(line))));
     }
     text
 }

@@ -1,37 +1,87 @@
 //! Formats the result of `triage` as a bug report that is ready to paste.
 
-use super::markdown::{block, code, grid_lines, text};
-use crate::model::Position;
+use super::markdown::{block, code, grid_lines, remarks, text};
+use super::remarks::UNSPECIFIED;
+use crate::model::{Position, SignKind};
 use crate::support::text::{counted, one_line, without_middle};
 use crate::workflow::blame::Blame;
 use crate::workflow::triage::{FolderTriage, Omission, Small, Triage};
 
-/// GitHub allows at most 65,536 characters in an issue.
-const MAX_CASE_BYTES: usize = 32 << 10;
+/// GitHub allows at most 65,536 characters in an issue, which may have two cases.
+const MAX_CASE_BYTES: usize = 24 << 10;
 
 impl Triage {
     pub fn to_markdown(&self) -> String {
+        let mut sections =
+            vec![format!("# {}\n\n{}{}", text(&self.title()), self.lead(), self.facts())];
+        sections.extend(self.sections("##"));
+        if let Some(lowered) = &self.lowered {
+            sections.push(format!("## In LLVM alone\n\n{}", lowered.facts()));
+            sections.extend(lowered.sections("###"));
+        }
+        sections.join("\n")
+    }
+
+    fn title(&self) -> String {
         let Position { case, toolchain, .. } = &self.cell;
+        match self.undefined_sign {
+            Some(SignKind::Sanitizer) => format!("{case} has undefined behaviour"),
+            Some(SignKind::Cure) => format!("{case} is suspect, and may have undefined behaviour"),
+            _ if self.may_be_unspecified => format!("{case} may rely on unspecified behaviour"),
+            _ => format!("{toolchain}: {} in {case}", self.failure.outcome),
+        }
+    }
+
+    /// Says first what may make this no bug of the compiler.
+    fn lead(&self) -> String {
+        let conclusion = self.undefined_sign.map(SignKind::conclusion);
+        let Some(conclusion) = conclusion.or(self.may_be_unspecified.then_some(UNSPECIFIED)) else {
+            return String::new();
+        };
+        let signs =
+            self.undefined_behaviour.iter().flatten().map(|sign| format!("> - {}\n", text(sign)));
+        format!("> **Before you report this:** {conclusion}.\n{}\n", signs.collect::<String>())
+    }
+
+    fn facts(&self) -> String {
         let (own, others): (Vec<_>, Vec<_>) =
             (self.small_run.as_ref().unwrap_or(&self.run).findings().into_iter())
                 .partition(|finding| finding.failure == self.failure);
         let mut facts: Vec<_> =
             own.iter().map(|finding| ("Trigger", text(&finding.summary))).collect();
         facts.push(("Signature", code(&self.failure.signature)));
+        if self.undefined_behaviour.as_ref().is_some_and(Vec::is_empty) {
+            facts.push(("Program", "clean under the sanitizers and the warnings".to_owned()));
+        }
+        let in_llvm = self.lowered.iter().flat_map(|lowered| {
+            let findings = lowered.run.findings().into_iter();
+            findings.filter(|finding| finding.failure == lowered.failure)
+        });
+        facts.extend(
+            in_llvm.map(|finding| {
+                ("Layer", format!("LLVM, where it is a {}", text(&finding.summary)))
+            }),
+        );
         facts.extend(self.pass.as_ref().map(|blamed| match blamed {
-            Blame::Found { program, pass, .. } => ("Pass", text(&format!("{pass}, in {program}"))),
+            Blame::Found { program, pass, caveat, .. } => {
+                let caveat =
+                    caveat.as_ref().map(|caveat| format!("; {caveat}")).unwrap_or_default();
+                ("Pass", text(&format!("{pass}, in {program}{caveat}")))
+            }
             Blame::NoPass { reason } => ("Pass", text(&format!("none; {reason}"))),
         }));
         facts.extend(self.commit.as_ref().map(|culprit| ("Commit", text(&culprit.describe()))));
         facts.extend(others.iter().map(|other| {
             ("Also", format!("{}: {}", text(&other.summary), code(&other.failure.signature)))
         }));
-        let facts: String =
-            facts.iter().map(|(name, fact)| format!("- **{name}:** {fact}\n")).collect();
+        facts.iter().map(|(name, fact)| format!("- **{name}:** {fact}\n")).collect()
+    }
 
-        let title = text(&format!("{toolchain}: {} in {case}", self.failure.outcome));
-        let mut sections =
-            vec![format!("# {title}\n\n{facts}"), format!("## Grid\n\n{}", self.grids())];
+    /// `heading` is the mark that starts each section's title.
+    fn sections(&self, heading: &str) -> Vec<String> {
+        let case = &self.cell.case;
+        let mut sections = vec![format!("{heading} Grid\n\n{}", self.grids())];
+        sections.extend(remarks(self.run.comparisons()));
         if let Some(Small { text: source, before, after, finished, .. }) = &self.small {
             let language =
                 case.rsplit('.').next().filter(|ending| ending.chars().all(char::is_alphanumeric));
@@ -42,7 +92,7 @@ impl Triage {
                     false => (counted(after.bytes, "byte"), before.bytes),
                 };
             sections.push(format!(
-                "## Small case\n\n{size}, from {size_before}{}.\n\n{}",
+                "{heading} Small case\n\n{size}, from {size_before}{}.\n\n{}",
                 if *finished { "" } else { ", when the time ran out" },
                 block(language.unwrap_or_default(), &without_middle(source, MAX_CASE_BYTES))
             ));
@@ -52,7 +102,7 @@ impl Triage {
             lines => format!("\nIt should print:\n\n{}", block("text", &lines.join("\n"))),
         };
         sections.push(format!(
-            "## To reproduce\n\nWith {}, and the case saved as {}:\n\n{}{expected}\nOr, with no compiler installed:\n\n{}",
+            "{heading} To reproduce\n\nWith {}, and the case saved as {}:\n\n{}{expected}\nOr, with no compiler installed:\n\n{}",
             text(&self.compiler()),
             code(case.rsplit('/').next().unwrap_or(case)),
             block("sh", &self.commands),
@@ -64,9 +114,9 @@ impl Triage {
             |(what, reason): (String, &str)| format!("- {}: {}\n", text(&what), text(reason));
         let lines: String = gaps.chain(omissions).map(line).collect();
         if !lines.is_empty() {
-            sections.push(format!("## Not done\n\n{lines}"));
+            sections.push(format!("{heading} Not done\n\n{lines}"));
         }
-        sections.join("\n")
+        sections
     }
 
     fn grids(&self) -> String {

@@ -2,6 +2,7 @@
 //! They decide what to run next, and leave the running to their caller.
 
 pub mod bisect;
+pub mod contrast;
 pub mod odds;
 pub mod pass_log;
 pub mod reduce;

@@ -31,6 +31,44 @@ pub fn passes(log: &str) -> impl DoubleEndedIterator<Item = Pass> {
     })
 }
 
+/// Returns the function that a crash report names, or else the last that a pass manager's trace does.
+pub fn guilty_function(output: &str) -> Option<&str> {
+    let in_report = regex!(
+        r#"Running pass .* on function (?:'@"?(.*?)"?'|"(.*?)")|[Ii]n function:? @?([^\s:,]+)"#
+    );
+    let in_trace =
+        regex!(r"Executing Pass .* on Function '(.*)'|Running pass: .* on (\S+) \(\d+ instr");
+    let found = in_report.captures_iter(output).chain(in_trace.captures_iter(output));
+    let last = found.max_by_key(|found| found.get_match().start())?;
+    last.iter().skip(1).flatten().next().map(|name| name.as_str())
+}
+
+/// Lists the limits to try first. `log` has the last passes that ran, and `report` is the failure's
+/// own output. The guesses are the pass that the report names, the last pass, and the first of the
+/// passes that ran on the guilty function, each with the limit below it.
+pub fn likely_limits(log: &str, report: &str) -> Vec<u32> {
+    let passes: Vec<_> = passes(log).collect();
+    let is_named = |pass: &&Pass| {
+        ['\'', '"']
+            .iter()
+            .any(|quote| report.contains(&format!("Running pass {quote}{}", pass.name)))
+    };
+    fn function(pass: &Pass) -> Option<&str> {
+        let in_parentheses = || pass.unit.strip_prefix("function (")?.strip_suffix(')');
+        in_parentheses()
+            .or(Some(&*pass.unit).filter(|unit| !unit.contains([' ', '(', '[']) && *unit != "loop"))
+    }
+    let guilty = guilty_function(report).or_else(|| passes.iter().rev().find_map(function));
+    let on_guilty =
+        passes.iter().rev().take_while(|pass| function(pass).is_none_or(|own| Some(own) == guilty));
+    let guesses = [passes.iter().rfind(is_named), passes.last(), on_guilty.last()];
+    guesses
+        .into_iter()
+        .flatten()
+        .flat_map(|pass| [pass.index, pass.index.saturating_sub(1)])
+        .collect()
+}
+
 /// The IR of a log that ends with the last dump and the line that skips `pass`.
 pub fn ir_before(log: &str, pass: &Pass) -> Option<String> {
     let (heading, rest) = log.split_once('\n')?;
@@ -44,6 +82,20 @@ pub fn ir_before(log: &str, pass: &Pass) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_pass_and_the_function_of_a_crash_report_are_tried_first() {
+        let line = |(index, pass)| format!("BISECT: running pass ({index}) {pass}\n");
+        let passes = [
+            "Sink on function (f)",
+            "Sink on function (g)",
+            "Rotate on loop",
+            "Hoist on function (g)",
+        ];
+        let log: String = (600_001..).zip(passes).map(line).collect();
+        let limits = likely_limits(&log, "2.\tRunning pass 'Rotate' on function '@g'");
+        assert_eq!(limits, [600_003, 600_002, 600_004, 600_003, 600_002, 600_001]);
+    }
 
     #[test]
     fn both_pass_managers_are_read() {

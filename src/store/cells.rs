@@ -49,7 +49,7 @@ impl Store {
     }
 
     /// Returns a run's cells in the order of its plan.
-    pub(super) fn cells_of(&self, run: &str) -> Result<Vec<RecordedCell>> {
+    pub fn cells_of(&self, run: &str) -> Result<Vec<RecordedCell>> {
         let query = "SELECT run, cell, observation FROM cells WHERE run = ? ORDER BY ordinal";
         self.read(query, [run], recorded)
     }

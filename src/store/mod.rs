@@ -3,6 +3,7 @@
 mod cells;
 mod observations;
 mod runs;
+mod trends;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use serde::de::DeserializeOwned;
 pub use cells::RecordedCell;
 pub use observations::ObservationId;
 pub use runs::{Retention, RunSummary, Tally};
+pub use trends::Trend;
 
 const FILE_NAME: &str = "firstbad.sqlite";
 

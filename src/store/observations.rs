@@ -53,6 +53,17 @@ impl Store {
         self.read("SELECT failure FROM trials WHERE key = ?", [key], |row| json(row, 0))
     }
 
+    /// Keeps a text that belongs to the trials under a key, and is pruned with them.
+    pub fn add_note(&self, key: &str, text: &str) -> Result<()> {
+        let text = serde_json::to_string(text)?;
+        self.write("INSERT INTO trials (key, failure) VALUES (? || ' note', ?)", [key, &text])
+    }
+
+    pub fn note(&self, key: &str) -> Result<Option<String>> {
+        let query = "SELECT failure FROM trials WHERE key = ? || ' note' ORDER BY rowid";
+        Ok(self.read::<_, Vec<_>>(query, [key], |row| json(row, 0))?.pop())
+    }
+
     pub fn forget_trials(&self, key: &str) -> Result<()> {
         self.write("DELETE FROM trials WHERE key = ?", [key])
     }

@@ -34,10 +34,11 @@ impl<'a> HelperTools<'a> {
     pub fn needed<'t>(
         toolchain: &'t Toolchain,
         compiler: &Compiler,
-        commands: &[&str],
+        commands: &[impl AsRef<str>],
     ) -> Vec<&'t HelperTool> {
-        let is_needed =
-            |name| commands.iter().any(|line| line.contains(name)) && !compiler.has_program(name);
+        let is_needed = |name| {
+            commands.iter().any(|line| line.as_ref().contains(name)) && !compiler.has_program(name)
+        };
         toolchain.helper_tools.iter().filter(|tool| is_needed(name_of(tool))).collect()
     }
 

@@ -9,14 +9,16 @@ use tokio::time::Instant;
 use super::cell_selection::{Choice, Choices, SEVERAL_CASES};
 use super::grid::{Grid, GridRequest};
 use super::matcher::FailureMatcher;
-use super::project::Project;
+use super::project::{Project, ProjectRequest};
 use super::runner::Job;
 use super::session::Session;
 use super::{CommandError, CommandResult, OrUsage};
-use crate::analysis::worst_failure;
+use crate::analysis::ends::Change;
+use crate::analysis::{steps, worst_failure};
 use crate::config::plan::Group;
-use crate::model::{Failure, Outcome, Row, Run};
+use crate::model::{Failure, Measure, Outcome, Position, Row, Run, quoted};
 use crate::search::SearchError;
+use crate::search::contrast::USUAL_CONFIDENCE;
 
 pub struct Investigation<'a> {
     pub grid: Grid<'a>,
@@ -55,6 +57,11 @@ pub fn no_failure_in(run: &Run, otherwise: &str) -> CommandError {
     }
 }
 
+pub fn step_in(run: &Run, measure: Measure) -> CommandResult<Change<'_>> {
+    let none = || no_failure_in(run, &format!("no two versions that pass differ in {measure}"));
+    steps::to_follow(&run.cells, measure).ok_or_else(none)
+}
+
 impl<'a> Investigation<'a> {
     /// `output` is a file that the command is going to replace, which is checked first.
     pub async fn open(
@@ -67,6 +74,18 @@ impl<'a> Investigation<'a> {
         output.map(|output| check_output(output, &case.path)).transpose().or_usage()?;
         let grid = Grid::open(session, project, request).await?;
         Ok(Self { grid, has_run_grid: Cell::new(false) })
+    }
+
+    /// Under `--measure`, runs the grid and returns a project whose one cell is over its budget.
+    pub async fn measured_step(
+        session: &Session,
+        project: &Project,
+        request: GridRequest,
+    ) -> CommandResult<Option<Project>> {
+        let Some(measure) = project.adhoc.oracles.step_to_follow() else { return Ok(None) };
+        let investigation = Investigation::open(session, project, request, None).await?;
+        let run = investigation.run_grid(&investigation.grid.groups, None).await?;
+        Box::pin(investigation.held_to_step(&run, measure, Position::condition)).await.map(Some)
     }
 
     /// Picks the cell to work on. An ad hoc case has no recorded grid to go by, so one is run.
@@ -108,6 +127,29 @@ impl<'a> Investigation<'a> {
             return Ok(choice);
         }
         Err(no_failure_in(run, "the case does not fail"))
+    }
+
+    /// Measures the step in a run that a search should follow. Returns the project with a budget that
+    /// only the bad side of the step is over. `select` says which cells stay, given the bad one.
+    pub async fn held_to_step(
+        &self,
+        run: &Run,
+        measure: Measure,
+        select: fn(&Position) -> String,
+    ) -> CommandResult<Project> {
+        let (runner, choices) = (&self.grid.runner, self.choices()?);
+        let Change { good, bad } = step_in(run, measure)?;
+        let [good, bad] =
+            [good, bad].map(|row| choices.of(row).context("the cell is not selected"));
+        let (good, bad) = (good?, bad?);
+        let ends = [&good.target, &bad.target];
+        let budget = runner.budget_between(ends, &bad.cell, measure, USUAL_CONFIDENCE).await?;
+        let reference = format!("version == {}", quoted(&good.position.version)).parse()?;
+        let change = |request: &mut ProjectRequest| {
+            request.adhoc.oracles.budgets = vec![(budget, reference)];
+            request.only.push(select(&bad.position));
+        };
+        runner.project.changed(change).or_usage()
     }
 
     /// Learns the job's failure, which has to be the one that the grid has recorded for it.

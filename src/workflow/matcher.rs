@@ -1,24 +1,33 @@
 //! Looks for one failure in variants of a case, however flaky that failure is.
 
 use std::cell::Cell;
+use std::time::Duration;
+
+use serde_json::json;
 
 use super::runner::{Job, Runner};
-use super::sampler::Sampler;
+use super::sampler::{Sample, Sampler};
 use crate::model::{Failure, Outcome, ToolchainError};
 use crate::search::odds::Rate;
 use crate::search::{Match, SearchError, StopRule};
 use crate::store::Store;
+use crate::support::digest;
 use crate::support::text::counted;
 
 /// The accepted chance that every run of a variant misses a flaky failure that it has.
 const RISK: f64 = 0.001;
 const MAX_REPEATS: usize = 100;
+pub const SLOW: Duration = Duration::from_secs(20);
 
 pub struct FailureMatcher<'a, 'r> {
     pub runner: &'r Runner<'a>,
     /// Records runs, so that later commands can reuse them.
     store: Option<&'r Store>,
     pub failure: Failure,
+    /// The output of a run that failed.
+    pub log: String,
+    /// Whether one run takes so long that a search cannot afford to repeat it without need.
+    pub is_slow: bool,
     /// How many runs of a variant have to miss the failure before that is believed.
     pub repeats: usize,
     /// How many runs it has made, leaving out those that the store remembered.
@@ -36,8 +45,26 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         at_least: usize,
     ) -> Result<Self, SearchError> {
         let rule = StopRule::WhenRateIsKnown { at_least };
-        let sampler = Sampler { parallel: runner.jobs, ..Sampler::new(rule) };
-        let sample = runner.sample(job, sampler).await.complete()?;
+        // The runs of a slow case are kept, so that a search that resumes need not make them again.
+        let key = job.key.as_ref().map(|key| digest::of(&(key, "slow")));
+        let journal = store.zip(key.as_deref());
+        let kept = journal.map_or(Ok(None), |(store, key)| store.note(key))?;
+        let kept: Option<(Vec<Option<Failure>>, String)> =
+            kept.and_then(|text| serde_json::from_str(&text).ok());
+        let (sample, is_slow) = match kept.filter(|(runs, _)| runs.len() >= at_least) {
+            Some((runs, log)) => (Sample { runs, log, ..Sample::default() }, true),
+            None => {
+                let sampler = Sampler { parallel: runner.jobs, ..Sampler::new(rule) };
+                let sample = runner.sample(job, sampler).await.complete()?;
+                let is_slow = sample.total_seconds / sample.new_runs as f64 > SLOW.as_secs_f64();
+                (sample, is_slow)
+            }
+        };
+        if let Some((store, key)) =
+            journal.filter(|_| is_slow && sample.is_reusable && sample.failures().next().is_some())
+        {
+            store.add_note(key, &json!((&sample.runs, &sample.log)).to_string())?;
+        }
         let count = |failure| sample.failures().filter(|other| *other == failure).count();
         let best = sample.failures().max_by_key(|&own| (Some(own) == known, count(own), own));
         let runs = sample.runs.len();
@@ -62,11 +89,19 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
                 "it showed in {failures} of {runs} runs, so each probe gets up to {repeats}"
             ));
         }
-        Ok(Self { runner, store, failure: failure.clone(), repeats, runs: Cell::new(0) })
+        Ok(Self {
+            runner,
+            store,
+            failure: failure.clone(),
+            log: sample.log.clone(),
+            is_slow,
+            repeats,
+            runs: Cell::new(0),
+        })
     }
 
-    /// Runs a variant until the failure shows, or `limit` times. Also returns the file that the
-    /// last new run sent back.
+    /// Runs a variant until the failure shows, or `limit` times. Also returns the file that its
+    /// last run sent back.
     pub async fn test(&self, job: &Job<'_>, limit: usize) -> Result<(Match, String), SearchError> {
         // A compiler that rejects its input does so on every run.
         let settles = |run: Option<&Failure>| {
@@ -85,12 +120,19 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
             _ if sample.failures().any(|failure| *failure == self.failure) => Match::Same,
             (None, other) => other.map_or(Match::Pass, |other| Match::Other(other.to_string())),
         };
-        Ok((matched, sample.collected))
+        let collected = match journal.filter(|_| job.task.collect.is_some()) {
+            Some((store, key)) if sample.new_runs == 0 => store.note(key)?.unwrap_or_default(),
+            Some((store, key)) => {
+                store.add_note(key, &sample.collected).map(|()| sample.collected)?
+            }
+            None => sample.collected,
+        };
+        Ok((matched, collected))
     }
 
     /// Returns how often a variant must pass when the answer depends on it. Even a steady failure
     /// gets a few runs, since the first runs may have hidden that it is flaky.
     pub fn decisive_repeats(&self) -> usize {
-        self.repeats.max(4)
+        self.repeats.max(if self.is_slow { 2 } else { 4 })
     }
 }

@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod grid;
 pub mod import;
 mod investigation;
+pub mod lower;
 mod matcher;
 pub mod nightly;
 pub mod project;

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
 
-use super::runner::JobResult;
-use crate::model::{Failure, ToolchainError, ToolchainResult};
+use super::runner::{JobResult, Readings};
+use crate::model::{Failure, Measured, Observation, ToolchainError, ToolchainResult, median};
 use crate::search::StopRule;
 use crate::store::Store;
 
@@ -35,6 +35,8 @@ pub struct Sample {
     pub log: String,
     /// The file that the last new run sent back.
     pub collected: String,
+    /// The readings of each new run that has a verdict.
+    pub readings: Vec<Readings>,
 }
 
 impl<'a> Sampler<'a> {
@@ -71,11 +73,31 @@ impl Sample {
             store.add_trial(key, failure.as_ref())?;
         }
         self.runs.push(failure);
+        self.readings.push(ran.readings);
         Ok(())
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &Failure> {
         self.runs.iter().flatten()
+    }
+
+    /// Sums up a sample that has no earlier runs.
+    pub fn observation(&self) -> Observation {
+        if let Some(error) = &self.error {
+            return error.into();
+        }
+        let round = |seconds: f64| (seconds * 1e4).round() / 1e4;
+        let (all, telling) = (|| self.readings.iter(), self.runs.iter().position(Option::is_some));
+        Observation {
+            cpu_seconds: median(all().map(|own| round(own.usage.cpu_seconds))),
+            peak_bytes: median(all().map(|own| own.usage.peak_bytes)),
+            measured: median(all().filter_map(|own| own.measured.clone())).map(|own| match own {
+                Measured::Seconds(seconds) => Measured::Seconds(round(seconds)),
+                exact => exact,
+            }),
+            behaviour: all().nth(telling.unwrap_or(0)).and_then(|own| own.behaviour.clone()),
+            ..Observation::of_runs(&self.runs, self.total_seconds)
+        }
     }
 
     /// Returns the sample only if every run had a verdict.

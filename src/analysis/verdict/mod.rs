@@ -2,6 +2,7 @@
 
 mod crash;
 mod frames;
+mod output;
 mod patterns;
 mod scrub;
 #[cfg(test)]
@@ -13,10 +14,12 @@ use regex::Regex;
 
 use super::step_log::{Member, Role, StepLog};
 use crate::config::matrix::HelperTool;
-use crate::model::{Captured, Ending, Failure, Outcome, TaskOutput};
+use crate::model::{Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;
 use crate::support::text::{excerpt, one_line, shorten};
 use crash::{Death, Rules};
+use output::ending;
+pub use output::{Printed, difference, program_status, wrong_output};
 pub use patterns::notable_lines;
 use patterns::{EDITION, PATTERNS};
 use scrub::scrub;
@@ -29,6 +32,7 @@ pub static RULES: LazyLock<String> = LazyLock::new(|| {
         include_str!("crash.rs"),
         include_str!("frames.rs"),
         include_str!("mod.rs"),
+        include_str!("output.rs"),
         include_str!("patterns.rs"),
         include_str!("scrub.rs"),
     ))
@@ -49,8 +53,6 @@ pub enum Verdict {
 #[derive(Clone, Copy, Default)]
 pub struct Expected<'a> {
     pub lines: &'a [String],
-    /// The output of a reference run that this one must equal, and that run's name for messages.
-    pub like: Option<(&'a Captured, &'a str)>,
     /// The name of the case's file, which the compiler must not ignore.
     pub input: &'a str,
 }
@@ -84,7 +86,7 @@ fn judge_by(task: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
     let evidence =
         Evidence { task, stderr: scrub::diagnostics(&task.stderr.text), step_log, members };
     let wrong_output =
-        wrong_output(&task.stdout, expected).filter(|_| task.ending == Ending::Success);
+        wrong_output(&task.stdout, expected.lines).filter(|_| task.ending == Ending::Success);
     let went_wrong = task.ending != Ending::Success || wrong_output.is_some();
 
     let outside_cause = || {
@@ -239,10 +241,6 @@ impl Evidence<'_> {
             let reason = "a command lost its pipe inside a subshell or a script; put that pipeline on a RUN line of its own";
             return Some(Verdict::Unjudged(reason.to_owned()));
         }
-        let ending = |status| match crash::fault(status) {
-            Some(signal) => format!("died of {signal}"),
-            None => format!("exited with {status}"),
-        };
         let ended = ending(member.status);
         let wrong = |signature| failed(Outcome::WrongResult, signature);
         Some(match &member.role {
@@ -288,38 +286,6 @@ impl Evidence<'_> {
         match self.step_log.running() {
             Some(program) => format!("{what} in {}", excerpt(program)),
             None => what.to_owned(),
-        }
-    }
-}
-
-pub fn wrong_output(stdout: &Captured, expected: Expected) -> Option<Failure> {
-    let wrong = |signature| Some(Failure::new(Outcome::WrongResult, signature));
-    if !expected.lines.is_empty() {
-        // Editors leave spaces at the ends of lines, which the writer may or may not have meant.
-        let trimmed: Vec<_> = expected.lines.iter().map(|line| line.trim_end()).collect();
-        let spellings = [expected.lines.join("\n"), trimmed.join("\n")];
-        if !spellings.iter().any(|text| digest::of_bytes(text) == stdout.digest) {
-            return wrong(first_difference(&stdout.text, &spellings[1]));
-        }
-    }
-    let (reference, name) =
-        expected.like.filter(|(reference, _)| reference.digest != stdout.digest)?;
-    wrong(format!("{} as at {name}", first_difference(&stdout.text, &reference.text)))
-}
-
-fn first_difference(found: &str, wanted: &str) -> String {
-    let shown = |line: Option<&str>| match line {
-        Some(line) => format!("\"{}\"", excerpt(&scrub::without_addresses(line))),
-        None => "nothing".to_owned(),
-    };
-    let (mut found, mut wanted) = (found.split_terminator('\n'), wanted.split_terminator('\n'));
-    loop {
-        match (found.next(), wanted.next()) {
-            (None, None) => return "printed other output".to_owned(),
-            (found, wanted) if found != wanted => {
-                return format!("printed {}, not {}", shown(found), shown(wanted));
-            }
-            _ => {}
         }
     }
 }

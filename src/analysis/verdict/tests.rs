@@ -4,11 +4,12 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::model::Captured;
 
 fn verdict(status: i32, stderr: &str) -> Verdict {
     let task = TaskOutput {
         ending: if status == 0 { Ending::Success } else { Ending::Status(status) },
-        stderr: Captured { text: stderr.to_owned(), digest: String::new() },
+        stderr: Captured { text: stderr.to_owned(), ..Captured::default() },
         step_log: "step cc a.c\n".to_owned(),
         ..TaskOutput::default()
     };

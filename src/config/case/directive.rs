@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::expand::Definitions;
-use super::{Directives, KnownFailure, Overrides, Run, lit};
+use super::{Directives, KnownFailure, Overrides, Run, lit, parse_budget};
 use crate::model::{Condition, Memory, Outcome, Time, check_axis_name, parse_values};
 use crate::support::text::{excerpt, regex};
 
@@ -21,7 +21,7 @@ static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?x)
         (?: ^\s* (?: [*!%'"@]+ | (?i:rem)\s )
           | (?:^|[^\w"'`-]) (?<marker> ;+ | //+!? | \#+=? | --+ | /\*+ | \(\*+ | \{- | <!-- ) )
-        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|STDOUT|AXIS|TIMEOUT|MEMORY|OPT-LEVEL|END|DEFINE|REDEFINE )
+        \s* (?<keyword> TOOLCHAIN|RUN|REQUIRES|UNSUPPORTED|XFAIL|STDOUT-AS|EXECUTE-AS|WITHIN|STDOUT|AXIS|TIMEOUT|MEMORY|OPT-LEVEL|END|DEFINE|REDEFINE )
         (?<rest> (?:[\s:\[.].*)? ) $"#,
     )
 });
@@ -86,6 +86,7 @@ impl Directives {
         if let Some(command) = &overrides.command {
             self.runs = vec![Run { when: Condition::always(), command: command.clone() }];
         }
+        self.oracles.override_with(&overrides.oracles);
         self.overrides = overrides.clone();
     }
 
@@ -144,7 +145,14 @@ impl Directives {
             ("TIMEOUT", _) => set_once(&mut self.timeout, value.parse::<Time>()?.0)?,
             ("MEMORY", _) => set_once(&mut self.memory, value.parse::<Memory>()?.0)?,
             ("OPT-LEVEL", _) => set_once(&mut self.level, value.parse()?)?,
-            ("STDOUT-AS", _) => set_once(&mut self.stdout_as, value.parse()?)?,
+            ("STDOUT-AS" | "EXECUTE-AS", _) => {
+                self.oracles.executes = keyword == "EXECUTE-AS";
+                set_once(&mut self.oracles.same_as, recorded(Condition::of_reference(value)?))?;
+            }
+            ("WITHIN", _) => {
+                let (budget, reference) = parse_budget(value)?;
+                self.oracles.budgets.push((budget, recorded(reference)));
+            }
             _ => {
                 let line = untrimmed.strip_prefix([' ', '\t']).unwrap_or(untrimmed);
                 self.stdout.push(line.to_owned());

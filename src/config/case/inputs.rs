@@ -77,7 +77,7 @@ impl<'a> Inputs<'a> {
         }
         let toolchains = self.matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain));
         let mut commands: Vec<_> = toolchains.flat_map(|own| case.lines(own, |_| true)).collect();
-        commands.extend(case.directives.axes.values().flatten().map(String::as_str));
+        commands.extend(case.directives.axes.values().flatten().map(Into::into));
         let commands = commands.join("\n");
 
         let watch = |file: &Path| {

@@ -7,23 +7,28 @@ mod expand;
 mod inputs;
 mod lit;
 mod mentions;
+mod oracles;
 mod substitute;
 #[cfg(test)]
 mod tests;
 mod text;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::matrix::Toolchain;
-use crate::model::{Condition, Facts, Failure, KNOWN_FLAGS, Level, Limits, Memory, Outcome, Time};
+use crate::model::{
+    Condition, Facts, Failure, KNOWN_FLAGS, Level, Limits, Measure, Memory, Outcome, Time,
+};
 use crate::support::host::CPU;
 pub use contents::{MAX_MIB, has_run_line, owner_of_test, read_crasher, toolchains_named_in};
 pub use directive::has_directive;
 pub use discover::{Listing, StandIn, StandIns, find, name_of, readable};
 pub use inputs::{CaseInputs, Inputs};
 pub use mentions::{names_in, with_real_folder};
+pub use oracles::{Oracle, Oracles, parse_budget};
 pub use substitute::{CaseText, Commands, REPLACEMENT_FILE, RUN_HELPER, after_each_pipe};
 pub use text::{Line, Text, join};
 
@@ -51,7 +56,7 @@ pub struct Case {
 pub struct Directives {
     pub toolchains: Vec<String>,
     pub stdout: Vec<String>,
-    pub stdout_as: Option<Level>,
+    pub oracles: Oracles,
     /// A level at which the case runs even if the matrix lacks it.
     pub level: Option<Level>,
     pub axes: BTreeMap<String, Vec<String>>,
@@ -76,6 +81,7 @@ pub struct Overrides {
     pub command: Option<String>,
     pub timeout: Option<Time>,
     pub memory: Option<Memory>,
+    pub oracles: Oracles,
 }
 
 #[derive(Debug)]
@@ -100,32 +106,61 @@ impl Case {
         }
     }
 
+    pub fn has_own_commands(&self) -> bool {
+        !self.directives.runs.is_empty()
+    }
+
     pub fn has_commands(&self, toolchain: &Toolchain) -> bool {
-        !self.directives.runs.is_empty() || toolchain.compile.is_some()
+        !self.lines(toolchain, |_| true).is_empty()
     }
 
     /// Whether a run must produce `%t`. A compiler may silently ignore a file with an unknown
     /// extension, and then only the missing output shows that it compiled nothing.
     pub fn needs_output(&self, toolchain: &Toolchain) -> bool {
-        let writes = toolchain.compile.as_ref().is_some_and(|command| command.contains("%t"));
-        writes && self.directives.runs.is_empty() && !toolchain.claims(&self.name)
+        self.directives.runs.is_empty()
+            && !toolchain.claims(&self.name)
+            && self.lines(toolchain, |_| true).iter().any(|line| line.contains("%t"))
     }
 
     pub fn has_level(&self, toolchain: &Toolchain) -> bool {
-        self.lines(toolchain, |_| true).into_iter().any(substitute::uses_level)
+        self.lines(toolchain, |_| true).iter().any(|line| substitute::uses_level(line))
     }
 
-    /// The RUN lines whose condition holds, or the toolchain's `compile` if the case has none.
+    /// The RUN lines whose condition holds, or the toolchain's own command if the case has none.
     pub fn lines<'a>(
         &'a self,
         toolchain: &'a Toolchain,
         holds: impl Fn(&Condition) -> bool,
-    ) -> Vec<&'a str> {
-        if self.directives.runs.is_empty() {
-            return toolchain.compile.as_deref().into_iter().collect();
+    ) -> Vec<Cow<'a, str>> {
+        let Directives { runs, oracles, .. } = &self.directives;
+        let own = runs.iter().filter(|run| holds(&run.when)).map(|run| run.command.as_str());
+        let mut lines = own.collect::<Vec<_>>();
+        if runs.is_empty() {
+            let wants_text = oracles.measure_of_file() == Some(Measure::Output);
+            let listing = toolchain.listing.as_deref().filter(|_| wants_text);
+            lines.extend(listing.or(toolchain.compile.as_deref()));
         }
-        let runs = self.directives.runs.iter().filter(|run| holds(&run.when));
-        runs.map(|run| run.command.as_str()).collect()
+        match oracles.executes {
+            true => self.executing(lines, toolchain),
+            false => lines.into_iter().map(Cow::from).collect(),
+        }
+    }
+
+    /// Turns commands into ones that run the program. Those that write `%t` keep their flags.
+    fn executing<'a>(&self, lines: Vec<&'a str>, toolchain: &'a Toolchain) -> Vec<Cow<'a, str>> {
+        let Directives { runs, overrides, .. } = &self.directives;
+        let mentions = |word| lines.iter().any(|line| line.contains(word));
+        let has_own_way = mentions("%run") || (overrides.command.is_some() && !mentions("%t"));
+        match &toolchain.execute {
+            Some(execute) if runs.is_empty() || !(has_own_way || mentions("%t")) => {
+                execute.lines().map(Cow::from).collect()
+            }
+            _ if has_own_way || !mentions("%t") => lines.into_iter().map(Cow::from).collect(),
+            _ => {
+                let linking = lines.iter().map(|line| line.replace(" -c ", " ").into());
+                linking.chain(["%run %t".into()]).collect()
+            }
+        }
     }
 
     /// Why the case does not apply to a cell, if it does not.
@@ -156,7 +191,7 @@ impl Case {
         let lines = self.lines(toolchain, |condition| condition.holds(facts));
         let level = facts.opt.map(|level| toolchain.option_for(level));
         let lines: Vec<_> =
-            lines.into_iter().map(|line| expand::for_cell(line, toolchain, facts)).collect();
+            lines.iter().map(|line| expand::for_cell(line, toolchain, facts)).collect();
         let lit_feature = self.unsupported_lit_feature(&lines, toolchain);
         let lines = lines.iter().map(|line| substitute::with_level(line, level.as_deref()));
         let mut commands = Commands::new(lines, self, facts, case_text);

@@ -49,7 +49,11 @@ impl Text {
         if let Some(command) = &case.directives.overrides.command {
             text.replace_directives(&["RUN"], &[format!("RUN: {command}")]);
         }
-        let Overrides { toolchains, timeout, memory, .. } = &case.directives.overrides;
+        let Overrides { toolchains, timeout, memory, oracles, .. } = &case.directives.overrides;
+        if oracles.all().next().is_some() {
+            let keywords = ["STDOUT-AS", "EXECUTE-AS", "WITHIN"];
+            text.replace_directives(&keywords, &case.directives.oracles.directives());
+        }
         if let Some(Time(time)) = timeout {
             let line = format!("TIMEOUT: {}", humantime::format_duration(*time));
             text.replace_directives(&["TIMEOUT"], &[line]);

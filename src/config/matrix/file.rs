@@ -69,6 +69,12 @@ pub struct ToolchainFile {
     pub install_test: Option<String>,
     /// The command for a case that has no RUN line.
     pub compile: Option<String>,
+    /// The command for such a case under `--measure output`, which writes text to %t. Default: `compile`.
+    pub listing: Option<String>,
+    /// The commands that build a case as a program and run it, for `--execute`. One a line.
+    pub execute: Option<String>,
+    /// How to look for undefined behaviour in a program whose result is wrong.
+    pub undefined_behaviour: Option<UndefinedChecks>,
     /// How its commands spell %O, such as `-C opt-level={level}`. Default: -O{level}.
     pub level: Option<String>,
     /// Prints the compiler's version. This places a commit among the releases.
@@ -95,6 +101,57 @@ pub struct ToolchainFile {
     pub reducers: Option<Vec<Reducer>>,
     /// How each of its programs takes an option of LLVM's, for `firstbad blame`.
     pub llvm_options: Option<BTreeMap<String, OptionRoute>>,
+    /// The passes of its own, which `firstbad blame` turns off by name.
+    pub passes: Option<NamedPasses>,
+    /// How to get the LLVM IR of a case, for `firstbad lower`.
+    pub lower: Option<Lowering>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct UndefinedChecks {
+    /// The programs that get the flags below, after their other arguments.
+    pub programs: Vec<String>,
+    /// A program counts as checked only if it has run under the first of these.
+    pub sanitizers: Vec<Sanitizer>,
+    /// The flags that turn the warnings on.
+    pub warning_flags: String,
+    /// The warnings that point to undefined behaviour, without their -W.
+    pub warnings: Vec<String>,
+    /// Flags that give a meaning to some undefined behaviour, each with the name of that behaviour.
+    pub cures: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sanitizer {
+    pub flags: String,
+    /// It is used only on files with these extensions. Default: on all.
+    pub extensions: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NamedPasses {
+    /// The programs that run the passes.
+    pub programs: Vec<String>,
+    /// Prints the optional passes of the command "$@", one a line, in the order in which they run.
+    pub list: String,
+    /// Runs the command "$@" without the passes in $PASSES, which has spaces between them.
+    pub without: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Lowering {
+    /// The programs of the front end.
+    pub programs: Vec<String>,
+    /// Prints the version of the LLVM that it uses.
+    pub llvm_version: String,
+    /// Does the command "$@" only as far as LLVM, and writes the IR or bitcode to $IR.
+    pub emit: Option<String>,
+    /// The same, but as far as LLVM's code generator. It is tried second.
+    pub emit_optimised: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -113,12 +170,16 @@ impl Reducer {
     }
 }
 
-/// With neither key, the program takes LLVM's options as they are.
+/// With no key, the program takes LLVM's options as they are.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OptionRoute {
     /// The flag that goes before each option, such as -mllvm.
     pub flag: Option<String>,
+    /// What each option is joined to, such as -Cllvm-args=.
+    pub prefix: Option<String>,
+    /// Other flags that the program needs for its passes to run in a fixed order.
+    pub with: Option<String>,
     /// An environment variable that holds the options.
     pub variable: Option<String>,
 }

@@ -11,6 +11,7 @@ mod tests;
 mod toolchain;
 pub mod yaml;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
@@ -23,7 +24,9 @@ use serde_json::json;
 use crate::model::version::MASTER;
 use crate::model::{Arch, Condition, Level, Limits, Vocabulary};
 use crate::support::host;
-pub use file::{Filter, HelperTool, OptionRoute, Reducer, Submodules};
+pub use file::{
+    Filter, HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, Submodules, UndefinedChecks,
+};
 use file::{LimitsFile, MatrixFile};
 pub use schema::schema;
 pub use source::{Archive, GitOrigin, Numbering, Origin, Source};
@@ -35,6 +38,10 @@ const MAX_KIB: u64 = 256;
 #[derive(Debug)]
 pub struct Matrix {
     pub toolchains: Vec<Toolchain>,
+    /// Toolchains of the matrix file that the command line has left out.
+    pub left_out: Vec<Toolchain>,
+    /// The catalog's toolchains, each read when it is first asked for.
+    catalog: Vec<(&'static str, OnceCell<Option<Toolchain>>)>,
     pub levels: Vec<Level>,
     pub arches: Vec<Arch>,
     pub assertions: Vec<bool>,
@@ -84,6 +91,8 @@ impl Matrix {
         let profiles = file.profiles.into_iter().flatten();
         Ok(Self {
             toolchains,
+            left_out: Vec::new(),
+            catalog: catalog::names().map(|name| (name, OnceCell::new())).collect(),
             levels,
             arches: file.arch.map_or(vec![Arch::HOST], |list| list.0),
             assertions: source::switches(file.assertions),
@@ -114,6 +123,19 @@ impl Matrix {
         self.toolchains.iter().find(|toolchain| toolchain.name == name)
     }
 
+    /// Finds a toolchain that the grid need not have. One of the catalog's has its usual versions.
+    pub fn any_toolchain(&self, name: &str) -> Option<&Toolchain> {
+        let read = || {
+            let mut toolchain = Self::of_catalog([name]).ok()?.toolchains.pop()?;
+            toolchain.versions = toolchain.usual_versions(None);
+            Some(toolchain)
+        };
+        let own = self.toolchains.iter().chain(&self.left_out).find(|own| own.name == name);
+        own.or_else(|| {
+            self.catalog.iter().find(|(own, _)| *own == name)?.1.get_or_init(read).as_ref()
+        })
+    }
+
     /// Whether a file has the extension of one of the toolchains.
     pub fn claims(&self, path: &Path) -> bool {
         self.toolchains.iter().any(|toolchain| toolchain.claims(&path.to_string_lossy()))
@@ -123,6 +145,7 @@ impl Matrix {
     pub fn vocabulary(&self) -> Vocabulary {
         let mut vocabulary = Vocabulary::default();
         vocabulary.words.extend(catalog::names().map(String::from));
+        vocabulary.words.extend(self.left_out.iter().map(|own| own.name.clone()));
         for toolchain in &self.toolchains {
             vocabulary.words.insert(toolchain.name.clone());
             vocabulary.words.extend(toolchain.features.iter().cloned());

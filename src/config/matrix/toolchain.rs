@@ -8,7 +8,9 @@ use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
 use super::catalog;
-use super::file::{HelperTool, OptionRoute, Reducer, ToolchainFile};
+use super::file::{
+    HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, ToolchainFile, UndefinedChecks,
+};
 use super::source::{Source, labels};
 use super::template::Template;
 use crate::model::{Level, check_axis_name, version};
@@ -27,6 +29,9 @@ pub struct Toolchain {
     /// A program that must come from the toolchain, even if the system has one of that name.
     pub program: Option<String>,
     pub compile: Option<String>,
+    pub listing: Option<String>,
+    pub execute: Option<String>,
+    pub undefined_behaviour: Option<UndefinedChecks>,
     /// What `%O` stands for, with `{level}` in place of the level's digit or letter.
     level: String,
     pub version_command: Option<String>,
@@ -41,6 +46,8 @@ pub struct Toolchain {
     pub helper_tools: Vec<HelperTool>,
     pub reducers: Vec<Reducer>,
     pub llvm_options: BTreeMap<String, OptionRoute>,
+    pub passes: Option<NamedPasses>,
+    pub lower: Option<Lowering>,
 }
 
 impl Toolchain {
@@ -100,7 +107,11 @@ impl Toolchain {
             comment: own.comment.or(known.comment),
             smoke,
             program,
+            // The catalog's listing would lose the flags of a `compile` that the user has written.
+            listing: own.listing.or(known.listing.filter(|_| own.compile.is_none())),
             compile: own.compile.or(known.compile),
+            execute: own.execute.or(known.execute),
+            undefined_behaviour: own.undefined_behaviour.or(known.undefined_behaviour),
             level,
             version_command: own.version_command.or(known.version_command),
             commit_command: own.commit_command.or(known.commit_command),
@@ -114,6 +125,8 @@ impl Toolchain {
             helper_tools: joined(own.borrow, known.borrow).collect(),
             reducers: own.reducers.or(known.reducers).unwrap_or_default(),
             llvm_options: own.llvm_options.unwrap_or_default(),
+            passes: own.passes.or(known.passes),
+            lower: own.lower.or(known.lower),
         })
     }
 

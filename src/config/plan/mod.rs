@@ -1,5 +1,6 @@
 //! Expands a matrix, its cases and a selection into the cells to run.
 
+mod reference;
 mod shard;
 mod target;
 
@@ -11,6 +12,7 @@ use super::case::Case;
 use super::matrix::{Matrix, Source, Toolchain};
 use crate::model::version::MASTER;
 use crate::model::{Axes, Condition, Facts, Level, combinations, count_combinations};
+pub use reference::Reference;
 pub use shard::merge_shards;
 pub use target::{Method, Target};
 

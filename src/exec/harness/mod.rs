@@ -1,6 +1,7 @@
 //! Wraps a cell's commands in a bash script. The script writes a step log, which tells whether the
 //! compiler, a checker or the compiled program failed.
 
+mod calls;
 mod direct_exec;
 
 use std::fmt::Write;
@@ -9,6 +10,7 @@ use std::path::Path;
 use crate::analysis::step_log::CHECKERS;
 use crate::config::case::{Commands, RUN_HELPER, after_each_pipe};
 use crate::support::text::shell_word;
+pub use calls::{Call, calls};
 pub use direct_exec::DirectExec;
 
 /// The file descriptors that the scripts refer to by number.

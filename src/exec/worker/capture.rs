@@ -81,7 +81,11 @@ impl<'a> Capture<'a> {
             bytes.extend(kept);
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();
-        Captured { text, digest: hex::encode(self.hasher.finalize()) }
+        Captured {
+            text,
+            digest: hex::encode(self.hasher.finalize()),
+            is_cut: self.dropped != [0, 0],
+        }
     }
 }
 

@@ -68,7 +68,7 @@ fn enter_namespaces(more: CloneFlags) -> Result<()> {
 fn continue_as_first_process() -> Result<()> {
     // SAFETY: the process has one thread.
     match unsafe { fork() }? {
-        ForkResult::Parent { child } => std::process::exit(processes::wait_for(child)?),
+        ForkResult::Parent { child } => std::process::exit(processes::wait_for(child)?.0),
         ForkResult::Child => Ok(prctl::set_pdeathsig(Signal::SIGKILL)?),
     }
 }

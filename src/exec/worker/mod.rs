@@ -10,6 +10,7 @@ mod confine;
 mod inherited;
 mod kills;
 mod launch;
+mod output_file;
 mod processes;
 pub mod protocol;
 mod supervise;
@@ -23,7 +24,7 @@ use anyhow::{Context, Result, ensure};
 use nix::unistd::{dup2_stdin, dup2_stdout};
 use serde::Serialize;
 
-use crate::model::Ending;
+use crate::model::{Ending, Usage};
 use crate::support::files;
 use crate::support::host::CPU;
 use kills::MemoryKills;
@@ -77,7 +78,9 @@ fn serve(task: &Task, setup: &Setup, kills: &mut MemoryKills) -> Reply {
                 output.ending = Ending::OutOfMemory;
             }
             output.machine_was_out_of_memory = kills.any_since(&kills_before);
-            output.lacks_output = task.needs_output && !has_output(&setup.scratch);
+            output.lacks_output = task.needs_output && output_file::find(&setup.scratch).is_none();
+            output.file =
+                task.measure.and_then(|measure| output_file::read(&setup.scratch, measure));
             if let Some((name, bytes)) = &task.collect {
                 output.collected = files::tail(&setup.scratch.join(name), *bytes);
             }
@@ -91,11 +94,6 @@ fn serve(task: &Task, setup: &Setup, kills: &mut MemoryKills) -> Reply {
         must_exit: result.is_err() || cleaned.is_err() || devices() != devices_before,
         result: result.map_err(|error| format!("{error:#}")),
     }
-}
-
-fn has_output(scratch: &Path) -> bool {
-    let mut entries = std::fs::read_dir(scratch).into_iter().flatten().flatten();
-    entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(b"case.tmp"))
 }
 
 fn prepare(task: &Task, scratch: &Path) -> Result<()> {
@@ -123,6 +121,6 @@ fn shell(task: &Task, scratch: &Path) -> Result<ExitCode> {
         bash.arg("--norc").env("BASH_ENV", "$SCRATCH/.bashrc");
     }
     let status = bash.status().context(launch::NO_BASH)?;
-    processes::sweep();
+    processes::sweep(&mut Usage::default());
     Ok(ExitCode::from(status.code().and_then(|code| code.try_into().ok()).unwrap_or(1_u8)))
 }

@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use procfs::process::{Process, Stat, all_processes};
 
 use super::clock::Sample;
-use crate::model::{Ending, Limits};
+use crate::model::{Ending, Limits, Usage};
 
 fn descendants() -> Vec<Stat> {
     let mut children = HashMap::<_, Vec<_>>::new();
@@ -99,14 +98,13 @@ pub fn kill_all() {
 }
 
 /// Waits for one child, and reaps orphans meanwhile. The status is as a shell would report it.
-pub fn wait_for(child: Pid) -> nix::Result<i32> {
+pub fn wait_for(child: Pid) -> nix::Result<(i32, Usage)> {
+    let mut usage = Usage::default();
     loop {
-        let mut status = 0;
-        // SAFETY: `status` outlives the call. nix's `waitpid` would lose a signal that has no name.
-        match Errno::result(unsafe { libc::waitpid(-1, &raw mut status, 0) }) {
-            Ok(id) if id == child.as_raw() => {
+        match reap(0, &mut usage) {
+            Ok((id, status)) if id == child.as_raw() => {
                 let by_signal = || 128 + libc::WTERMSIG(status);
-                return Ok(ExitStatus::from_raw(status).code().unwrap_or_else(by_signal));
+                return Ok((ExitStatus::from_raw(status).code().unwrap_or_else(by_signal), usage));
             }
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error),
@@ -115,15 +113,29 @@ pub fn wait_for(child: Pid) -> nix::Result<i32> {
 }
 
 /// Returns once no process is left. Orphans become this worker's children, so none can hide.
-pub fn sweep() {
+pub fn sweep(usage: &mut Usage) {
     loop {
-        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+        match reap(libc::WNOHANG, usage) {
             Err(Errno::ECHILD) => return,
-            Ok(WaitStatus::StillAlive) => {
+            Ok((0, _)) => {
                 kill_all();
-                let _ = waitpid(None, None);
+                let _ = reap(0, usage);
             }
             _ => {}
         }
     }
+}
+
+/// Reaps any child, and adds what it used, which includes the children that it has waited for.
+/// Returns its id and its raw status. nix's `waitpid` would lose a signal that has no name.
+fn reap(options: i32, usage: &mut Usage) -> nix::Result<(i32, i32)> {
+    let mut status = 0;
+    // SAFETY: `rusage` has only integers, for which zero is valid.
+    let mut used: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: `status` and `used` outlive the call.
+    let id = Errno::result(unsafe { libc::wait4(-1, &raw mut status, options, &raw mut used) })?;
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    usage.cpu_seconds += seconds(used.ru_utime) + seconds(used.ru_stime);
+    usage.peak_bytes = usage.peak_bytes.max(used.ru_maxrss.unsigned_abs() * 1024);
+    Ok((id, status))
 }

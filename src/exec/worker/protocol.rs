@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::exec::harness::DirectExec;
-use crate::model::{Limits, TaskOutput};
+use crate::model::{Limits, Measure, TaskOutput};
 
 /// If a new worker finds this socket in its scratch, it uses that instead of its standard streams.
 pub const DIRECT_SOCKET: &str = "shortcut";
@@ -76,6 +76,8 @@ pub struct Task {
     pub collect: Option<(String, u64)>,
     /// Whether the task has to write a file at `%t`, with or without an extension.
     pub needs_output: bool,
+    /// Asks for the size of that file or, with [`Measure::Output`], also for its text.
+    pub measure: Option<Measure>,
 }
 
 #[derive(Serialize, Deserialize)]

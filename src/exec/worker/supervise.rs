@@ -51,8 +51,9 @@ pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
     if !matches!(limit, Ok(None)) {
         processes::kill_all();
     }
-    let status = waiter.join().map_err(|_| anyhow!("lost track of the task's process"))??;
-    processes::sweep();
+    let (status, mut usage) =
+        waiter.join().map_err(|_| anyhow!("lost track of the task's process"))??;
+    processes::sweep(&mut usage);
     let limit = limit?;
 
     let mut buffer = [0; 1 << 16];
@@ -69,6 +70,7 @@ pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
         exempt,
         step_log: first_steps + &step_log.text,
         seconds,
+        usage,
         ..TaskOutput::default()
     })
 }

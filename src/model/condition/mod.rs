@@ -84,6 +84,18 @@ impl Condition {
         Ok(Self::new(text, Expression::Any(parse::list(text)?)))
     }
 
+    pub fn level(level: Level) -> Self {
+        Self::new(&level.to_string(), Expression::Level(Operator::Equal, level))
+    }
+
+    /// Parses the condition that names a reference. A level may also be spelled `-O2` or `2`.
+    pub fn of_reference(text: &str) -> Result<Self> {
+        match regex::regex!(r"^(-?O\w|\w)$").is_match(text.trim()) {
+            true => text.trim().parse().map(Self::level),
+            false => text.parse(),
+        }
+    }
+
     fn new(text: &str, expression: Expression) -> Self {
         Self { text: text.trim().to_owned(), expression }
     }
@@ -99,6 +111,14 @@ impl Condition {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.leaves().filter_map(|leaf| match leaf {
             Expression::Word(word) => Some(word.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Lists the values that the condition compares `version` with.
+    pub fn versions(&self) -> impl Iterator<Item = &str> {
+        self.leaves().filter_map(|leaf| match leaf {
+            Expression::Compare { axis, value, .. } if axis == "version" => Some(value.as_str()),
             _ => None,
         })
     }

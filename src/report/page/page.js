@@ -1,9 +1,8 @@
-"use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
 const find = (selector) => document.querySelector(selector);
 const filters = find("#filters");
 const FACETS = ["toolchain", "outcome", "opt", "arch"];
-const FAILURES = ["crash", "wrong-result", "error", "timeout", "out-of-memory"];
+const FAILURES = ["crash", "wrong-result", "error", "timeout", "out-of-memory", "over-budget"];
 // Drawing about this many cells at a time keeps a large grid quick.
 const BATCH = 2000;
 
@@ -48,6 +47,8 @@ function open({ name, row, selector, evidence }) {
     signature: row.signature,
     reason: row.reason,
     runs: row.runs && `${row.runs}, ${row.failures} failing, ${row.seconds} s each`,
+    "CPU time": row.cpu_seconds && withUnit("time", row.cpu_seconds),
+    "peak memory": row.peak_bytes && withUnit("memory", row.peak_bytes),
     commit: row.commit,
     toolchain: evidence?.source,
   };
@@ -116,6 +117,30 @@ function drawFailures(cells) {
   return [parent, inBatches(parent, [...groups], 50, group)];
 }
 
+function drawFigures() {
+  const measure = find("#measure").value;
+  const figure = (index) => {
+    const { row, shown } = data.cells[index] ?? {};
+    if (!shown || !["pass", "over-budget"].includes(row.outcome)) return null;
+    return { time: row.cpu_seconds, memory: row.peak_bytes, size: row.measured }[measure] ?? null;
+  };
+  const overVersions = data.sheets.flatMap(({ toolchain, versions, lines }) =>
+    plotHighest(`${toolchain}, over versions`, measure, versions, lines.map(([label, cells]) => [label, cells.map(figure)])),
+  );
+  const trends = data.trends.filter(({ cell }) => data.cells[cell].shown);
+  const line = ({ cell, figures }) => [data.cells[cell].name, figures.map((night) => night[MEASURES.indexOf(measure)])];
+  const plots = [...overVersions, ...plotHighest("Over the recorded runs", measure, data.history.map(day), trends.map(line))];
+  return plots.length ? plots : ["No cell that is shown has a figure on two versions or in two runs."];
+}
+
+function drawRemarks() {
+  return list(data.remarks, ({ title, lines }) => [title, make("pre", {}, lines.join("\n"))]);
+}
+
+function day({ run }) {
+  return `${run.slice(4, 6)}-${run.slice(6, 8)}`;
+}
+
 function drawHistory(cells) {
   const cases = [...new Set(cells.map(({ row }) => row.case))].sort();
   const tally = ([run, counts]) => {
@@ -127,7 +152,6 @@ function drawHistory(cells) {
     return make("span", { className: present[0] ?? (counts.pass && "pass"), title: `${run}: ${words.join(", ")}` }, `${text}`);
   };
   const line = (name) => [name, data.history.map(({ run, cases }) => [run, Object.hasOwn(cases, name) && cases[name]])];
-  const day = ({ run }) => `${run.slice(4, 6)}-${run.slice(6, 8)}`;
   return table(["case", ...data.history.map(day)], cases.map(line), tally);
 }
 
@@ -138,6 +162,7 @@ function draw() {
   find("#changes > div").replaceChildren(...drawChanges());
   find("#grid > div").replaceChildren(...drawGrid());
   find("#failures > div").replaceChildren(...drawFailures(cells));
+  find("#figures > div").replaceChildren(...drawFigures());
   find("#history > div").replaceChildren(...drawHistory(cells));
 }
 
@@ -156,7 +181,11 @@ for (const id of ["about", "legend", "since"]) find(`#${id}`).textContent = data
 find("#changes").hidden = !data.since;
 find("#failures").hidden = !data.findings.length;
 find("#history").hidden = !data.history.length;
-filters.oninput = draw;
+find("#remarks").hidden = !data.remarks.length;
+find("#remarks > div").append(...drawRemarks());
+const measures = MEASURES.filter((measure) => measure !== "size" || data.measure === "size");
+find("#measure").append(...measures.map((measure) => new Option(measure, measure, false, measure === data.measure)));
+find("#measure").oninput = filters.oninput = draw;
 // The fields are cleared only after this event.
 filters.onreset = () => setTimeout(draw);
 filters.onsubmit = (event) => event.preventDefault();

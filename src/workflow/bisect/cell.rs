@@ -1,13 +1,17 @@
 //! Chooses the cell to bisect, and takes the ends from the recorded grid if none are given.
 
+use std::collections::BTreeSet;
+
 use anyhow::Context;
 
 use super::BisectRequest;
 use crate::analysis::ends::{Change, changes};
 use crate::config::matrix::Source;
 use crate::config::plan::{Cell, Target};
-use crate::model::{Position, Row, version};
+use crate::model::{Measure, Position, Row, version};
 use crate::workflow::cell_selection::{Choice, Choices};
+use crate::workflow::grid::GridRequest;
+use crate::workflow::investigation::{Investigation, step_in};
 use crate::workflow::project::Project;
 use crate::workflow::session::Session;
 use crate::workflow::{CommandError, CommandResult, OrUsage};
@@ -50,6 +54,43 @@ pub fn choose<'a>(
             choices.recorded.iter().filter(|row| choices.of(row).is_some()).cloned().collect();
     }
     subject(&choices)
+}
+
+/// Measures the case on the matrix's versions, and takes the ends from the clearest step. With no
+/// matrix, the versions are those that it has been run on.
+pub async fn at_step<'a>(
+    session: &Session,
+    project: &'a Project,
+    measure: Measure,
+) -> CommandResult<Subject<'a>> {
+    let choices =
+        Choices::new(project.plan(&session.progress).or_usage()?, &project.paths).or_usage()?;
+    let name = |row: &Row| format!("{}:{}", row.position.toolchain, row.position.version);
+    let recorded: BTreeSet<_> =
+        choices.recorded.iter().filter(|row| row.outcome().is_verdict()).map(name).collect();
+    let mut grid = project
+        .changed(|request| {
+            request.is_for_bisect = false;
+            if project.has_adhoc_matrix && request.adhoc.versions.is_empty() && recorded.len() > 1 {
+                request.adhoc.versions = recorded.into_iter().collect();
+            }
+        })
+        .or_usage()?;
+    grid.is_part = true;
+    let request = GridRequest { shard: None, repeat: 1, rerun: false };
+    let investigation = Investigation::open(session, &grid, request, None).await?;
+    let mut groups = investigation.grid.groups.clone();
+    groups.retain(|group| !group.target.is_costly());
+    let run = investigation.run_grid(&groups, None).await?;
+    let Change { good, bad } = step_in(&run, measure)?;
+    session.progress.say(format_args!(
+        "from the grid: {} differs from {}",
+        bad.position, good.position.version
+    ));
+    let Choice { target, cell, .. } =
+        choices.of(bad).context("the cell is not selected").or_usage()?;
+    let ends = Some([good, bad].map(|row| word_for(row, target)));
+    Ok(Subject { target: target.clone(), cells: vec![cell.clone()], ends })
 }
 
 fn has_git(target: &Target) -> bool {

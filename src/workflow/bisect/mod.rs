@@ -81,6 +81,11 @@ pub async fn bisect(
     project: &Project,
     request: &BisectRequest,
 ) -> CommandResult<Report> {
-    let subject = cell::choose(session, project, request)?;
+    let subject = match project.adhoc.oracles.step_to_follow() {
+        Some(measure) if request.ends.is_none() => {
+            Box::pin(cell::at_step(session, project, measure)).await?
+        }
+        _ => cell::choose(session, project, request)?,
+    };
     Box::pin(narrowing::search(&session.runner(project).await?, subject, request)).await
 }

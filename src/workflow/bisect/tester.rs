@@ -11,13 +11,13 @@ use super::pace::Pace;
 use super::prefetch::Prefetcher;
 use super::revisions::{Kind, Revisions};
 use crate::config::plan::Cell;
-use crate::model::{Failure, Level, Outcome, ToolchainError, ToolchainResult};
+use crate::model::{Failure, Level, Outcome, Sign, SignKind, ToolchainError, ToolchainResult};
 use crate::search::StopRule;
 use crate::search::bisect::{Matching, Observation, Seen};
 use crate::store::Store;
 use crate::support::digest::{self, short_if_hash};
 use crate::support::text::counted;
-use crate::workflow::runner::{ReadyCompiler, Runner};
+use crate::workflow::runner::{Job, ReadyCompiler, Runner};
 use crate::workflow::sampler::{Sample, Sampler};
 
 pub struct Tester<'a, 'r> {
@@ -33,6 +33,8 @@ pub struct Tester<'a, 'r> {
     pub failure: Option<Failure>,
     /// The log of a run that showed it.
     pub log: Option<String>,
+    /// The signs of undefined behaviour, once a wrong result has been checked for them.
+    pub signs: Option<Vec<Sign>>,
     /// The runs without the failure after which a compiler is taken to pass, on the way.
     pub passes_needed: usize,
     /// In the order in which the search turned to them.
@@ -70,6 +72,7 @@ impl<'a, 'r> Tester<'a, 'r> {
             matching: request.options.matching.clone(),
             failure: None,
             log: None,
+            signs: None,
             passes_needed: 2,
             records: Vec::new(),
             prefetcher,
@@ -210,7 +213,7 @@ impl<'a, 'r> Tester<'a, 'r> {
                 counted(earlier.len(), "run")
             );
             if !earlier.is_empty() {
-                return Ok(earlier.into_iter().map(|run| self.observed(run)).collect());
+                return self.observed(&job, earlier).await;
             }
         }
         let journal = key.as_deref().map(|key| (self.store, key));
@@ -220,14 +223,31 @@ impl<'a, 'r> Tester<'a, 'r> {
         if runs.iter().flatten().next().is_some_and(|first| self.matching.allows(first)) {
             self.log = Some(log);
         }
-        Ok(runs.into_iter().map(|run| self.observed(run)).collect())
+        self.observed(&job, runs).await
     }
 
-    fn observed(&self, run: Option<Failure>) -> Observation {
+    /// A program that is shown to be undefined can be tested on no compiler, which ends the search.
+    async fn observed(
+        &mut self,
+        job: &Job<'_>,
+        runs: Vec<Option<Failure>>,
+    ) -> ToolchainResult<Vec<Observation>> {
+        if let (None, Some(failure)) = (&self.signs, runs.iter().flatten().next()) {
+            self.signs =
+                Box::pin(self.runner.undefined_behaviour((job, self.cell()), None, failure)).await;
+        }
+        if let Some(proof @ SignKind::Sanitizer) =
+            self.signs.as_deref().and_then(SignKind::strongest)
+        {
+            return Err(ToolchainError::Unusable(proof.conclusion().to_owned()));
+        }
         let is_old = |failure: &Failure| {
             self.request.failure_at_good.iter().any(|old| old.is_same_as(failure))
         };
-        run.filter(|own| !is_old(own)).map_or(Observation::Pass, Observation::Failure)
+        let observed = |run: Option<Failure>| {
+            run.filter(|own| !is_old(own)).map_or(Observation::Pass, Observation::Failure)
+        };
+        Ok(runs.into_iter().map(observed).collect())
     }
 
     /// Runs each level once, and keeps the lowest of those with the clearest kind of failure.
@@ -280,7 +300,8 @@ impl<'a, 'r> Tester<'a, 'r> {
             |record: &Record| record.compiler.as_ref()?.as_ref().ok()?.installed.prefix.clone();
         let is_needed =
             |record: &&Record| record.kind == kind && needed.contains(&record.id.as_str());
-        let needed: Vec<_> = self.records.iter().filter(is_needed).filter_map(prefix).collect();
+        let mut needed = self.runner.reference_prefixes.borrow().clone();
+        needed.extend(self.records.iter().filter(is_needed).filter_map(prefix));
         self.runner.provider.fetcher.cache.trim(
             &self.prefetcher.prefixes.borrow(),
             &needed,

@@ -1,30 +1,50 @@
 //! Finds the optimisation pass that introduces a failure.
 
+mod named;
 mod search;
 mod stage;
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
+use tokio::time::Instant;
 
-use super::CommandResult;
 use super::cell_selection::Choice;
 use super::grid::GridRequest;
 use super::investigation::Investigation;
+use super::matcher::FailureMatcher;
 use super::project::Project;
+use super::runner::Job;
 use super::session::Session;
-use crate::model::{Failure, Position};
+use super::{CommandError, CommandResult, until};
+use crate::config::matrix::catalog;
+use crate::model::{Failure, Position, Sign, SignKind};
 use crate::search::pass_log::Pass;
+use crate::search::{Match, SearchError};
 use crate::support::files;
-pub(super) use search::find_pass;
+use crate::support::text::joined;
+
+const TOO_FLAKY: &str = "the failure comes and goes too much to tell; raise --repeat";
+
+/// The answer, and the IR from just before the pass that it names.
+type Answer = (Blame, Option<String>);
+
+pub struct BlameRequest<'a> {
+    pub grid: GridRequest,
+    /// Where to save the IR from just before the pass.
+    pub output: Option<&'a Path>,
+    pub budget: Option<Duration>,
+}
 
 pub struct BlameResult {
     pub cell: Position,
     pub failure: Failure,
     pub blame: Blame,
+    pub signs: Vec<Sign>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Blame {
     Found {
@@ -33,30 +53,92 @@ pub enum Blame {
         pass: Pass,
         /// The file that has the IR from just before the pass.
         ir: Option<String>,
+        /// Why the answer is less sure than usual.
+        caveat: Option<String>,
     },
     NoPass {
         reason: String,
     },
 }
 
-/// `output` is where to save the IR from just before the pass.
 pub async fn blame(
     session: &Session,
     project: &Project,
-    request: GridRequest,
-    output: Option<&Path>,
+    request: BlameRequest<'_>,
 ) -> CommandResult<BlameResult> {
-    let investigation = Investigation::open(session, project, request, output).await?;
+    let deadline = request.budget.map(|budget| Instant::now() + budget);
+    let late = "the budget ran out; the same command resumes the search";
+    let ended = until(deadline, blame_in_time(session, project, request)).await;
+    ended.unwrap_or_else(|| Err(CommandError::Refused(late.to_owned())))
+}
+
+async fn blame_in_time(
+    session: &Session,
+    project: &Project,
+    BlameRequest { grid, output, .. }: BlameRequest<'_>,
+) -> CommandResult<BlameResult> {
+    let held = Box::pin(Investigation::measured_step(session, project, grid)).await?;
+    let investigation =
+        Investigation::open(session, held.as_ref().unwrap_or(project), grid, output).await?;
     let (runner, choice) = (&investigation.grid.runner, investigation.choose().await?);
     let compiler = runner.prepare(&choice.target).await?;
     let job = runner.job(&compiler, &choice.cell).await?;
     let matcher = investigation.matcher(&job).await?;
-    let (mut blame, ir) = find_pass(&matcher, &job).await?;
+    let signs =
+        Box::pin(runner.undefined_behaviour((&job, &choice.cell), None, &matcher.failure)).await;
+    let signs = signs.unwrap_or_default();
+    let (mut blame, ir) = match SignKind::strongest(&signs) {
+        Some(proof @ SignKind::Sanitizer) => no_pass(proof.conclusion()),
+        _ => find_pass(&matcher, &job).await?,
+    };
     blame.save_ir(ir, &investigation, &choice, output)?;
-    Ok(BlameResult { cell: choice.position.clone(), failure: matcher.failure, blame })
+    Ok(BlameResult { cell: choice.position.clone(), failure: matcher.failure, blame, signs })
+}
+
+/// Searches LLVM's passes and then, if the case fails without them, the compiler's own.
+pub(super) async fn find_pass(
+    matcher: &FailureMatcher<'_, '_>,
+    job: &Job<'_>,
+) -> Result<Answer, SearchError> {
+    let toolchain = job.compiler.target.toolchain;
+    let mut routes = catalog::option_routes();
+    routes.extend(toolchain.llvm_options.clone());
+    let stages = stage::find(job, &routes);
+    let own = toolchain.passes.as_ref();
+    let own = own.filter(|passes| job.calls().iter().any(|call| call.is_among(&passes.programs)));
+    if stages.is_empty() && own.is_none() {
+        return Err(SearchError::Refused(format!(
+            "the case runs no program that is known to take LLVM's options ({}); add yours to the toolchain's `llvm_options` or `passes`",
+            joined(routes.keys(), ", ")
+        )));
+    }
+    let _activity = matcher.runner.provider.fetcher.progress.begin("search the passes");
+    let (mut answer, has_llvm) = (None, !stages.is_empty());
+    if has_llvm {
+        answer = Box::pin(search::find_pass(matcher, job, stages)).await?;
+    }
+    if let (None, Some(passes)) = (&answer, own) {
+        answer = Box::pin(named::find_pass(matcher, job, passes)).await?;
+    }
+    let doubt = if has_llvm { ", unless this build ignores -opt-bisect-limit" } else { "" };
+    Ok(answer.unwrap_or_else(|| no_pass(&format!(
+        "it fails with every optional pass off, so the fault lies in the front end or in a pass that cannot be skipped{doubt}"
+    ))))
+}
+
+fn no_pass(reason: &str) -> Answer {
+    (Blame::NoPass { reason: reason.to_owned() }, None)
 }
 
 impl Blame {
+    /// `without` is what the case does without the pass and those after it.
+    fn caveat(without: Match) -> Option<String> {
+        let Match::Other(failure) = without else { return None };
+        Some(format!(
+            "the failure first shows at this pass, but without it the case fails otherwise ({failure}), so the damage may be older"
+        ))
+    }
+
     pub(super) fn save_ir(
         &mut self,
         text: Option<String>,

@@ -1,27 +1,19 @@
 //! Finds the stages of a cell, which are the programs that run LLVM's passes, and limits them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::config::matrix::OptionRoute;
 use crate::support::text::shell_word;
 use crate::workflow::runner::Job;
 
 /// The file in scratch to which the watched stage writes its log.
-const LOG: &str = ".passes";
-
-/// Words after which a command's name is still to come.
-const PREFIXES: [&str; 10] =
-    ["not", "--crash", "env", "exec", "time", "if", "then", "do", "!", "{"];
+pub const LOG: &str = ".passes";
 
 pub struct Stage<'a> {
     pub program: String,
     route: &'a OptionRoute,
-    line: usize,
-    place: Range<usize>,
+    /// Its place among the job's calls.
+    call: usize,
 }
 
 /// What to learn from the one stage that is being searched.
@@ -34,25 +26,13 @@ pub enum Watch {
 }
 
 /// Returns the stages in the order in which they process the code.
-pub fn find<'a>(lines: &[String], routes: &'a BTreeMap<String, OptionRoute>) -> Vec<Stage<'a>> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?:[^\s|;&()'"]|'[^']*'|"[^"]*")+|\S"#).expect("the pattern is valid")
-    });
-    let mut stages = Vec::new();
-    for (line, text) in lines.iter().enumerate() {
-        let mut is_name = true;
-        for token in TOKEN.find_iter(text) {
-            let word = token.as_str();
-            // Debian's are called `opt-14` and the like.
-            let unversioned = word.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('-');
-            if let Some(route) = routes.get(unversioned.unwrap_or(word)).filter(|_| is_name) {
-                stages.push(Stage { program: word.to_owned(), route, line, place: token.range() });
-            }
-            is_name = "|;&(".contains(word)
-                || (is_name && (PREFIXES.contains(&word) || word.contains('=')));
-        }
-    }
-    stages
+pub fn find<'a>(job: &Job, routes: &'a BTreeMap<String, OptionRoute>) -> Vec<Stage<'a>> {
+    let calls = job.calls().into_iter().enumerate();
+    calls
+        .filter_map(|(number, call)| {
+            Some(Stage { route: routes.get(call.name())?, program: call.program, call: number })
+        })
+        .collect()
 }
 
 /// Returns a job in which the stages before `current` run all their passes, `current` runs up to
@@ -64,15 +44,11 @@ pub fn limited<'p>(
     limit: u32,
     watch: Watch,
 ) -> Job<'p> {
-    let (mut lines, mut scripts) = (job.commands.lines.clone(), BTreeMap::new());
-    for (number, stage) in stages.iter().enumerate().skip(current).rev() {
-        // The wrapper script keeps the program's name, since a signature may contain it.
-        let name = format!(".stage{number}/{}", stage.program);
-        lines[stage.line].replace_range(stage.place.clone(), &format!("\"$SCRATCH\"/{name}"));
-        let (limit, watch) = if number == current { (limit, Some(watch)) } else { (0, None) };
-        scripts.insert(name, stage.script(limit, watch));
-    }
-    let mut limited = job.with_lines(lines, scripts);
+    let mut limited = job.with_wrappers(|call, _| {
+        let later = stages[current..].iter().position(|stage| stage.call == call)?;
+        let (limit, watch) = if later == 0 { (limit, Some(watch)) } else { (0, None) };
+        Some(stages[current + later].script(limit, watch))
+    });
     limited.task.collect = Some((LOG.to_owned(), watch.max_bytes()));
     limited
 }
@@ -104,36 +80,21 @@ impl Stage<'_> {
                 )
             }
         };
-        let program = shell_word(&self.program);
-        let command = match self.route {
-            OptionRoute { variable: Some(variable), .. } => {
-                format!(r#"{variable}="${variable} {options}" {program} "$@""#)
+        let OptionRoute { flag, prefix, variable, with } = self.route;
+        let command = match (variable, flag, prefix) {
+            (Some(variable), ..) => format!(r#"{variable}="${variable} {options}" "$@""#),
+            (None, None, None) => format!(r#""$1" {options} "${{@:2}}""#),
+            _ => {
+                let flag = flag.as_deref().map(shell_word).unwrap_or_default();
+                let prefix = prefix.as_deref().map(shell_word).unwrap_or_default();
+                let flagged = options.split(' ').map(|option| format!(" {flag} {prefix}{option}"));
+                format!(r#""$@"{}"#, flagged.collect::<String>())
             }
-            OptionRoute { flag: Some(flag), .. } => {
-                let with_flag = |option| format!(" {} {option}", shell_word(flag));
-                let flagged: String = options.split(' ').map(with_flag).collect();
-                format!(r#"{program} "$@"{flagged}"#)
-            }
-            _ => format!(r#"{program} {options} "$@""#),
         };
+        let with = with.as_deref().unwrap_or_default();
         // The wrapper's stderr is discarded, or bash would report a crash a second time.
         format!(
-            "#!/usr/bin/env bash\nexec 3>&1 4>&2 2>/dev/null\n{command} 2>&1 >&3 | LC_ALL=C sed -n {filter} >&4\nexit \"${{PIPESTATUS[0]}}\"\n"
+            "exec 3>&1 4>&2 2>/dev/null\n{command} {with} 2>&1 >&3 | LC_ALL=C sed -n {filter} >&4\nexit \"${{PIPESTATUS[0]}}\""
         )
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_word_that_is_run_is_a_stage() {
-        let routes = ["opt", "llc"].map(|name| (name.to_owned(), OptionRoute::default())).into();
-        let lines =
-            ["A=1 opt -O2 x 2>&1|not --crash llc-14 -o opt", "grep 'a | opt' opt && (llc x)"];
-        let stages = find(&lines.map(String::from), &routes);
-        let programs: Vec<_> = stages.iter().map(|stage| &stage.program).collect();
-        assert_eq!(programs, ["opt", "llc-14", "llc"]);
     }
 }

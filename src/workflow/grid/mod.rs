@@ -1,5 +1,6 @@
 //! Runs the selected cells, and records them as a run.
 
+mod diffs;
 pub mod preview;
 pub mod save;
 mod schedule;
@@ -16,7 +17,7 @@ use super::session::Session;
 use super::{CommandError, CommandResult, OrUsage, until};
 use crate::analysis::Baseline;
 use crate::config::plan::{Group, Target};
-use crate::model::{Header, Part, Run, timestamp};
+use crate::model::{Header, Measure, Part, Run, timestamp};
 use crate::store::Store;
 use crate::toolchain::GitSource;
 use schedule::Scheduler;
@@ -67,6 +68,7 @@ impl<'a> Grid<'a> {
             backend: runner.provider.backend.name().to_owned(),
             versions: toolchains.map(|own| (own.name.clone(), own.versions.clone())).collect(),
             scope: project.scope.clone(),
+            measure: project.adhoc.oracles.measure,
             unreadable: project.unreadable.clone(),
             sizes: project.cases.iter().map(|case| (case.name.clone(), case.size)).collect(),
             shard,
@@ -88,7 +90,11 @@ impl<'a> Grid<'a> {
         let scheduler = Scheduler { runner, store, run: &id, request: *request, baseline };
         let is_whole = until(deadline, scheduler.run(groups)).await.transpose()?.is_some();
         let gone = "the run has gone from the store; do not change it during a run";
-        Ok((store.run(&id)?.context(gone)?, is_whole))
+        let mut run = store.run(&id)?.context(gone)?;
+        if run.header.measure == Some(Measure::Output) {
+            run.header.diffs = diffs::diffs(store, &id)?;
+        }
+        Ok((run, is_whole))
     }
 }
 

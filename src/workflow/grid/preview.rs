@@ -115,6 +115,11 @@ async fn is_reusable(
     if !tools.iter().all(|tool| runner.provider.helper_tools.is_downloaded(tool)) {
         return Ok(false);
     }
+    for reference in runner.reference_targets(&compiler.target, cell) {
+        if find_compiler(runner, &reference).await.0.is_none() {
+            return Ok(false);
+        }
+    }
     let key = runner.job(compiler, cell).await.ok().and_then(|job| job.key);
     key.map_or(Ok(false), |key| Ok(store.reusable(&key, runs)?.is_some()))
 }

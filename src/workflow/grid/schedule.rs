@@ -9,6 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, stream};
 
 use super::GridRequest;
+use super::diffs::OUTPUT_HEADING;
 use crate::analysis::Baseline;
 use crate::config::plan::{Cell, Group, Target};
 use crate::model::{Evidence, Failure, Observation, Outcome, Position, Row, ToolchainResult};
@@ -163,7 +164,7 @@ impl<'a> Scheduler<'a, '_> {
         let (mut seen, evidence, mut is_reusable) = match self.reusable(&job, position)? {
             Some((id, seen)) if runs_to_confirm(&seen) == 0 => return Ok((id, seen, true)),
             Some((id, seen)) => (seen, self.store.evidence(id)?, true),
-            None => self.first_runs(&job).await,
+            None => Box::pin(self.first_runs(&job, cell)).await,
         };
         let settles = |run: Option<&Failure>| !run.is_some_and(is_new);
         let rule = StopRule::AtFirst { settles: &settles, limit: runs_to_confirm(&seen) };
@@ -192,16 +193,19 @@ impl<'a> Scheduler<'a, '_> {
     }
 
     /// Makes the runs that `--repeat` asks for. The flag says whether the result may be reused.
-    async fn first_runs(&self, job: &Job<'_>) -> (Observation, Evidence, bool) {
+    async fn first_runs(&self, job: &Job<'_>, cell: &Cell<'_>) -> (Observation, Evidence, bool) {
         let sample =
             self.runner.sample(job, Sampler::new(StopRule::After(self.request.repeat))).await;
-        let seen = match &sample.error {
-            Some(error) => error.into(),
-            None => Observation::of_runs(&sample.runs, sample.total_seconds),
-        };
+        let mut seen = sample.observation();
+        if let Some(failure) = seen.failure() {
+            seen.undefined_behaviour =
+                Box::pin(self.runner.undefined_behaviour((job, cell), None, &failure)).await;
+        }
+        let measured = sample.readings.into_iter().find(|own| own.measured == seen.measured);
+        let output = measured.map(|own| own.output).filter(|text| !text.is_empty());
         let evidence = Evidence {
             command: job.commands.to_string(),
-            log: sample.log,
+            log: output.map_or(sample.log, |text| format!("{OUTPUT_HEADING}{text}")),
             source: job.compiler.installed.provenance.description.clone(),
             identity: job.compiler.installed.identity.clone(),
         };

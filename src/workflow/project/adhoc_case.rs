@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 
 use super::Paths;
 use super::arrivals::Arrivals;
+use crate::config::case::Oracles;
 use crate::config::matrix::{Matrix, Toolchain, catalog};
 use crate::model::version::{self, BUILD_PREFIX};
 use crate::model::{Arch, Memory, Position, Time};
@@ -26,6 +27,7 @@ pub struct AdHocCase {
     pub compile_commands: Option<PathBuf>,
     /// Which code block of an issue to take, from 1.
     pub block: Option<usize>,
+    pub oracles: Oracles,
 }
 
 impl AdHocCase {
@@ -113,7 +115,8 @@ impl AdHocCase {
             }
             (None, _) => of_catalog(&lacking, arrivals, needs_versions)?,
         };
-        matrix.toolchains.retain(|toolchain| names.contains(&toolchain.name));
+        (matrix.toolchains, matrix.left_out) =
+            matrix.toolchains.into_iter().partition(|toolchain| names.contains(&toolchain.name));
         (matrix.arches, matrix.assertions) = (vec![Arch::HOST], vec![false]);
         matrix.exclude.clear();
         matrix.profiles.clear();
@@ -152,6 +155,7 @@ impl AdHocCase {
 
     /// Returns the options that reproduce this ad hoc case, each preceded by a space.
     pub fn options(&self) -> String {
+        let Oracles { executes, same_as, budgets, measure } = &self.oracles;
         let given = [
             ("toolchain", self.toolchain.clone()),
             ("versions", Some(self.versions.join(",")).filter(|list| !list.is_empty())),
@@ -163,11 +167,17 @@ impl AdHocCase {
                 self.compile_commands.as_ref().map(|path| path.display().to_string()),
             ),
             ("block", self.block.map(|number| number.to_string())),
+            ("same-as", same_as.as_ref().map(|condition| condition.text().to_owned())),
+            ("measure", measure.map(|measure| measure.to_string())),
         ];
+        let within = budgets
+            .iter()
+            .map(|(budget, reference)| ("within", Some(format!("{budget} {}", reference.text()))));
         let spelled = |(name, value): (&str, Option<String>)| {
             Some(format!(" --{name} {}", shell_word(&value?)))
         };
-        given.into_iter().filter_map(spelled).collect()
+        let options: String = given.into_iter().chain(within).filter_map(spelled).collect();
+        options + if *executes { " --execute" } else { "" }
     }
 
     pub fn command(&self, paths: &Paths, name: &str) -> String {

@@ -105,10 +105,20 @@ impl Project {
 
     /// Loads the project again with only one of its cases, as a part of a larger command.
     pub(super) fn with_only(&self, case: &str) -> Result<Self> {
-        let mut project = Self::load(&self.request)?;
+        let mut project = self.changed(|_| {})?;
         project.cases.retain(|own| own.name == case);
-        (project.notes, project.unreadable) = Default::default();
         project.is_part = true;
+        Ok(project)
+    }
+
+    /// Loads the project again, with a change to what was asked for.
+    pub(super) fn changed(&self, change: impl FnOnce(&mut ProjectRequest)) -> Result<Self> {
+        let mut request = self.request.clone();
+        change(&mut request);
+        let mut project = Self::load(&request)?;
+        project.cases.retain(|case| self.cases.iter().any(|own| own.name == case.name));
+        (project.notes, project.unreadable) = Default::default();
+        project.is_part = self.is_part;
         Ok(project)
     }
 
@@ -122,8 +132,9 @@ impl Project {
         words.extend(profile.map(|name| format!("--profile {name}")));
         words.extend(request.only.iter().map(|only| format!("--only {}", shell_word(only))));
         let selection = words.join(" ") + &self.adhoc.options() + &self.revision_options;
-        let AdHocCase { cmd, timeout, memory, .. } = &request.adhoc;
+        let AdHocCase { cmd, timeout, memory, oracles, .. } = &request.adhoc;
         let is_altered = cmd.is_some()
+            || oracles.all().next().is_some()
             || timeout.is_some()
             || memory.is_some()
             || !self.revision_options.is_empty();
@@ -157,11 +168,11 @@ impl Project {
         request: &ProjectRequest,
         arrivals: &Arrivals,
     ) -> Result<()> {
-        let AdHocCase { cmd: command, timeout, memory, .. } = request.adhoc.clone();
+        let AdHocCase { cmd: command, timeout, memory, oracles, .. } = request.adhoc.clone();
         let is_one_line = |command: &String| !command.trim().is_empty() && !command.contains('\n');
         ensure!(command.iter().all(is_one_line), "--cmd has to be one line of commands");
         let overrides =
-            Overrides { toolchains: request.adhoc.toolchains(), command, timeout, memory };
+            Overrides { toolchains: request.adhoc.toolchains(), command, timeout, memory, oracles };
         let stand_ins = arrivals.write(&self.matrix, &self.paths.results())?;
         self.notes = arrivals.notes.clone();
         (self.cases, self.unreadable) =
@@ -170,7 +181,8 @@ impl Project {
     }
 
     pub fn is_adhoc(&self) -> bool {
-        self.has_adhoc_matrix || self.adhoc.cmd.is_some()
+        let AdHocCase { cmd, oracles, .. } = &self.adhoc;
+        self.has_adhoc_matrix || cmd.is_some() || oracles.all().next().is_some()
     }
 
     /// A command line that finds the same matrix, cases and results.
@@ -186,8 +198,12 @@ impl Project {
         let check = |cases: &[Case]| {
             let vocabulary = self.vocabulary(cases);
             self.matrix.check_words(&vocabulary).with_context(|| file.to_string())?;
-            match only.iter().flat_map(|condition| vocabulary.complaints(condition)).next() {
-                Some(complaint) => bail!("--only: {complaint}"),
+            let references = request.adhoc.oracles.all().map(|(_, own)| ("the reference", own));
+            let mut conditions = only.iter().map(|own| ("--only", own.clone())).chain(references);
+            match conditions.find_map(|(name, own)| {
+                Some((name, vocabulary.complaints(&own).into_iter().next()?))
+            }) {
+                Some((name, complaint)) => bail!("{name}: {complaint}"),
                 None => Ok(()),
             }
         };

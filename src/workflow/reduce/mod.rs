@@ -61,6 +61,8 @@ pub async fn reduce(
     request: ReduceRequest<'_>,
 ) -> CommandResult<ReduceResult> {
     let ReduceRequest { grid, output, reference, .. } = request;
+    let held = Box::pin(Investigation::measured_step(session, project, grid)).await?;
+    let project = held.as_ref().unwrap_or(project);
     let investigation = Investigation::open(session, project, grid, output).await?;
     let (runner, choice) = (&investigation.grid.runner, investigation.choose().await?);
     let deadline = request.budget.map(|budget| Instant::now() + budget);

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::reference::Reference;
 use crate::config::case::{CaseText, Line, Text, join};
 use crate::config::plan::Cell;
+use crate::model::Sign;
 use crate::search::reduce::{Oracle, Search};
 use crate::search::{Match, SearchError};
 use crate::support::concurrency::OnceMap;
@@ -20,7 +21,10 @@ use crate::workflow::runner::{Job, ReadyCompiler};
 pub struct Reduction<'a, 'r> {
     pub(super) matcher: &'r FailureMatcher<'a, 'r>,
     pub(super) job: Job<'r>,
+    cell: Cell<'r>,
     original: Text,
+    /// The original's signs of undefined behaviour, if it was checked. No candidate may have others.
+    signs: Option<Vec<Sign>>,
     /// A cell where every candidate must pass, to show that a result is wrong, not just different.
     reference: Option<Job<'r>>,
     output: Option<&'r Path>,
@@ -83,9 +87,25 @@ impl<'a, 'r> Reduction<'a, 'r> {
             }
             None => None,
         };
+        let whole = original.whole();
+        let signs =
+            Box::pin(runner.undefined_behaviour((&job, cell), Some(&whole), &matcher.failure))
+                .await;
+        signs.iter().flatten().for_each(|sign| runner.say(format_args!("warning: {}", sign.text)));
         let activity = runner.provider.fetcher.progress.begin("reduce");
         let (best, seen) = Default::default();
-        let reduction = Self { matcher, job, original, reference, output, best, seen, activity };
+        let reduction = Self {
+            matcher,
+            job,
+            cell: cell.clone(),
+            original,
+            signs,
+            reference,
+            output,
+            best,
+            seen,
+            activity,
+        };
         reduction.keep(reduction.original.whole())?;
         Ok(reduction)
     }
@@ -157,12 +177,23 @@ impl<'a, 'r> Reduction<'a, 'r> {
             {
                 return Ok(Match::Other("the reference does not pass".to_owned()));
             }
+            if !Box::pin(self.is_as_clean(&text)).await {
+                return Ok(Match::Other("it may have undefined behaviour".to_owned()));
+            }
             if text.len() < self.best.borrow().len() {
                 self.keep(text)?;
             }
             Ok(matched)
         };
         self.seen.get(key, Box::pin(judge)).await
+    }
+
+    async fn is_as_clean(&self, text: &[u8]) -> bool {
+        let Some(allowed) = &self.signs else { return true };
+        let FailureMatcher { runner, failure, .. } = self.matcher;
+        let signs = runner.undefined_behaviour((&self.job, &self.cell), Some(text), failure).await;
+        let is_allowed = |sign: &Sign| allowed.iter().any(|known| known.name == sign.name);
+        signs.is_some_and(|signs| signs.iter().all(is_allowed))
     }
 
     fn keep(&self, text: Vec<u8>) -> Result<(), SearchError> {

@@ -8,10 +8,13 @@ use super::job::Symbolizer;
 use super::{Job, Runner};
 use crate::analysis::step_log::StepLog;
 use crate::analysis::verdict::{self, Expected, Verdict};
-use crate::config::case::Commands;
+use crate::config::case::RUN_HELPER;
 use crate::exec::harness::{self, Pipes};
 use crate::exec::worker::protocol::Task;
-use crate::model::{Failure, KNOWN_FLAGS, Outcome, TaskOutput, ToolchainError, ToolchainResult};
+use crate::model::{
+    Behaviour, Failure, KNOWN_FLAGS, Measured, Outcome, TaskOutput, ToolchainError,
+    ToolchainResult, Usage,
+};
 use crate::search::StopRule;
 use crate::workflow::sampler::Sampler;
 
@@ -28,7 +31,22 @@ pub struct JobResult {
     pub log: String,
     /// The end of the file that the task was asked to send back.
     pub collected: String,
+    pub readings: Readings,
 }
+
+/// What a run shows beside its verdict.
+#[derive(Clone, Default)]
+pub struct Readings {
+    pub usage: Usage,
+    /// What `--measure` asks for.
+    pub measured: Option<Measured>,
+    /// The normalised output, if that is what is measured.
+    pub output: String,
+    pub behaviour: Option<Behaviour>,
+}
+
+/// A verdict, and the output that it rests on.
+type Judged = (ToolchainResult<Option<Failure>>, Option<TaskOutput>);
 
 impl Runner<'_> {
     pub(super) async fn run_once(&self, job: &Job<'_>) -> JobResult {
@@ -80,6 +98,7 @@ impl Runner<'_> {
         let mut equipped = job.clone();
         equipped.view.tools.push(tool.clone());
         equipped.sandbox = job.compiler.installed.sandbox(&job.task.limits, &equipped.view);
+        equipped.sandbox.writable = job.sandbox.writable.clone();
         let path = tool.program.display().to_string();
         equipped.task.env.insert("LLVM_SYMBOLIZER_PATH".to_owned(), path);
         let mut ran = self.run_and_compare(&equipped).await;
@@ -91,45 +110,37 @@ impl Runner<'_> {
         ran
     }
 
-    /// Runs the cell and, if it passes, the level that its output is compared with.
-    async fn run_and_compare(&self, job: &Job<'_>) -> JobResult {
-        let input = &job.case.path.file_name().unwrap_or_default().to_string_lossy();
-        let expected = Expected { lines: &job.expected_lines, like: None, input };
-        let own = self.run_and_judge(job, &job.commands, &job.task, expected).await;
-        let ((Ok(None), Some(output)), Some((level, commands, task))) = (&own, &job.reference)
+    /// Runs a job by itself, and judges its output. Where a program's exit status is to be compared
+    /// with a reference's, no status is a failure yet.
+    pub(super) async fn run_and_judge(&self, job: &Job<'_>) -> Judged {
+        let (result, output) = self.attempt(job).await;
+        let ended = output.as_ref().filter(|_| job.case.directives.oracles.executes);
+        let (Ok(Some(Failure { outcome: Outcome::WrongResult, .. })), Some(ended)) =
+            (&result, ended)
         else {
-            return JobResult::of(own.0, own.1.as_ref());
+            return (result, output);
         };
-        match self.run_and_judge(job, commands, task, Expected::default()).await {
-            (Ok(None), Some(TaskOutput { stdout, .. })) => {
-                let expected = Expected { like: Some((&stdout, &level.to_string())), ..expected };
-                let failure = verdict::wrong_output(&output.stdout, expected);
-                let mut ran = JobResult::of(Ok(failure), Some(output));
-                ran.log += &section(&format!("standard output at {level}"), &stdout.text);
-                ran
+        let result = match verdict::program_status(ended) {
+            // The helper behind `%run` gives its own name when it cannot start the program.
+            Some(126 | 127) if ended.exempt.text.contains(RUN_HELPER) => {
+                let reason = "the commands leave no program to run; have them link one at %t";
+                Err(ToolchainError::Unusable(reason.to_owned()))
             }
-            (Err(error), reference) => JobResult::of(Err(error), reference.as_ref()),
-            (Ok(failure), reference) => {
-                let failure = failure.map(|failure| failure.to_string()).unwrap_or_default();
-                let reason = format!("there is no output at {level} to compare with ({failure})");
-                JobResult::of(Err(ToolchainError::Unusable(reason)), reference.as_ref())
-            }
-        }
+            Some(_) => Ok(verdict::wrong_output(&ended.stdout, &job.expected_lines)),
+            None => result,
+        };
+        (result, output)
     }
 
     /// Runs a task and judges its output, with up to [`ATTEMPTS`] tries.
-    async fn run_and_judge(
-        &self,
-        job: &Job<'_>,
-        commands: &Commands,
-        task: &Task,
-        expected: Expected<'_>,
-    ) -> (ToolchainResult<Option<Failure>>, Option<TaskOutput>) {
+    async fn attempt(&self, job: &Job<'_>) -> Judged {
+        let input = &job.case.path.file_name().unwrap_or_default().to_string_lossy();
+        let expected = Expected { lines: &job.expected_lines, input };
         let mut last = (Err(anyhow!("the cell was killed from outside").into()), None);
         let mut kills = 0;
         let patterns = &job.compiler.target.toolchain.crash_patterns;
         for _ in 0..ATTEMPTS {
-            let output = match self.run_task(job, commands, task).await {
+            let output = match self.run_task(job).await {
                 Ok(output) => output,
                 Err(error) => {
                     last = (Err(error.into()), None);
@@ -191,12 +202,8 @@ impl Runner<'_> {
     }
 
     /// If a writer in a pipeline may have died of SIGPIPE, runs the task again to find out.
-    async fn run_task(
-        &self,
-        job: &Job<'_>,
-        commands: &Commands,
-        task: &Task,
-    ) -> Result<TaskOutput> {
+    async fn run_task(&self, job: &Job<'_>) -> Result<TaskOutput> {
+        let Job { commands, task, .. } = job;
         let backend = self.provider.backend;
         let output = self.memory_budget.run(backend, &job.sandbox, task).await?;
         if !StepLog::parse(&output.step_log).suspects_closed_pipe {
@@ -208,18 +215,23 @@ impl Runner<'_> {
 }
 
 impl JobResult {
-    fn of(result: ToolchainResult<Option<Failure>>, output: Option<&TaskOutput>) -> Self {
+    pub(super) fn of(
+        result: ToolchainResult<Option<Failure>>,
+        output: Option<&TaskOutput>,
+    ) -> Self {
         let nothing = TaskOutput::default();
-        let TaskOutput { stdout, stderr, exempt, seconds, collected, .. } =
+        let TaskOutput { stdout, stderr, exempt, seconds, collected, usage, .. } =
             output.unwrap_or(&nothing);
         let log = section("standard output", &stdout.text)
             + &section("standard error", &stderr.text)
             + &section("standard error of checkers, not and %run", &exempt.text);
-        Self { result, is_reusable: true, seconds: *seconds, log, collected: collected.clone() }
+        let (collected, readings) =
+            (collected.clone(), Readings { usage: *usage, ..Readings::default() });
+        Self { result, is_reusable: true, seconds: *seconds, log, collected, readings }
     }
 }
 
-fn section(title: &str, text: &str) -> String {
+pub(super) fn section(title: &str, text: &str) -> String {
     match text {
         "" => String::new(),
         _ => format!("--- {title}\n{}\n", text.strip_suffix('\n').unwrap_or(text)),

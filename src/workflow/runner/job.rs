@@ -2,17 +2,20 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 
+use super::compare::Comparison;
 use super::{ReadyCompiler, Runner};
 use crate::analysis::verdict;
 use crate::config::case::{Case, CaseText, Commands, REPLACEMENT_FILE};
 use crate::config::plan::Cell;
 use crate::exec::backend::Sandbox;
-use crate::exec::harness::{self, DirectExec, Pipes};
+use crate::exec::harness::{self, Call, DirectExec, Pipes};
 use crate::exec::worker::protocol::Task;
-use crate::model::{Arch, Facts, Failure, Level, ToolchainResult};
+use crate::model::{Arch, Failure, ToolchainResult};
 use crate::support::digest;
+use crate::support::text::shell_word;
 use crate::toolchain::{HelperTools, InstalledTool, View};
 
 #[derive(Clone)]
@@ -24,12 +27,13 @@ pub struct Job<'a> {
     pub sandbox: Sandbox,
     pub(super) view: View,
     pub(super) expected_lines: Vec<String>,
-    /// The same cell at the level that STDOUT-AS names, whose output this cell's has to equal.
-    pub(super) reference: Option<(Level, Commands, Task)>,
+    pub(super) comparisons: Vec<Comparison<'a>>,
     /// A SHA-256 of everything that can change the result. `None` if that cannot be known.
     pub key: Option<String>,
     /// Set once a crash has shown that the toolchain has no symbolizer of its own.
     pub(super) symbolizer: Rc<OnceCell<Symbolizer>>,
+    /// Whether this is one of a search's many probes, whose comparisons take fewer runs.
+    pub(super) is_probe: bool,
 }
 
 pub(super) struct Symbolizer {
@@ -39,26 +43,60 @@ pub(super) struct Symbolizer {
 }
 
 impl Job<'_> {
-    /// Returns a copy that runs on `text`. The job must have been made with
+    /// Returns a probe that runs on `text`. The job must have been made with
     /// [`CaseText::Replacement`].
     pub fn with_text(&self, text: &[u8]) -> Self {
         let key = self.key.as_ref().map(|key| digest::of(&(key, digest::of_bytes(text))));
-        let mut job = Self { key, ..self.clone() };
-        let reference = job.reference.as_mut().map(|(.., task)| task);
-        for task in reference.into_iter().chain([&mut job.task]) {
+        let mut job = Self { key, is_probe: true, ..self.clone() };
+        let references = job.comparisons.iter_mut().map(|comparison| &mut comparison.task);
+        for task in references.chain([&mut job.task]) {
             task.files.insert(REPLACEMENT_FILE.to_owned(), hex::encode(text));
         }
         job
     }
 
-    /// Returns a copy with other commands and with `scripts` in scratch, but the same reference.
-    pub fn with_lines(&self, lines: Vec<String>, scripts: BTreeMap<String, String>) -> Self {
-        let mut job = Self { key: None, ..self.clone() };
-        job.commands.lines = lines;
+    pub fn calls(&self) -> Vec<Call> {
+        harness::calls(&self.commands.lines)
+    }
+
+    /// Returns a probe in which bash scripts stand in for some calls. Each script gets the original
+    /// command as `"$@"`. The job's references stay as they are.
+    pub fn with_wrappers(&self, wrapper: impl Fn(usize, &Call) -> Option<String>) -> Self {
+        let mut job = Self { is_probe: true, ..self.clone() };
+        for (number, call) in self.calls().iter().enumerate().rev() {
+            let Some(script) = wrapper(number, call) else { continue };
+            // The script keeps the program's name, since a signature may contain it.
+            let name = format!(".stage{number}/{}", call.program);
+            let line = &mut job.commands.lines[call.line];
+            line.replace_range(call.place.clone(), &format!("\"$SCRATCH\"/{name}"));
+            let program = shell_word(&call.program);
+            let script = format!("#!/usr/bin/env bash\nset -- {program} \"$@\"\n{script}\n");
+            job.task.files.insert(name, hex::encode(script));
+        }
         job.task.script = harness::script(&job.commands, &self.case.path, Pipes::Direct);
         job.task.direct_exec = None;
-        job.task.files.extend(scripts.into_iter().map(|(name, text)| (name, hex::encode(text))));
+        job.key = self.key.as_ref().map(|key| digest::of(&(key, &job.task)));
         job
+    }
+
+    /// Returns a job that runs other commands, and may write to `folder`.
+    pub fn with_commands(&self, lines: Vec<String>, folder: &Path) -> Self {
+        let mut job = self.alone().writing_to(folder);
+        job.commands = Commands::default();
+        job.commands.lines = lines;
+        job.task.script = harness::script(&job.commands, &self.case.path, Pipes::Direct);
+        (job.task.direct_exec, job.task.needs_output) = (None, false);
+        job
+    }
+
+    pub fn writing_to(mut self, folder: &Path) -> Self {
+        self.sandbox.writable.push(folder.to_owned());
+        self
+    }
+
+    /// Returns a copy that is judged by itself, with no reference and no expected output.
+    pub fn alone(&self) -> Self {
+        Self { comparisons: Vec::new(), expected_lines: Vec::new(), key: None, ..self.clone() }
     }
 }
 
@@ -67,13 +105,15 @@ impl<'a> Runner<'a> {
         &self,
         compiler: &'s ReadyCompiler<'s>,
         cell: &Cell<'s>,
-    ) -> ToolchainResult<Job<'s>> {
-        match &cell.case.replacement {
-            Some(text) => {
-                Ok(self.job_with(compiler, cell, CaseText::Replacement).await?.with_text(text))
-            }
-            None => self.job_with(compiler, cell, CaseText::Own).await,
-        }
+    ) -> ToolchainResult<Job<'s>>
+    where
+        'a: 's,
+    {
+        let Some(text) = &cell.case.replacement else {
+            return self.job_with(compiler, cell, CaseText::Own).await;
+        };
+        let job = self.job_with(compiler, cell, CaseText::Replacement).await?;
+        Ok(Job { is_probe: false, ..job.with_text(text) })
     }
 
     pub async fn job_with<'s>(
@@ -81,56 +121,66 @@ impl<'a> Runner<'a> {
         compiler: &'s ReadyCompiler<'s>,
         cell: &Cell<'s>,
         case_text: CaseText,
+    ) -> ToolchainResult<Job<'s>>
+    where
+        'a: 's,
+    {
+        let mut job = self.lone_job(compiler, cell, case_text).await?;
+        job.comparisons = Box::pin(self.comparisons(compiler, cell, case_text)).await?;
+        if !job.comparisons.is_empty() {
+            let references: Vec<_> = job.comparisons.iter().map(Comparison::identity).collect();
+            job.key = job.key.map(|key| digest::of(&(key, references)));
+        }
+        Ok(job)
+    }
+
+    /// Makes a job that is compared with no other.
+    pub async fn lone_job<'s>(
+        &self,
+        compiler: &'s ReadyCompiler<'s>,
+        cell: &Cell<'s>,
+        case_text: CaseText,
     ) -> ToolchainResult<Job<'s>> {
         let (case, toolchain, installed) =
             (cell.case, compiler.target.toolchain, &compiler.installed);
-        let facts = compiler.target.facts_of(cell);
+        let (facts, oracles) = (compiler.target.facts_of(cell), &case.directives.oracles);
         let limits = compiler.stretched(case.limits(self.project.matrix.limits));
         let commands = case.commands(toolchain, &facts, case_text);
-        let level =
-            case.directives.stdout_as.filter(|&level| facts.opt.is_some_and(|own| own != level));
-        let reference = level.map(|level| {
-            (level, case.commands(toolchain, &Facts { opt: Some(level), ..facts }, case_text))
-        });
-        let lines =
-            reference.iter().flat_map(|(_, commands)| &commands.lines).chain(&commands.lines);
-        let lines: Vec<_> = lines.map(String::as_str).collect();
         let mut view = View { inputs: self.visible_to(case), tools: Vec::new() };
-        for tool in HelperTools::needed(toolchain, installed, &lines) {
+        for tool in HelperTools::needed(toolchain, installed, &commands.lines) {
             view.tools.push(self.provider.helper_tools.get(tool).await?);
         }
         let env = installed.env(&view.tools);
-        let task = |commands: &Commands| Task {
-            script: harness::script(commands, &case.path, Pipes::Direct),
+        let task = Task {
+            script: harness::script(&commands, &case.path, Pipes::Direct),
             needs_output: case.needs_output(toolchain),
-            direct_exec: DirectExec::of(commands, &case.path, &env),
-            env: env.clone(),
+            measure: oracles.measure_of_file(),
+            direct_exec: DirectExec::of(&commands, &case.path, &env),
+            env,
             limits,
             watch: toolchain.crash_patterns.iter().map(ToString::to_string).collect(),
             cpu: if facts.arch == Arch::HOST { case.cpu_features() } else { BTreeMap::new() },
             ..Task::default()
         };
-        let own_task = task(&commands);
-        let reference =
-            reference.map(|(level, commands)| (level, commands.clone(), task(&commands)));
         let expected_lines = case.expected_stdout(&facts);
         let key = self.inputs_of(case).digest.as_ref().map(|inputs| {
             let checks = (&toolchain.smoke, &toolchain.assertions_command, verdict::RULES.as_str());
             let axes = (facts.opt, facts.arch, facts.assertions, facts.axes, facts.label);
-            let tasks = (&own_task, &reference, &expected_lines);
-            digest::of(&(inputs, tasks, &installed.identity, checks, axes))
+            let oracles = (&expected_lines, oracles.measure, &toolchain.undefined_behaviour);
+            digest::of(&(inputs, &task, oracles, &installed.identity, checks, axes))
         });
         Ok(Job {
             compiler,
             case,
             commands,
-            task: own_task,
+            task,
             sandbox: installed.sandbox(&limits, &view),
             view,
             expected_lines,
-            reference,
+            comparisons: Vec::new(),
             key,
             symbolizer: Rc::default(),
+            is_probe: false,
         })
     }
 }

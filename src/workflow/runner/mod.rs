@@ -1,21 +1,29 @@
 //! The runner, which finds out what a case does on a compiler. Every command goes through it.
 
+mod budget;
+mod compare;
 mod compiler;
 mod execute;
 mod inputs;
 mod job;
 mod memory_budget;
+mod undefined;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::project::Project;
 use super::sampler::{Sample, Sampler};
 use crate::config::case::Inputs;
+use crate::config::plan::Target;
+use crate::model::{Budget, Sign, ToolchainResult};
+use crate::search::contrast::Contrast;
+use crate::support::concurrency::OnceMap;
 use crate::toolchain::Provider;
 pub use compiler::ReadyCompiler;
-pub use execute::JobResult;
+pub use execute::{JobResult, Readings};
 pub use job::Job;
 use memory_budget::MemoryBudget;
 
@@ -28,6 +36,14 @@ pub struct Runner<'a> {
     inputs: RefCell<Inputs<'a>>,
     unforeseen_reads: Cell<usize>,
     visible: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
+    references: OnceMap<String, ToolchainResult<Rc<ReadyCompiler<'a>>>>,
+    /// The folders of those compilers, which have to stay in the cache.
+    pub reference_prefixes: RefCell<Vec<PathBuf>>,
+    /// A budget over another compiler, which every job is held to.
+    budget: RefCell<Option<(Budget, Target<'a>)>>,
+    contrasts: OnceMap<String, ToolchainResult<Contrast>>,
+    /// What the sanitizers and the warnings say of each program.
+    signs: OnceMap<String, Option<Vec<Sign>>>,
 }
 
 impl<'a> Runner<'a> {
@@ -41,6 +57,11 @@ impl<'a> Runner<'a> {
             inputs: RefCell::new(Inputs::new(&project.matrix, &project.own_folders)),
             unforeseen_reads: Cell::new(0),
             visible: RefCell::default(),
+            references: OnceMap::default(),
+            reference_prefixes: RefCell::default(),
+            budget: RefCell::default(),
+            contrasts: OnceMap::default(),
+            signs: OnceMap::default(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Runs the grid, blames, reduces and bisects within one time budget, for a bug report.
 
 mod folder;
+mod lowered;
+mod oracle;
 mod steps;
 
 use std::path::Path;
@@ -9,15 +11,15 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::CommandResult;
 use super::blame::Blame;
 use super::grid::{Grid, GridRequest};
 use super::investigation::Investigation;
 use super::project::Project;
 use super::reduce::Size;
 use super::session::Session;
+use super::{CommandError, CommandResult, until};
 use crate::config::plan::Group;
-use crate::model::{Culprit, Failure, Outcome, Position, Run};
+use crate::model::{Culprit, Failure, Outcome, Position, Run, SignKind};
 use crate::support::text::counted;
 pub use folder::{FolderTriage, triage_folder};
 use steps::Steps;
@@ -34,6 +36,7 @@ pub struct TriageRequest<'a> {
     pub output: Option<&'a Path>,
     /// The failure to report on. The default is the case's worst.
     pub failure: Option<&'a Failure>,
+    pub reduces: bool,
 }
 
 #[derive(Serialize)]
@@ -43,6 +46,12 @@ pub struct Triage {
     pub cell: Position,
     pub release: String,
     pub failure: Failure,
+    /// `None` if the program was not checked, and empty if it is clean.
+    pub undefined_behaviour: Option<Vec<String>>,
+    /// The strongest kind of sign among those.
+    pub undefined_sign: Option<SignKind>,
+    /// Whether a choice that the language leaves open may explain the result.
+    pub may_be_unspecified: bool,
     pub pass: Option<Blame>,
     pub commit: Option<Culprit>,
     pub small: Option<Small>,
@@ -56,6 +65,8 @@ pub struct Triage {
     pub run: Run,
     /// The grid of the small case, if the trigger and the commit are taken from that.
     pub small_run: Option<Run>,
+    /// The triage of the same failure in LLVM alone.
+    pub lowered: Option<Box<Triage>>,
 }
 
 #[derive(Serialize)]
@@ -83,6 +94,11 @@ pub async fn triage(
     let investigation = Investigation::open(session, project, request.grid, request.output).await?;
     let (groups, costly) = request.affordable(&investigation.grid);
     let run = investigation.run_grid(&groups, Some(share(end, 2))).await?;
+    if let Some(project) = step_in_time(end, oracle::better(&investigation, &run, &request)).await?
+    {
+        let budget = end.saturating_duration_since(Instant::now());
+        return Box::pin(triage(session, &project, TriageRequest { budget, ..request })).await;
+    }
     let choice = investigation.failing_in(&run, request.failure)?;
     let omissions = gaps(&run, &groups, &costly);
     let steps = Steps { session, request, investigation: &investigation, choice, end };
@@ -96,6 +112,15 @@ impl TriageRequest<'_> {
             self.allows_long_builds || group.target.is_revision || !group.target.is_costly()
         })
     }
+}
+
+async fn step_in_time<T>(
+    end: Instant,
+    work: impl Future<Output = CommandResult<T>>,
+) -> CommandResult<T> {
+    let late =
+        || Err(CommandError::Refused(format!("the versions were not compared: {OUT_OF_TIME}")));
+    until(Some(share(end, 2)), work).await.unwrap_or_else(late)
 }
 
 /// Returns the deadline for a step that may use one of `parts` equal parts of the remaining time.

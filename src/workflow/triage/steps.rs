@@ -1,4 +1,4 @@
-//! The steps of a triage that follow the grid: blame, reduce, the grid again, and bisect.
+//! The steps of a triage that follow the grid: lower, blame, reduce, the grid again, and bisect.
 
 use std::path::Path;
 
@@ -10,13 +10,13 @@ use crate::analysis::ends::{Change, all_changes};
 use crate::config::case::CaseText;
 use crate::config::plan::Target;
 use crate::exec::harness;
-use crate::model::{Culprit, FORMAT, Failure, Outcome, Position, Row, Run};
+use crate::model::{Culprit, FORMAT, Failure, Outcome, Position, Row, Run, SignKind};
 use crate::search::SearchError;
 use crate::workflow::bisect::Regression;
 use crate::workflow::blame::{Blame, find_pass};
 use crate::workflow::cell_selection::Choice;
 use crate::workflow::investigation::Investigation;
-use crate::workflow::matcher::FailureMatcher;
+use crate::workflow::matcher::{FailureMatcher, SLOW};
 use crate::workflow::project::{AdHocCase, Project};
 use crate::workflow::reduce::{Reduction, reference};
 use crate::workflow::runner::{Job, ReadyCompiler};
@@ -24,7 +24,16 @@ use crate::workflow::session::Session;
 use crate::workflow::{CommandResult, until};
 
 /// A step's result, or why it has none.
-type Step<T> = Result<T, String>;
+pub type Step<T> = Result<T, String>;
+
+/// What the steps have found.
+struct Findings {
+    pass: Step<Blame>,
+    small: Step<Small>,
+    commit: Step<Culprit>,
+    small_run: Option<Run>,
+    lowered: Step<Option<Box<Triage>>>,
+}
 
 pub struct Steps<'a, 'r> {
     pub session: &'r Session,
@@ -42,32 +51,25 @@ impl<'a> Steps<'a, '_> {
         let job = runner.job(&compiler, cell).await?;
         let row = run.cells.iter().position(|row| row.position == *position).unwrap_or_default();
         let failure = run.cells[row].observation.failure().context("the case does not fail")?;
-        let learned = until(Some(share(self.end, 2)), self.investigation.matcher(&job)).await;
-        let matcher = match step(learned) {
-            Ok(matcher) if matcher.failure != failure => {
-                Err(format!("run again, it fails otherwise: {}", matcher.failure))
-            }
-            matcher => matcher,
+        let signs = run.cells[row].observation.undefined_behaviour.clone();
+        let undefined_sign = signs.as_deref().and_then(SignKind::strongest);
+        let may_be_unspecified =
+            undefined_sign.is_none() && self.is_between_toolchains(&run, &failure);
+        let Findings { pass, small, commit, mut small_run, lowered } = match undefined_sign {
+            Some(SignKind::Sanitizer) => Findings::none("the program is undefined"),
+            Some(SignKind::Cure) => Findings::none(
+                "the program may be undefined; if it is not, run this step's own command",
+            ),
+            None if may_be_unspecified => Findings::none("no compiler is shown to be wrong"),
+            _ => Box::pin(self.search(&job, &run, &run.cells[row], &failure)).await?,
         };
-        let (pass, small) = match &matcher {
-            Ok(matcher) => {
-                let pass = Box::pin(self.blame(matcher, &job)).await;
-                (pass, step(Some(Box::pin(self.reduce(matcher, &compiler, &run)).await)))
-            }
-            Err(reason) => (Err(reason.clone()), Err(reason.clone())),
-        };
-        let again = match &small {
-            Ok((small, text)) if small.after.bytes < small.before.bytes => {
-                Box::pin(self.ask_again(small, text, &run, &failure)).await?
-            }
-            _ => None,
-        };
-        let (mut small_run, commit) = match again {
-            Some((small_run, commit)) => (Some(small_run), commit),
-            None => (None, self.bisect(self.investigation, &run, &failure).await),
-        };
-        let reasons = [small.as_ref().err(), pass.as_ref().err(), commit.as_ref().err()];
-        for (name, reason) in ["reduce", "blame", "bisect"].into_iter().zip(reasons) {
+        let reasons = [
+            lowered.as_ref().err(),
+            small.as_ref().err(),
+            pass.as_ref().err(),
+            commit.as_ref().err(),
+        ];
+        for (name, reason) in ["lower", "reduce", "blame", "bisect"].into_iter().zip(reasons) {
             let step = name.to_owned();
             not_done.extend(reason.cloned().map(|reason| Omission { step, reason }));
         }
@@ -88,16 +90,80 @@ impl<'a> Steps<'a, '_> {
             cell: position.clone(),
             release: release.clone(),
             failure,
+            undefined_behaviour: signs
+                .map(|signs| signs.into_iter().map(|sign| sign.text).collect()),
+            undefined_sign,
+            may_be_unspecified,
             pass: pass.ok(),
             commit: commit.ok(),
-            small: small.ok().map(|(small, _)| small),
+            small: small.ok(),
             commands: harness::standalone(&commands),
             expected_output: cell.case.expected_stdout(&facts),
             again: self.command_for_readers(position),
             not_done,
             run,
             small_run,
+            lowered: lowered.ok().flatten(),
         })
+    }
+
+    async fn search(
+        &self,
+        job: &Job<'_>,
+        run: &Run,
+        row: &Row,
+        failure: &Failure,
+    ) -> CommandResult<Findings> {
+        let lowered = Box::pin(self.lower(job, failure)).await;
+        let in_llvm = lowered.as_ref().ok().and_then(Option::as_ref);
+        let matcher = match in_llvm.is_some() && row.observation.seconds > SLOW.as_secs_f64() {
+            true => Err("a run of the case is slow, so this was left to the IR".to_owned()),
+            false => step(until(Some(share(self.end, 2)), self.investigation.matcher(job)).await),
+        };
+        let matcher = matcher.and_then(|matcher| match matcher.failure == *failure {
+            true => Ok(matcher),
+            false => Err(format!("run again, it fails otherwise: {}", matcher.failure)),
+        });
+        let pass = match (in_llvm.and_then(|triage| triage.pass.clone()), &matcher) {
+            (Some(found @ Blame::Found { .. }), _) | (Some(found), Err(_)) => Ok(found),
+            (_, Ok(matcher)) => Box::pin(self.blame(matcher, job)).await,
+            (_, Err(reason)) => Err(reason.clone()),
+        };
+        let small = match &matcher {
+            _ if !self.request.reduces => {
+                Err("smaller IR could not be shown to be a correct program".to_owned())
+            }
+            Ok(matcher) => step(Some(Box::pin(self.reduce(matcher, job.compiler, run)).await)),
+            Err(reason) => Err(reason.clone()),
+        };
+        let again = match &small {
+            Ok((small, text)) if small.after.bytes < small.before.bytes => {
+                Box::pin(self.ask_again(small, text, run, failure)).await?
+            }
+            _ => None,
+        };
+        let (small_run, commit) = match again {
+            Some((small_run, commit)) => (Some(small_run), commit),
+            None => (None, self.bisect(self.investigation, run, failure).await),
+        };
+        Ok(Findings { pass, small: small.map(|(small, _)| small), commit, small_run, lowered })
+    }
+
+    /// Whether the reference is another toolchain, from which this one differs alike at every level.
+    fn is_between_toolchains(&self, run: &Run, failure: &Failure) -> bool {
+        let Choice { target, cell, position } = &self.choice;
+        let references = self.investigation.grid.runner.reference_targets(target, cell);
+        let own = || {
+            run.cells.iter().filter(|row| {
+                row.position.toolchain == position.toolchain
+                    && row.position.axes == position.axes
+                    && row.outcome().is_verdict()
+            })
+        };
+        failure.outcome == Outcome::WrongResult
+            && references.iter().any(|other| other.toolchain.name != position.toolchain)
+            && own().all(|row| row.observation.failure().as_ref() == Some(failure))
+            && own().any(|row| row.position.opt != position.opt)
     }
 
     /// Readers lack the folder of a case from outside the cases folder, and the file that a case
@@ -131,7 +197,7 @@ impl<'a> Steps<'a, '_> {
     async fn reduce(
         &self,
         matcher: &FailureMatcher<'a, '_>,
-        compiler: &ReadyCompiler<'a>,
+        compiler: &ReadyCompiler<'_>,
         run: &Run,
     ) -> Result<(Small, Vec<u8>), SearchError> {
         let change = change_in(run, &matcher.failure);
@@ -145,7 +211,9 @@ impl<'a> Steps<'a, '_> {
         let file = self.investigation.artifact_path(self.request.output, &name)?;
         let too_late = || SearchError::Refused(OUT_OF_TIME.to_owned());
         // A version that passes has to keep passing, or the small case might lose the regression.
-        let passing = change.filter(|_| matcher.failure.outcome != Outcome::WrongResult);
+        let passing = change.filter(|_| {
+            !matches!(matcher.failure.outcome, Outcome::WrongResult | Outcome::OverBudget)
+        });
         let passing = passing.map(|change| change.good.position.condition().parse()).transpose()?;
         let reference =
             until(deadline, reference::find(matcher, &self.choice, passing.as_ref())).await;
@@ -227,12 +295,25 @@ impl<'a> Steps<'a, '_> {
     }
 }
 
+impl Findings {
+    fn none(reason: &str) -> Self {
+        let reason = || reason.to_owned();
+        Self {
+            pass: Err(reason()),
+            small: Err(reason()),
+            commit: Err(reason()),
+            small_run: None,
+            lowered: Ok(None),
+        }
+    }
+}
+
 /// Finds two neighbouring versions of which one passes and one shows the failure.
 fn change_in<'r>(run: &'r Run, failure: &Failure) -> Option<Change<'r>> {
     let shows = |row: &Row| row.observation.failure().as_ref() == Some(failure);
     all_changes(&run.cells.iter().collect::<Vec<_>>()).into_iter().find(|change| shows(change.bad))
 }
 
-fn step<T>(ended: Option<Result<T, SearchError>>) -> Step<T> {
+pub fn step<T>(ended: Option<Result<T, SearchError>>) -> Step<T> {
     ended.ok_or(OUT_OF_TIME)?.map_err(|error| error.to_string())
 }

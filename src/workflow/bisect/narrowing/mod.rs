@@ -17,8 +17,9 @@ use super::tester::Tester;
 use super::timeline::Point;
 use super::{BisectRequest, Stage};
 use crate::config::plan::Method;
-use crate::model::ToolchainError;
+use crate::model::{SignKind, ToolchainError};
 use crate::store::Store;
+use crate::support::text::joined;
 use crate::toolchain::GitSource;
 use crate::workflow::runner::Runner;
 use crate::workflow::{CommandError, CommandResult, OrUsage};
@@ -86,7 +87,19 @@ pub async fn search<'a>(
         };
         narrowing.tester.skipped.extend(skipped);
         narrowing.run().await?;
-        let Narrowing { tester, answer, notes, is_fix, .. } = narrowing;
+        let Narrowing { tester, mut answer, mut notes, is_fix, .. } = narrowing;
+        let signs = tester.signs.as_deref().unwrap_or_default();
+        if let Some(kind) = SignKind::strongest(signs) {
+            let found = format!(
+                "{}: {}",
+                kind.conclusion(),
+                joined(signs.iter().map(|sign| &sign.text), "; ")
+            );
+            match kind {
+                SignKind::Sanitizer => answer = Some(Report::refused(is_fix, &found)),
+                _ => notes.insert(0, format!("Beware that {found}.")),
+            }
+        }
         let refusal =
             || Report::refused(is_fix, "no two builds that could be tested show the change");
         Ok(answer.unwrap_or_else(refusal).completed(&tester, &sources, notes))
@@ -97,6 +110,11 @@ pub async fn search<'a>(
 impl<'s> Narrowing<'_, '_, 's> {
     async fn run(&mut self) -> CommandResult<()> {
         let Sources { dailies, target, .. } = self.sources;
+        let measured = Box::pin(self.set_budget()).await;
+        self.go_on_after(measured, false)?;
+        if self.answer.is_some() {
+            return Ok(());
+        }
         let started = match self.ends {
             Some(ends) => Box::pin(self.learn_at_bad_end(ends)).await,
             None => Box::pin(self.search_back_from_newest_release()).await,

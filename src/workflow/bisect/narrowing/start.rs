@@ -1,19 +1,50 @@
 //! Learns which failure the search is about, before any stage narrows the range.
 
 use super::{Narrowing, StageResult};
-use crate::config::plan::Method;
-use crate::model::ToolchainError;
+use crate::config::plan::{Method, Target};
+use crate::model::{ToolchainError, ToolchainResult};
+use crate::search::SearchError;
 use crate::search::bisect::Side;
 use crate::workflow::bisect::Stage;
-use crate::workflow::bisect::ends::{self, Ends};
+use crate::workflow::bisect::ends::{self, End, Ends};
 use crate::workflow::bisect::report::Report;
 use crate::workflow::bisect::revisions::Revisions;
+use crate::workflow::bisect::sources::Sources;
 use crate::workflow::bisect::stage::Narrowed;
 
 /// With no ends given, this many of the newest releases may be tried to find one that works.
 const NEWEST_RELEASES: usize = 4;
 
-impl Narrowing<'_, '_, '_> {
+impl<'a> Narrowing<'a, '_, '_> {
+    /// Under `--measure`, compares the ends. A build then fails if it is nearer to the bad one.
+    pub(super) async fn set_budget(&mut self) -> StageResult {
+        let Sources { runner, request, .. } = self.sources;
+        let Some((measure, ends)) = runner.project.adhoc.oracles.step_to_follow().zip(self.ends)
+        else {
+            return Ok(());
+        };
+        self.tester.keep_level();
+        let (good, bad) = (self.target_of(&ends.good).await?, self.target_of(&ends.bad).await?);
+        let (cell, confidence) = (self.tester.cell(), request.options.confidence);
+        match runner.budget_between([&good, &bad], cell, measure, confidence).await {
+            Ok(budget) => runner.hold_to(budget, &good),
+            Err(SearchError::Refused(reason)) => {
+                self.answer = Some(Report::refused(self.is_fix, &reason))
+            }
+            Err(SearchError::Broken(error)) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    async fn target_of(&self, End { point, .. }: &End) -> ToolchainResult<Target<'a>> {
+        let method =
+            if self.needs(Stage::Builds) { Method::DownloadOrBuild } else { Method::Download };
+        match point.kind {
+            Some(kind) => Ok(self.sources.list(kind, &self.bounds).await?.target(&point.build.id)),
+            None => Ok(self.sources.target.at_commit(&point.build.id).obtained_by(method)),
+        }
+    }
+
     /// Learns the failure at the user's own bad end, so that no other failure is taken for it.
     pub(super) async fn learn_at_bad_end(&mut self, ends: &Ends) -> StageResult {
         let (sources, bad) = (self.sources, &ends.bad);

@@ -1,0 +1,82 @@
+//! Takes out of a compiler's output what changes between versions while the code stays the same.
+
+use std::collections::HashMap;
+
+use regex::{Captures, regex};
+
+/// `version` is that of the compiler that wrote the text.
+pub fn output(text: &str, version: &str) -> String {
+    let is_assembly = regex!(r"(?m)^\s*\.(text|section|file|globl)\b").is_match(text);
+    let lines = text.lines().filter(|line| !names_its_maker(line));
+    let lines = lines
+        .filter_map(|line| if is_assembly { instruction(line) } else { Some(line.to_owned()) });
+    let mut text: String = lines.map(|line| line + "\n").collect();
+    let banner = regex!(r#"(?i)(\bversion:? |\bGCC: \(.*?\) )\d[^"\n]*|(/rustc/)[\da-f]{40}"#);
+    text = banner.replace_all(&text, "${1}${2}VERSION").into_owned();
+    // A shorter version, such as 1.5, could as well be a constant in the code.
+    if version.matches('.').count() >= 2 {
+        text = text.replace(version, "VERSION");
+    }
+    renumbered(&text)
+}
+
+fn names_its_maker(line: &str) -> bool {
+    regex!(r"^\s*(\.ident\b|\.file\b|\.addrsig|source_filename =|; ModuleID =|!llvm\.ident )")
+        .is_match(line)
+}
+
+/// Returns a line of assembly without its comment, unless nothing is left.
+fn instruction(line: &str) -> Option<String> {
+    // A `#` with no space after it is an immediate on ARM.
+    let code = regex!(r##"^(?:"(?:[^"\\]|\\.)*"|[^"])*?(?<comment>(?:^\s*#|\s#\s|//).*)?$"##);
+    let comment = code.captures(line).and_then(|found| found.name("comment"));
+    let end = comment.map_or(line.len(), |comment| comment.start());
+    Some(line[..end].trim_end().to_owned()).filter(|code| !code.is_empty())
+}
+
+/// Numbers labels and hashed names in the order in which they appear. Two labels stay two, so a
+/// jump to another place is still a difference.
+fn renumbered(text: &str) -> String {
+    let label =
+        regex!(r"(?<label>\.L[A-Za-z_.$]*\d[\w.$]*|\bL(?:BB|tmp|CPI|JTI)\d[\d_]*)|17h[\da-f]{16}E");
+    let mut numbers = HashMap::new();
+    let replace = |found: &Captures| {
+        let next = numbers.len();
+        let number = *numbers.entry(found[0].to_owned()).or_insert(next);
+        if found.name("label").is_some() { format!(".L{number}") } else { format!("17h{number}E") }
+    };
+    label.replace_all(text, replace).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::output;
+
+    fn assembly(body: &str) -> String {
+        output(&format!("\t.text\n{body}"), "14.0.6")
+    }
+
+    #[test]
+    fn versions_comments_and_label_numbers_do_not_count() {
+        let old = "f:  # @f\n.LBB0_1:\n\tjne .LBB0_1\n\t.ident \"clang version 11.1.0\"\n";
+        let new =
+            "f:\n# %bb.0:\n.LBB3_7: // loop\n\tjne .LBB3_7\n\t.ident \"clang version 14.0.6\"\n";
+        assert_eq!(assembly(old), assembly(new));
+        let banner = |version| output(&format!("!1 = !{{!\"clang version {version}\"}}"), "");
+        assert_eq!(banner("11.1.0 (a)"), banner("14.0.6"));
+    }
+
+    #[test]
+    fn code_and_data_do_count() {
+        for (one, other) in [
+            ("\tmov w0, #1", "\tmov w0, #2"),
+            ("\t.asciz \"a # b\"", "\t.asciz \"a # c\""),
+            ("\t.asciz \"http://a\"", "\t.asciz \"http://b\""),
+            (".L1:\n.L2:\n\tjmp .L1", ".L1:\n.L2:\n\tjmp .L2"),
+        ] {
+            assert_ne!(assembly(one), assembly(other));
+        }
+        assert_ne!(output("# 1", ""), output("# 2", ""));
+        assert_ne!(output("version check passed", ""), output("version check failed", ""));
+    }
+}

@@ -1,0 +1,31 @@
+//! `firstbad lower`.
+
+use std::path::PathBuf;
+
+use super::options::CaseOptions;
+use super::{Exit, in_session, print, print_json, status};
+use crate::workflow::lower::{Layer, lower};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    options: CaseOptions,
+    /// Where to write the case for LLVM, such as crash.ll
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub async fn main(Arguments { options, output }: Arguments) -> Exit {
+    let request = options.request();
+    let project = options.filters.load(vec![options.case], options.revisions)?;
+    in_session(options.execution.settings(), async |session| {
+        let result = Box::pin(lower(session, &project, request, &output)).await?;
+        if options.json { print_json(&result) } else { print(&result.to_text()) }?;
+        Ok(if matches!(result.layer, Layer::Llvm(_)) {
+            status::AS_EXPECTED
+        } else {
+            status::UNEXPECTED
+        })
+    })
+    .await
+}
