@@ -19,10 +19,21 @@ commit_command: gcc --version | sed -n 's/.*Compiler-Explorer-Build-gcc-\([0-9a-
 
 passes:
   programs: &programs [gcc, g++]
-  # A pass that also runs at -O0 is not optional.
+  # A pass that also runs at -O0 is not optional. GCC lists a pass as on even where the pass that
+  # holds it, which is indented less, is off.
   list: |
-    on() { "$@" -fdump-passes -S -o "$SCRATCH/.passes.s" 2>&1 | sed -nE 's/^ *((tree|rtl)-[^ ]+) *: *ON.*/\1/p'; }
-    on "$@" | grep -vxFf <(on "$@" -O0)
+    running() {
+      off=999
+      "$@" -fdump-passes 2>&1 | while IFS= read -r line; do
+        [[ $line =~ ^(\ +)(.*[^\ ])\ +:\ +(ON|OFF) ]] || continue
+        depth=${#BASH_REMATCH[1]}
+        ((depth > off)) && continue
+        off=999
+        [[ ${BASH_REMATCH[3]} == ON ]] && echo "${BASH_REMATCH[2]}" || off=$depth
+      done
+    }
+    needed=$(running "$@" -O0)
+    running "$@" | grep -E '^(tree|rtl)-[^ ]+$' | grep -vxF "$needed"
   without: exec "$@" $(printf -- '-fdisable-%s ' $PASSES)
 
 undefined_behaviour:

@@ -57,11 +57,7 @@ impl Triage {
             let findings = lowered.run.findings().into_iter();
             findings.filter(|finding| finding.failure == lowered.failure)
         });
-        facts.extend(
-            in_llvm.map(|finding| {
-                ("Layer", format!("LLVM, where it is a {}", text(&finding.summary)))
-            }),
-        );
+        facts.extend(in_llvm.map(|finding| ("Layer", format!("LLVM; {}", text(&finding.summary)))));
         facts.extend(self.pass.as_ref().map(|blamed| match blamed {
             Blame::Found { program, pass, caveat, .. } => {
                 let caveat =

@@ -32,7 +32,7 @@ impl<'t, 'c> Reference<'t, 'c> {
         targets.sort_by_cached_key(|other| {
             let differences = [
                 other.toolchain.name != own.toolchain.name,
-                other.label != own.label,
+                other.toolchain.name != own.toolchain.name || other.label != own.label,
                 other.arch != own.arch,
                 other.assertions != own.assertions,
                 other.axes != own.axes,

@@ -23,7 +23,8 @@ pub async fn find_pass(
 ) -> Result<Option<Answer>, SearchError> {
     let names = list(matcher, job, passes).await?;
     if names.is_empty() {
-        return Ok(None);
+        let reason = "the compiler lists no optional pass, so it runs none here or fails before it gets to them";
+        return Ok(Some(no_pass(reason)));
     }
     let test = async |off: &BTreeSet<usize>, repeats| {
         let off = joined(off.iter().map(|&place| &names[place]), " ");
