@@ -88,7 +88,7 @@ mod tests {
             ),
             (
                 "SUMMARY: AddressSanitizer: heap-use-after-free /src/a.c:9:3 in main",
-                "AddressSanitizer reports heap-use-after-free, at a.c:9",
+                "AddressSanitizer reports heap-use-after-free, at a.c:9:3",
             ),
             ("SUMMARY: AddressSanitizer: stack-overflow /src/a.c:2 in f", "Failed"),
             ("AddressSanitizer:DEADLYSIGNAL", "Failed"),

@@ -27,9 +27,11 @@ fn run_shards(project: &Project, count: usize) -> Vec<Output> {
     (1..=count).map(shard).collect()
 }
 
-fn without_times(output: &Output) -> Vec<Value> {
+fn without_figures(output: &Output) -> Vec<Value> {
     let mut cells = output.cells();
-    cells.iter_mut().for_each(|cell| cell["seconds"] = Value::Null);
+    for figure in ["seconds", "cpu_seconds", "peak_bytes"] {
+        cells.iter_mut().for_each(|cell| cell[figure] = Value::Null);
+    }
     cells
 }
 
@@ -39,7 +41,7 @@ pub fn assert_three_shards_merge_to_one_run(project: &Project) -> Vec<Output> {
     let whole = project.run("local", &["--results", "results-whole"]);
     let merged =
         project.firstbad(&["merge", "3.json", "1.json", "2.json", "--json"]).expect(whole.status);
-    assert_eq!(without_times(&merged), without_times(&whole));
+    assert_eq!(without_figures(&merged), without_figures(&whole));
     shards
 }
 

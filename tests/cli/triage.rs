@@ -1,7 +1,7 @@
 //! From a file to a report, and the pass search on a generated compiler.
 
 use crate::support::history::{CRASHES, History, PASSES, git_source};
-use crate::support::{MATRIX, Output, Project};
+use crate::support::{MATRIX, Output, Project, text};
 
 /// It runs its input's lines as passes, and then a verifier that looks at `$damage`.
 const OPTIMISER: &str = r#"#!/bin/bash
@@ -46,17 +46,49 @@ fn the_pass_that_does_the_damage_is_named_however_the_case_fails() {
 
 #[test]
 fn no_pass_is_named_where_none_can_be() {
-    for (passes, words) in [
-        ("# RUN: damage=always mycc %s\nIdle true\n", &["every optional pass off"][..]),
-        (
-            "Idle true\nFirst damage=one\nSecond damage=two\n",
-            &["first shows at Second", "from First"],
-        ),
-    ] {
-        assert!(blame(passes).expect(1).says(words).json()["pass"].is_null());
-    }
+    let always = blame("# RUN: damage=always mycc %s\nIdle true\n").expect(1);
+    assert!(always.says(&["every optional pass off"]).json()["pass"].is_null());
     blame("Idle true\n").expect(1).says(&["does not fail"]);
     blame("# RUN: false\n").expect(1).says(&["llvm_options"]);
+}
+
+#[test]
+fn a_pass_is_named_with_a_caveat_if_the_case_fails_otherwise_without_it() {
+    let found = blame("Idle true\nFirst damage=one\nSecond damage=two\n").expect(0).json();
+    assert_eq!(found["pass"], "Second");
+    assert!(text(&found["caveat"]).contains("fails otherwise (crash: one)"), "{found}");
+}
+
+#[test]
+fn a_search_stops_at_its_budget_and_resumes_without_its_earlier_runs() {
+    let project = Project::new();
+    project.script("builds/1/bin/mycc", OPTIMISER);
+    project.write("matrix.yaml", format!("{MATRIX}    llvm_options: {{mycc: {{}}}}\n"));
+    project
+        .case("a.mc", "Idle sleep 60\n")
+        .locally("blame a.mc --budget 1s")
+        .expect(1)
+        .says(&["budget ran out"]);
+    project.case("a.mc", "Idle true\nGuilty damage=bad\nIdle true\n");
+    let trials = || {
+        assert_eq!(project.locally("blame a.mc --json").expect(0).json()["pass"], "Guilty");
+        let store = rusqlite::Connection::open(project.path("results/firstbad.sqlite")).unwrap();
+        store.query_row("SELECT count(*) FROM trials", [], |row| row.get::<_, i64>(0)).unwrap()
+    };
+    let first = trials();
+    assert!(first > 0 && trials() == first);
+}
+
+#[test]
+fn passes_that_are_turned_off_by_name_are_searched_around_those_that_are_needed() {
+    let project = Project::new();
+    let passes = "{programs: [mycc], list: echo a b needed c guilty d lower e, without: 'export PASSES; \"$@\"'}";
+    project.write("matrix.yaml", format!("{MATRIX}    passes: {passes}\n"));
+    let needs = "[[ $PASSES != *needed* && $PASSES != *lower* ]] || kill -ABRT $$";
+    project.case("a.mc", format!("{needs}\n[[ $PASSES == *guilty* ]] || kill -SEGV $$"));
+    assert_eq!(project.locally("blame a.mc --json").expect(0).json()["pass"], "guilty");
+    project.case("a.mc", format!("{needs}\nkill -SEGV $$"));
+    project.locally("blame a.mc").expect(1).says(&["every optional pass off"]);
 }
 
 #[test]

@@ -39,7 +39,8 @@ impl<'a> Runner<'a> {
             self.provider.fetcher.progress.begin(format_args!("compare the {measure} of the ends"));
         let (sides, least) =
             ([(bad, &*bad_name), (good, &*good_name)], contrast::least_step(measure, confidence));
-        let contrast = match self.contrast(sides, least, None, MAX_PAIRS).await {
+        let contrast = match self.contrast(sides, least, None, MAX_PAIRS, Contrast::has_size).await
+        {
             Err(ToolchainError::Unusable(reason)) => return Err(SearchError::Refused(reason)),
             contrast => contrast?,
         };
@@ -67,7 +68,8 @@ impl<'a> Runner<'a> {
         let (reference, name) = (comparison.reference_of(job), comparison.name.as_str());
         let limit = if job.is_probe { MAX_PAIRS_OF_A_PROBE } else { MAX_PAIRS };
         let key = digest::of(&(&job.compiler.installed.identity, &job.task, comparison.identity()));
-        let contrast = self.contrast([(job, ""), (&reference, name)], budget, Some(output), limit);
+        let sides = [(job, ""), (&reference, name)];
+        let contrast = self.contrast(sides, budget, Some(output), limit, Contrast::has_side);
         let contrast = self.contrasts.get(key, Box::pin(contrast)).await?;
         let figures = contrast.describe("here", name);
         *log += &section(&format!("within {budget}"), &figures);
@@ -85,7 +87,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Runs two jobs in turn until the first is clearly over or within a budget over the second.
+    /// Runs two jobs in turn until their contrast `is_settled`, or for `limit` pairs of runs.
     /// `first` is a run of the first job that has just ended.
     async fn contrast(
         &self,
@@ -93,6 +95,7 @@ impl<'a> Runner<'a> {
         budget: Budget,
         first: Option<&TaskOutput>,
         limit: usize,
+        is_settled: fn(&Contrast) -> bool,
     ) -> ToolchainResult<Contrast> {
         let (contrast, started) = (RefCell::new(Contrast::new(budget)), Instant::now());
         let measure = async |(job, name): Side<'_, '_>| {
@@ -114,9 +117,8 @@ impl<'a> Runner<'a> {
             contrast.borrow_mut().add(&own, &reference);
             Ok(None)
         };
-        let settles = |_: Option<&Failure>| {
-            contrast.borrow().side().is_some() || started.elapsed() > MAX_TIME
-        };
+        let settles =
+            |_: Option<&Failure>| is_settled(&contrast.borrow()) || started.elapsed() > MAX_TIME;
         let sampler = Sampler::new(StopRule::AtFirst { settles: &settles, limit });
         sampler.sample(async || JobResult::of(run_pair().await, None)).await.complete()?;
         Ok(contrast.into_inner())

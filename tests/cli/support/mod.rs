@@ -175,6 +175,12 @@ impl Project {
         self.firstbad(&[&["run", "--json", "--backend", backend], arguments].concat())
     }
 
+    /// Runs a command line, given as a shell would take it, on the local backend.
+    pub fn locally(&self, line: &str) -> Output {
+        let words = shlex::split(&format!("{line} --backend local")).unwrap();
+        self.firstbad(&Vec::from_iter(words.iter().map(String::as_str)))
+    }
+
     /// Runs a script that has to succeed, in which `firstbad` and `git` work. Returns its output.
     pub fn bash(&self, script: &str) -> String {
         let prelude = r#"set -eo pipefail; firstbad() { "$FIRSTBAD" "$@"; }"#;

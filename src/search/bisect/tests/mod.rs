@@ -5,6 +5,7 @@ mod flaky;
 mod guided;
 mod histories;
 mod measure;
+mod noisy;
 mod properties;
 
 use fastrand::Rng;
