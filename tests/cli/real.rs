@@ -5,6 +5,11 @@ use crate::support::{Output, Project, backends, require_engine, text};
 
 const LSR: &str = include_str!("../../cases/lsr-pointer.ll");
 
+/// Each release is about 1 GB to fetch, so a test takes a sample of them unless it is asked for all.
+fn releases<T>(sample: T, all: T) -> T {
+    if std::env::var_os("FIRSTBAD_TEST_ALL_RELEASES").is_some() { all } else { sample }
+}
+
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_new_project_shows_a_real_crash_and_its_fix() {
@@ -170,7 +175,7 @@ fn the_catalogs_c_compilers_build_and_run_a_cpp_program() {
     let project = Project::empty();
     project.write(
         "matrix.yaml",
-        "toolchains: {clang: {versions: [8, 15, 21]}, gcc: {versions: [16]}}",
+        "toolchains: {clang: {versions: [8, 15, 22]}, gcc: {versions: [16]}}",
     );
     let commands = "// RUN[clang]: clang++ %{F} %s -o %t\n// RUN[gcc]: g++ %{F} %s -o %t\n// RUN: %run %t\n// STDOUT: 1";
     let flags = "// AXIS: F = -O2, \"-fsanitize=address,undefined\"\n// REQUIRES: F == \"-O2\" || version > 15";
@@ -207,16 +212,18 @@ fn a_crash_has_one_signature_with_and_without_the_toolchains_symbolizer() {
 /// This runs in Docker, where no linker or header of the machine can stand in for a missing one.
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs the network and a Docker engine")]
-fn every_clang_and_gcc_of_the_catalog_builds_and_runs_a_cpp_program() {
+fn clang_and_gcc_need_nothing_of_the_machine_to_build_and_run_a_cpp_program() {
     require_engine();
     let project = Project::empty();
     let commands = "// RUN[clang]: clang++ %s -o %t\n// RUN[gcc]: g++ %s -o %t\n// RUN: %run %t";
     project.write("plain.cpp", HELLO);
     project.write("linked.cpp", format!("{commands}\n// STDOUT: 1\n{HELLO}"));
-    for (toolchain, versions) in [("clang", 8..=21), ("gcc", 9..=16)] {
-        let range = format!("{}..{}", versions.start(), versions.end());
-        let question = ["plain.cpp", "linked.cpp", "--toolchain", toolchain, "--versions", &range];
-        let outcomes = vec!["pass"; 2 * versions.count()].join(" ");
+    let clangs = releases(vec![8, 11, 12, 14, 15, 16, 17, 18, 22], Vec::from_iter(8..=22));
+    let gccs = releases(vec![10, 12, 16], Vec::from_iter(9..=16));
+    for (toolchain, versions) in [("clang", clangs), ("gcc", gccs)] {
+        let list = Vec::from_iter(versions.iter().map(u32::to_string)).join(",");
+        let question = ["plain.cpp", "linked.cpp", "--toolchain", toolchain, "--versions", &list];
+        let outcomes = vec!["pass"; 2 * versions.len()].join(" ");
         project
             .run("docker", &[&question[..], &["--only", "O2"]].concat())
             .expect(0)
@@ -249,15 +256,19 @@ fn the_first_command_prints_the_grid_that_the_readme_shows() {
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn the_shipped_clang_cases_match_their_xfail_lines() {
     let project = shipped_project();
-    let run = |case| project.run("local", &[case, "--only", "clang && x86_64 && !asserts"]);
-    let versions_with = |output: Output, outcome: &str| {
-        let cells = output.expect(0).cells();
+    let some = "(version == 11 || version == 12 || version == 15 || version == 16)";
+    let only = format!("clang && x86_64 && !asserts && {}", releases(some, "true"));
+    let versions_with = |case, outcome: &str| {
+        let cells = project.run("local", &[case, "--only", &only]).expect(0).cells();
         let cells = cells.iter().filter(|cell| cell["outcome"] == outcome);
         cells.map(|cell| text(&cell["version"])).collect::<Vec<_>>()
     };
-    assert_eq!(versions_with(run("huge-array.cpp"), "out-of-memory"), ["12", "13"]);
-    assert_eq!(versions_with(run("openmp-binding.cpp"), "crash"), ["16", "17", "18", "19"]);
-    assert_eq!(versions_with(run("unroll-tail.c"), "pass").len(), 14 * 4);
+    assert_eq!(versions_with("huge-array.cpp", "out-of-memory").join(" "), releases("12", "12 13"));
+    assert_eq!(
+        versions_with("openmp-binding.cpp", "crash").join(" "),
+        releases("16", "16 17 18 19")
+    );
+    assert_eq!(versions_with("unroll-tail.c", "pass").len(), releases(4, 14) * 4);
 }
 
 /// A toolchain that fails its install test makes its cells `broken`, so each verdict here shows
@@ -332,20 +343,20 @@ fn preprocessed_cpp_is_reduced_by_lines_to_valid_cpp_with_the_same_crash() {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_real_bug_of_rustc_and_its_fix_are_found_among_its_releases() {
-    // No other test uses these nine compilers, so their 11 GB are freed when this one ends.
-    let project = Project::empty().with_own_cache();
+    // No other test uses most of the nine compilers, so their 11 GB are freed when this one ends.
+    let project = releases(Project::empty(), Project::empty().with_own_cache());
     project.write("float-zero.rs", include_str!("../../cases/float-zero.rs"));
     let bisect = |good| {
         let ends = ["--good", good, "--bad", "1.80.0", "--stop-at", "releases"];
         project.firstbad(&[&["bisect", "float-zero.rs", "--json"], &ends[..]].concat()).expect(0)
     };
-    let report = bisect("1.50").json();
+    let report = bisect(releases("1.77", "1.50")).json();
     assert_eq!([&report["last_good"]["id"], &report["first_bad"]["id"]], ["1.77.2", "1.78.0"]);
     assert_eq!(
         report["range"],
         "25ef9e3d85d934b27d9dada2f9dd52b1dc63bb04..9b00956e56009bab2aa15d7bff10916599e3d6d6"
     );
     assert!(report["tested"].as_array().unwrap().len() <= 9, "{report}");
-    let report = bisect("1.81").json();
+    let report = bisect(releases("1.80.1", "1.81")).json();
     assert_eq!([&report["last_bad"]["id"], &report["first_good"]["id"]], ["1.80.0", "1.80.1"]);
 }
