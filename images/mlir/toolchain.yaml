@@ -7,7 +7,7 @@ install_test: echo 'func.func @main() { return }' | mlir-opt --convert-func-to-l
 compile: mlir-opt %s -o %t
 # The program is a function @main that returns an i32, which the runner prints.
 execute: |
-  mlir-opt %s --convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts -o %t
+  mlir-opt %s --convert-scf-to-cf --convert-{vector,math,arith,index}-to-llvm --finalize-memref-to-llvm --convert-{func,cf}-to-llvm --reconcile-unrealized-casts -o %t
   "$(type -P mlir-runner || echo mlir-cpu-runner)" %O --entry-point-result=i32 %t
 version_command: mlir-opt --version
 assertions_command: |
