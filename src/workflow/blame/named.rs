@@ -36,9 +36,9 @@ pub async fn find_pass(
     // The pass in which the compiler says that it crashed is where the search starts.
     let crashed_in = names.iter().position(|name| is_named_in(&matcher.log, name));
     let end = crashed_in.map_or(names.len(), |place| place + 1);
-    let (mut off, mut ranges) = (BTreeSet::new(), vec![0..end]);
-    ranges.extend(crashed_in.map(|place| place..end));
-    let mut needed = None;
+    let starts = [Some(0), crashed_in].into_iter().flatten();
+    let mut ranges: Vec<_> = starts.map(|start| start..end).collect();
+    let (mut off, mut needed) = (BTreeSet::new(), None);
     while let Some(range) = ranges.pop() {
         let more = off.iter().copied().chain(range.clone()).collect();
         let (matched, middle) =
