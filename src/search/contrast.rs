@@ -35,9 +35,6 @@ pub struct Contrast {
     budget: Budget,
     /// The figure of the cell and that of its reference, for each pair of runs.
     figures: Vec<[f64; 2]>,
-    /// The sum of the logarithms of the cell's figure over its limit, and that of their squares.
-    sum: f64,
-    squares: f64,
 }
 
 /// Returns the budget that the bad end of a search has to be over.
@@ -48,7 +45,7 @@ pub fn least_step(measure: Measure, confidence: f64) -> Budget {
 
 impl Contrast {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, figures: Vec::new(), sum: 0.0, squares: 0.0 }
+        Self { budget, figures: Vec::new() }
     }
 
     pub fn pairs(&self) -> usize {
@@ -56,26 +53,21 @@ impl Contrast {
     }
 
     pub fn add(&mut self, own: &Measured, reference: &Measured) {
-        self.push(match own.figure().zip(reference.figure()) {
+        self.figures.push(match own.figure().zip(reference.figure()) {
             Some((own, reference)) => [own, reference].map(|figure| figure.max(1e-6)),
             // An output that differs counts as twice its reference.
             None => [if own == reference { 1.0 } else { 2.0 }, 1.0],
         });
     }
 
-    fn push(&mut self, [own, reference]: [f64; 2]) {
-        let excess = (own / self.budget.limit(reference)).ln();
-        self.figures.push([own, reference]);
-        self.sum += excess;
-        self.squares += excess * excess;
-    }
-
     /// Says on which side of its limit the cell lies, once that is known.
     pub fn side(&self) -> Option<Ordering> {
-        let Self { sum, squares, .. } = *self;
+        let excess = |[own, reference]: &[f64; 2]| (own / self.budget.limit(*reference)).ln();
         if !self.budget.measure.is_noisy() {
-            return sum.partial_cmp(&0.0).filter(|_| self.pairs() > 0);
+            return excess(self.figures.first()?).partial_cmp(&0.0);
         }
+        let sum: f64 = self.figures.iter().map(excess).sum();
+        let squares: f64 = self.figures.iter().map(|pair| excess(pair).powi(2)).sum();
         let count = self.pairs() as f64;
         let explained = sum * sum / ((count + PRIOR) * squares);
         let evidence = ((PRIOR / (count + PRIOR)).ln() - count * (1.0 - explained).ln()) / 2.0;
@@ -89,12 +81,13 @@ impl Contrast {
     /// Whether there is no step, or its size is known well enough to take half of it. The first runs
     /// that show a step tend to overstate it, which would put the halfway budget near the bad end.
     pub fn has_size(&self) -> bool {
-        if self.side() != Some(Ordering::Greater) {
-            return self.has_side() || !self.budget.measure.is_noisy();
+        match self.side() {
+            Some(Ordering::Greater) => {
+                let budget = Budget { factor: self.ratio().sqrt(), ..self.budget };
+                Self { budget, figures: self.figures.clone() }.has_side()
+            }
+            side => side.is_some(),
         }
-        let mut half = Self::new(Budget { factor: self.ratio().sqrt(), ..self.budget });
-        self.figures.iter().for_each(|pair| half.push(*pair));
-        half.has_side()
     }
 
     /// The geometric mean of the cell's figure over its reference's.

@@ -344,19 +344,19 @@ fn preprocessed_cpp_is_reduced_by_lines_to_valid_cpp_with_the_same_crash() {
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
 fn a_real_bug_of_rustc_and_its_fix_are_found_among_its_releases() {
     // No other test uses most of the nine compilers, so their 11 GB are freed when this one ends.
-    let project = releases(Project::empty(), Project::empty().with_own_cache());
+    let project = Project::empty().with_own_cache();
     project.write("float-zero.rs", include_str!("../../cases/float-zero.rs"));
     let bisect = |good| {
         let ends = ["--good", good, "--bad", "1.80.0", "--stop-at", "releases"];
         project.firstbad(&[&["bisect", "float-zero.rs", "--json"], &ends[..]].concat()).expect(0)
     };
-    let report = bisect(releases("1.77", "1.50")).json();
+    let report = bisect("1.50").json();
     assert_eq!([&report["last_good"]["id"], &report["first_bad"]["id"]], ["1.77.2", "1.78.0"]);
     assert_eq!(
         report["range"],
         "25ef9e3d85d934b27d9dada2f9dd52b1dc63bb04..9b00956e56009bab2aa15d7bff10916599e3d6d6"
     );
     assert!(report["tested"].as_array().unwrap().len() <= 9, "{report}");
-    let report = bisect(releases("1.80.1", "1.81")).json();
+    let report = bisect("1.81").json();
     assert_eq!([&report["last_bad"]["id"], &report["first_good"]["id"]], ["1.80.0", "1.80.1"]);
 }

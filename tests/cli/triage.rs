@@ -17,11 +17,15 @@ done <"${*: -1}"
 [[ -z $damage ]] || { echo "LLVM ERROR: $damage" >&2; exit 1; }
 "#;
 
-fn blame(passes: &str) -> Output {
+fn with_optimiser() -> Project {
     let project = Project::new();
-    project.script("builds/1/bin/mycc", OPTIMISER).case("a.mc", passes);
+    project.script("builds/1/bin/mycc", OPTIMISER);
     project.write("matrix.yaml", format!("{MATRIX}    llvm_options: {{mycc: {{}}}}\n"));
-    project.firstbad(&["blame", "a.mc", "--backend", "local", "--json"])
+    project
+}
+
+fn blame(passes: &str) -> Output {
+    with_optimiser().case("a.mc", passes).locally("blame a.mc --json")
 }
 
 #[test]
@@ -61,9 +65,7 @@ fn a_pass_is_named_with_a_caveat_if_the_case_fails_otherwise_without_it() {
 
 #[test]
 fn a_search_stops_at_its_budget_and_resumes_without_its_earlier_runs() {
-    let project = Project::new();
-    project.script("builds/1/bin/mycc", OPTIMISER);
-    project.write("matrix.yaml", format!("{MATRIX}    llvm_options: {{mycc: {{}}}}\n"));
+    let project = with_optimiser();
     project
         .case("a.mc", "Idle sleep 60\n")
         .locally("blame a.mc --budget 1s")

@@ -83,14 +83,17 @@ impl<'a> Runner<'a> {
         let mut references = Vec::new();
         for (oracle, condition) in cell.case.directives.oracles.all() {
             let reference = Reference::find(&self.project.matrix, (target, cell), &condition);
-            let lacks_level = cell.opt.is_none() && !condition.holds(&target.facts_of(cell));
-            let is_itself = reference.as_ref().is_some_and(|own| own.name(target, cell).is_empty());
-            if matches!(oracle, Oracle::Behaviour) && lacks_level && is_itself {
+            let none = || format!("no source offers the reference `{}`", condition.text());
+            let reference = reference.ok_or_else(|| ToolchainError::Unusable(none()))?;
+            if matches!(oracle, Oracle::Behaviour)
+                && cell.opt.is_none()
+                && !condition.holds(&target.facts_of(cell))
+                && reference.name(target, cell).is_empty()
+            {
                 let reason = "the commands have no %O, so there is no other level to compare with; add it, or give --same-as";
                 return Err(ToolchainError::Unusable(reason.to_owned()));
             }
-            let none = || format!("no source offers the reference `{}`", condition.text());
-            references.push((oracle, reference.ok_or_else(|| ToolchainError::Unusable(none()))?));
+            references.push((oracle, reference));
         }
         references.extend(self.budget.borrow().clone().map(|(budget, target)| {
             (Oracle::Within(budget), Reference { target: Some(target), cell: cell.clone() })
