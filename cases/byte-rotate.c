@@ -2,7 +2,7 @@
 // https://gcc.gnu.org/bugzilla/show_bug.cgi?id=106523
 // TOOLCHAIN: gcc
 // EXECUTE-AS: O0
-// XFAIL[version < 10.5 && !O0]: wrong-result printed "210"
+// XFAIL[version < 12 && !O0]: wrong-result printed "210"
 
 #include <stdio.h>
 
