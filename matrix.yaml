@@ -14,6 +14,16 @@ toolchains:
     versions: [12, 16]
   rust:
     versions: [1.50, 1.77, 1.78, 1.80.0, 1.80.1, 1.96]
+  go:
+    versions: [1.18, 1.19, 1.21, 1.26]
+  zig:
+    versions: [0.13, 0.14, 0.17]
+  gfortran:
+    versions: [13.3, 14.1, 14.4, 16]
+  spirv:
+    versions: [11, 14, 15, 17, 18, 19]
+  triton:
+    versions: [3.0, 3.4, 3.5, 3.9]
 
 opt: [O0, O1, O2, O3]
 arch: [x86_64, aarch64]

@@ -2,6 +2,22 @@
 # since many compilers are built on LLVM and all on a C library. Each is a regular expression
 # in which ^ and $ are the ends of a line. They are anchored so that quoted source does not match.
 
+# A compiler's own formats are in images/NAME/crashes.yaml, which has the same keys. They apply to
+# every toolchain too, since a private one may be that compiler under another name. Real logs of
+# each format are in tests/fixtures/crashes/NAME. These keys are used only there:
+#
+#   overflows         the compiler says that its stack has overflowed
+#   program_failures  the compiler ran the user's program, which failed with the group `status`
+#   refusals          an ordinary error whose `text` the word "error" does not announce
+#   passes            the `name` of the pass that was running; the last match counts
+#   generic_passes    the passes that are left out of a signature
+#   report_entry      the frame that starts to report a crash; those above it are left out
+#   frames_end        the frames after this line do not continue those before it
+#
+# A rule of `crashes` may have `names`, which replace the user's names in its `text`. With
+# `stdout: true`, a rule of `crashes` or `refusals` also reads the standard output of a compiler
+# that has failed.
+
 # Signatures are stored, and XFAIL lines quote them. So a rule that changes a signature starts with
 # `since: N`, the next edition of the rules, and the one that it replaces stays with `until: N - 1`.
 # A failure is judged by every edition, and still answers to its earlier signatures.
@@ -60,20 +76,14 @@ build_lacks:
 
 # A driver or a shell says that its child was killed, which no compiler does to itself.
 killed:
-  - '^\S+: error: unable to execute command: (Killed|Terminated)'
-  - '^\S+: (fatal|internal compiler) error: (Killed|Terminated)'
   - '^(.*: line \d+: +\d+ )?Killed( {2,}.*)?$'
 
 # An allocation was refused.
 memory:
-  - '^(LLVM ERROR|fatal error: error in backend): (out of memory|Allocation failed|Buffer allocation failed)'
   - "^terminate called after throwing an instance of 'std::bad_alloc'"
   - '^libc\+\+abi: terminating .* std::bad_alloc'
   - '^([^\s;#]+: )*(?i:(fatal )?error: )?(std::bad_alloc|(?i:out of memory)( allocating .*)?|(virtual )?memory exhausted.*)$'
   - '^([^\s;#]+: )+(xm|xre)alloc: cannot allocate'
-  - '^ERROR: (LoadError: )*OutOfMemoryError'
-  - '^memory allocation of \d+ bytes failed'
-  - '^core\.exception\.OutOfMemoryError'
 
 # A crash with a message. The earliest in the output gives the signature, as `says` spells it.
 # `vague` ones could come from many bugs, so the place in the compiler is added: the group
@@ -85,39 +95,11 @@ crashes:
   - match: '^(?:[^\s;#]+: )*Assertion failed: (?<text>.+?)(?:, function (?<function>[^,]+))?(?:, file .*| \(\S+: \w+: \d+\))?$'
     says: assertion `$text`
     vague: true
-  - match: '^(?:(?<text>.+)\n)?UNREACHABLE executed(?: at (?<file>[^:]+).*)?!$'
-    says: unreachable $text
-    vague: true
-  - match: '^\*\*\* Bad machine code: (?<text>.*) \*\*\*'
-    says: 'bad machine code: $text'
-  - match: '^(?:LLVM ERROR|(?:fatal )?error: (?:error in backend)?):? *(?i:broken (?:function|module) found).*'
-    says: 'verifier: $complaint'
-  - match: '^(?:LLVM ERROR|fatal error: error in backend): Cannot select: (?:\w+: )?(?<node>\S+ = [\w:]+(?:''[^'']*'')?)(?:<.*?,(?<width> \w+ (?:from|to) \w+))?'
-    says: 'Cannot select: $node$width'
-  - match: '^(?:LLVM ERROR|fatal error: error in backend): (?<text>.*)'
-    says: $text
-  # GCC names the function whose check failed. One in a header is a helper, and has many callers.
-  - match: '^[^;#|\n]*: internal compiler error: in (?<function>\w+), at (?<file>\S+\.cc?):\d+$'
-    says: internal error
-    vague: true
-    since: 2
-  - match: '^Internal error: (?:during type inference of\n(?:.*\n)+?)?(?i:encountered unexpected error)[^\n]*\n(?:.*?\.)??(?<text>\w+)\('
-    says: 'internal error: $text'
-    vague: true
   - match: '^(?:[^\s;#|]+: )*(?:error: )?(?i:internal (?:compiler )?error):? *(?<text>.*?)(?:, at \S+| of .*\(.*)?$'
     says: 'internal error: $text'
     vague: true
   - match: '^[^;#|\n]*:\d+: internal compiler error: (?<text>.*?)(?:, at \S+)?$'
     says: 'internal error: $text'
-    vague: true
-  - match: '^Unreachable reached at'
-    says: unreachable reached
-    vague: true
-  - match: '^(?<text>fatal: error thrown and no exception handler available|GC error \(probable corruption\))'
-    says: $text
-    vague: true
-  - match: '^core\.exception\.(?<kind>\w+Error)@(?<file>[^\s(]+)\S*: (?<text>.*)'
-    says: '$kind: $text'
     vague: true
   - match: "^terminate called after throwing an instance of '(?<kind>.*)'(?:\\n  what\\(\\): +(?<text>.*))?"
     says: uncaught $kind $text
@@ -125,21 +107,6 @@ crashes:
   - match: '^==\d+== ?ERROR: (?<tool>\w+Sanitizer): (?<text>[\w-]+)'
     says: '$tool: $text'
     vague: true
-  - match: "^thread '.*'.* panicked at .*:\\n(?<text>.*)"
-    says: 'panic: $text'
-    until: 1
-  # Rust's panics. One in the standard library could come from any caller. The line is left out,
-  # since it moves. Before 1.73, the message came first.
-  - match: '^thread ''.*''.* panicked at \S*?\b(?<file>library/\S+?):\d+(?::\d+)?:\n(?<text>.*)'
-    says: 'panic: $text'
-    vague: true
-    since: 2
-  - match: '^thread ''.*''.* panicked at (?:\S*?/)??(?<file>(?:compiler|src)/[^\s:]+|[^\s:/]+):\d+(?::\d+)?:\n(?<text>.*)'
-    says: 'panic: $text in $file'
-    since: 2
-  - match: '^thread ''.*'' panicked at ''(?<text>.*)(?:\n.*)*?'', (?:\S*?/)??(?<file>(?:compiler|library|src)/[^\s:]+|[^\s:/]+):\d+'
-    says: 'panic: $text in $file'
-    since: 2
 
 # Where a signature has names from the user's source, and what is left of it without them.
 user_names:
@@ -147,7 +114,6 @@ user_names:
   - {match: '\b(?<kind>[Ii]n function|in block|[Ff]unction:|for function|on function) [''"`]?[\w.$@]+[''"`]?', says: '$kind _'}
   - {match: '\b(?<kind>[Ff]unction|global|[Gg]lobal variable) (?:''[\w.$@]+''|"[\w.$@]+")', says: '$kind _'}
   - {match: '\b_Z[A-Z\d]\w+', says: '_'}
-  - {match: '\bDefId\([^()]*(?:\([^()]*\)[^()]*)*\)', says: 'DefId(_)'}
 
 # A backtrace of LLVM's whose frames have no names, because no symbolizer was found.
 unsymbolized:
@@ -157,34 +123,15 @@ unsymbolized:
 # Such a crash is run again with this symbolizer.
 symbolizer: {suite: bookworm, package: llvm-19, program: usr/lib/llvm-19/bin/llvm-symbolizer}
 
-# A crash with no message. `signal` is a number, or a name as strsignal gives it.
+# A crash with no message. `signal` is a number, a name, or a description as strsignal gives it.
 deaths:
-  - '^(?:\[\d+\] )?signal (?:\d+ \(-?\d+\)|\([\d.-]+\)): (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
   - '^(?:.*: line \d+: +\d+ )?(?<signal>Segmentation fault|Aborted|Illegal instruction|Bus error|Floating point exception|Trace/breakpoint trap)(?: *\(core dumped\).*| {2,}.*)?$'
-  - '^\S+: error: unable to execute command: (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
-  - '^\S+: error: .* command failed (?:due to signal|with exit code (?<signal>13[2-69]|159) )'
-  - '^\S+: fatal error: \S+ terminated with signal (?<signal>4|5|6|7|8|11) '
   - '^qemu: uncaught target signal (?<signal>4|5|6|7|8|11) '
-  - '^(?:PLEASE submit a bug report|Stack dump:$)'
-  - '^\S+: confused by earlier errors, bailing out'
 
-# The pass that was running. The last match counts.
-passes:
-  - '^\d+\.\s+Running pass [''"](?<name>[^''"<(]+)[''"<]'
-  - '^during \w+ pass: (?<name>\S+)'
-
-# One frame of a backtrace: LLVM's three kinds, a sanitizer's, Julia's, GCC's and Rust's.
+# One frame of a backtrace. The group `symbol` is a C++ or Rust symbol, unless `says` spells the name.
 frames:
-  - '^\s*#\d+ 0x[0-9a-f]+ (?:in )?(?<symbol>.*)'
-  - '^\d+\s+\S+\s+0x[0-9a-f]+ (?<symbol>.+) \+ \d+$'
   - '^[^\s(]*\((?<symbol>\w+)\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$'
-  - '^(?<symbol>[^\s:]+) at .+(?::\d+| \(unknown line\))(?: \[inlined\])?$'
-  - '^0x[0-9a-f]+ (?<symbol>.+)'
-  - '^ +\d+: (?: +0x[0-9a-f]+ - )?(?<symbol>[<\w].*)'
-
-# The frame that starts to report a crash. Since edition 2, the frames above it are left out.
-report_entry:
-  - '^0x[0-9a-f]+ internal_error\('
+  - {match: '^[^\s(]*\((?<symbol>\+0x[0-9a-f]+)\) ?\[0x[0-9a-f]+\]$', since: 2}
 
 # Functions that say nothing about which bug it is, without namespace, templates or parameters.
 generic_frames:
@@ -193,13 +140,4 @@ generic_frames:
   - '^(mem(cpy|move|set|cmp)|str(len|cmp|ncmp|cpy)|(c|m|re)alloc|c?free|malloc_\w+|unlink_chunk|operator (new|delete))$'
   - '(?i)signal_?handler|stack_?trace|backtrace|^sys::|CrashRecovery|_critical_error$|^(sigdie|segv|fpe)_handler$'
   - '^(report_\w+_error|report\w*Error|llvm_unreachable_internal|crash_signal|fancy_abort|internal_error\w*|diagnostic_\w+|\w+_check_failed)$'
-  - '^((core|alloc|rustc_errors|rustc_driver\w*|rustc_middle::util::bug|rustc_middle::ty::context::tls)::|rust_(begin_unwind|panic)$)'
-  # Helpers that fail on behalf of their caller, and that come and go with inlining.
-  - '^(isa|cast|dyn_cast|simplify_type|CastInfo|CastIsPossible|ValueIsPresent|function_ref|unique_function|detail::|PatternMatch::)'
   - '(^|::)(operator\W*|callback_fn|.lambda.*|\{lambda.*)$'
-  - '^(Small(Vector|PtrSet|Set|DenseMap|BitVector)\w*|Dense(Map|Set)\w*|(Set|Map|Bit)Vector|\w*ArrayRef|String(Ref|Map\w*)|Twine|Optional|Expected|Pointer(IntPair|Union)|AP(Int|SInt|Float)|raw_\w*ostream)::'
-  - '^((simple_)?i?p?list\w*|SymbolTableList\w*|TinyPtrVector|(\w+_)?iterator(_\w+)?|PointerLikeTypeTraits|PointerIntPairInfo|PunnedPointer|IntrusiveRefCntPtr)::'
-  - '^(Value|User?|Type|Instruction|BasicBlock|Function|Constant\w{0,3}|SDValue|SDNode|EVT|MVT|MachineInstr|MachineOperand|Attribute|Operation|Decl|QualType)::((get|is|has)[A-Z]\w*|~\w+|classof|begin|end)$'
-  - '^(jl_(throw|rethrow|error|errorf|bounds_error\w*|type_error\w*|undefined_var_error|apply\w*|invoke|fptr\w*)|throw_internal|jfptr_\w+|getindex|setindex!|getproperty|iterate|error|macro)$'
-  # What only calls the passes.
-  - 'Pass(Manager\w*|Model|Adaptor|Concept)::|^MachineFunctionPass::|^(runPassPipeline|compileModule|optMain)$'

@@ -1,4 +1,4 @@
-extensions: [c, cc, cpp, cxx, i, ii]
+extensions: [c, C, cc, cpp, cxx, i, ii]
 test_extensions: [cl, cppm, cu, hip, m, mm, s, S, test]
 comment: '//'
 smoke: clang --version
@@ -101,12 +101,12 @@ sources:
     cost: about 1 GB unpacked
   # llvm-tools has the symbolizer that names the frames of a crash.
   - conda: ["clang=={version}", llvm-tools, gxx_impl_linux-64==9.5.0, sysroot_linux-64==2.28]
-    releases: [9.0.1, 10.0.0, 11.1.0]
+    releases: [9.0.0, 9.0.1, 10.0.0, 11.1.0]
     arch: x86_64
     wrappers: *before_16
     cost: about 1 GB unpacked
   - conda: ["clang=={version}", llvm-tools, gxx_impl_linux-64==10.4.0, sysroot_linux-64==2.28]
-    releases: [12.0.1, 13.0.1]
+    releases: [12.0.1, 13.0.0, 13.0.1]
     arch: x86_64
     wrappers: *before_16
     cost: about 1 GB unpacked
@@ -143,7 +143,32 @@ sources:
     cost: about 1 GB unpacked
   - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==15.2.0,
       libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
-    releases: [21.1.8, 22.1.0]
+    releases: [21.1.0, 21.1.8, 22.1.0]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  # These have no llvm-tools or no compiler-rt of their own version.
+  - conda: ["clang=={version}", libstdcxx-devel_linux-64==12.4.0, libgcc-devel_linux-64==12.4.0,
+      sysroot_linux-64==2.28]
+    releases: [16.0.1, 18.1.4, 18.1.7, 19.1.2]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", libstdcxx-devel_linux-64==14.3.0, libgcc-devel_linux-64==14.3.0,
+      sysroot_linux-64==2.28]
+    releases: [20.1.4]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", libstdcxx-devel_linux-64==15.2.0, libgcc-devel_linux-64==15.2.0,
+      sysroot_linux-64==2.28]
+    releases: [21.1.2, 21.1.3, 21.1.5, 21.1.6, 21.1.7]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", "compiler-rt=={version}", libstdcxx-devel_linux-64==15.2.0,
+      libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
+    releases: [22.1.5, 23.1.2, 23.1.3]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked

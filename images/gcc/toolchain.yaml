@@ -1,4 +1,4 @@
-extensions: [c, cc, cpp, cxx, i, ii]
+extensions: [c, C, cc, cpp, cxx, i, ii]
 comment: '//'
 smoke: gcc --version
 install_test: |
@@ -56,9 +56,15 @@ reducers:
     debian: {suite: bookworm, packages: [cvise]}
 
 sources:
-  - conda: ["gcc=={version}", "gxx=={version}"]
-    releases: [9.5.0, 10.4.0, 11.4.0, 12.4.0, 13.4.0, 14.4.0, 15.3.0, 16.2.0]
+  - conda: ["gcc_impl_linux-64=={version}", "gxx_impl_linux-64=={version}", sysroot_linux-64==2.28]
+    releases: [7.5.0, 8.5.0, 9.3.0, 9.4.0, 9.5.0, 10.3.0, 10.4.0, 11.1.0, 11.2.0, 11.3.0, 11.4.0,
+      12.1.0, 12.2.0, 12.3.0, 12.4.0, 13.1.0, 13.2.0, 13.3.0, 13.4.0, 14.1.0, 14.2.0, 14.3.0,
+      14.4.0, 15.1.0, 15.2.0, 15.3.0, 16.1.0, 16.2.0]
     arch: x86_64
+    # The packages name each program after its target.
+    setup: |
+      cd bin
+      for program in x86_64-conda-linux-gnu-*; do ln -sf "$program" "${program#*-gnu-}"; done
     cost: about 1 GB unpacked
 
   - debian: {suite: bullseye, packages: [g++]}
@@ -66,6 +72,9 @@ sources:
     arch: aarch64
   - debian: {suite: bookworm, packages: [g++]}
     releases: [12.2.0]
+    arch: aarch64
+  - debian: {suite: trixie, packages: [g++]}
+    releases: [14.2.0]
     arch: aarch64
 
   # Compiler Explorer's builds with GCC's internal checks, which have no published checksums.

@@ -29,7 +29,7 @@ lower:
 sources:
   # LDC links through gcc. Its older releases ask for the gold linker, which newer binutils lack.
   - conda: ["ldc=={version}", gcc==12.4.0, binutils_impl_linux-64==2.40, sysroot_linux-64==2.28]
-    releases: [1.20.0, 1.28.1, 1.38.0, 1.42.0]
+    releases: [1.9.0, 1.20.0, 1.28.1, 1.38.0, 1.39.0, 1.41.0, 1.42.0]
     arch: x86_64
     cost: about 1 GB unpacked
 

@@ -22,7 +22,7 @@ borrow:
 
 sources:
   - conda: mlir=={version}
-    releases: [17.0.6, 19.1.7, 20.1.8, 21.1.8]
+    releases: [17.0.6, 19.1.0, 19.1.7, 20.1.1, 20.1.8, 21.1.8]
     arch: x86_64
     bin: [bin, libexec/llvm]
     cost: about 1.5 GB unpacked

@@ -20,6 +20,7 @@ mod results;
 mod run;
 mod shell;
 mod show;
+mod toolchains;
 mod triage;
 
 use std::ffi::OsString;
@@ -116,6 +117,9 @@ enum Command {
     /// Write a starter matrix and case, or a nightly workflow
     #[command(after_help = "Example:\n  firstbad init my-bugs")]
     Init(init::Arguments),
+    /// List the compilers on offer: versions, architectures, assertion builds, and what is cached
+    #[command(after_help = "Examples:\n  firstbad toolchains\n  firstbad toolchains gcc")]
+    Toolchains(toolchains::Arguments),
     /// Say what this machine lacks, and how to get it
     #[command(after_help = "Example:\n  firstbad doctor")]
     Doctor(doctor::Arguments),
@@ -197,6 +201,7 @@ async fn dispatch(command: Command) -> Exit {
         Command::Merge(arguments) => merge::main(&arguments),
         Command::Results(arguments) => results::main(&arguments),
         Command::Init(arguments) => init::main(&arguments),
+        Command::Toolchains(arguments) => toolchains::main(arguments).await,
         Command::Doctor(arguments) => doctor::main(arguments).await,
         Command::Cache(arguments) => cache::main(arguments).await,
         Command::Completions { shell } => {

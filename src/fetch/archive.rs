@@ -76,7 +76,7 @@ pub fn unpack_merged(archives: &[PathBuf], strip: Option<usize>, folder: &Path) 
     Ok(())
 }
 
-fn unpack_file(archive: &Path, folder: &Path) -> Result<()> {
+pub(super) fn unpack_file(archive: &Path, folder: &Path) -> Result<()> {
     let mut reader = BufReader::new(fs_err::File::open(archive)?);
     if !reader.fill_buf()?.starts_with(b"PK\x03\x04") {
         return unpack(reader, folder);
@@ -85,7 +85,7 @@ fn unpack_file(archive: &Path, folder: &Path) -> Result<()> {
 }
 
 /// Moves a file or a folder, and merges folders of the same name. It never follows a link.
-fn move_into(path: &Path, folder: &Path) -> std::io::Result<()> {
+pub(super) fn move_into(path: &Path, folder: &Path) -> std::io::Result<()> {
     let target = folder.join(path.file_name().unwrap_or_default());
     if is_folder(path) && is_folder(&target) {
         return entries(path)?.iter().try_for_each(|inner| move_into(inner, &target));
@@ -98,6 +98,6 @@ fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|file| file.is_dir())
 }
 
-fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+pub(super) fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     fs_err::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
 }

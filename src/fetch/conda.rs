@@ -16,7 +16,7 @@ use rattler_solve::{SolveError, SolverImpl, SolverTask, resolvo};
 use serde::Deserialize;
 
 use super::Fetcher;
-use super::cache::{Area, Entry, Installed};
+use super::cache::Area;
 use crate::config::matrix::yaml;
 use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
@@ -30,29 +30,19 @@ const ASSUMED_SYSTEM: [(&str, &str); 3] =
     [("__unix", "0"), ("__linux", "5.10"), ("__glibc", "2.28")];
 
 impl Fetcher {
-    /// Installs packages in an entry of the cache, unless it has them.
-    pub async fn conda(
-        &self,
-        entry: &Entry<'_>,
-        specs: &[String],
-        arch: Arch,
-    ) -> ToolchainResult<Installed> {
-        let install = async {
-            let _slot = self.download_slot().await;
-            let names = specs.join(" ");
-            let activity = self.progress.begin(format_args!("download {names} from conda-forge"));
-            let installed = self.install_conda(specs, arch, &entry.path, &activity).await;
-            installed.map_err(|error| {
-                let cause = format!(
-                    "cannot install {names} (for a mirror, set {CHANNEL_SETTING}): {error:#}"
-                );
-                match error.downcast_ref() {
-                    Some(SolveError::Unsolvable(_)) => ToolchainError::Absent(cause),
-                    _ => ToolchainError::Fault(cause),
-                }
-            })
-        };
-        entry.get_or_make(Box::pin(install)).await
+    /// Installs packages in an empty folder.
+    pub async fn conda(&self, specs: &[String], arch: Arch, prefix: &Path) -> ToolchainResult<()> {
+        let _slot = self.download_slot().await;
+        let names = specs.join(" ");
+        let activity = self.progress.begin(format_args!("download {names} from conda-forge"));
+        Box::pin(self.install_conda(specs, arch, prefix, &activity)).await.map_err(|error| {
+            let cause =
+                format!("cannot install {names} (for a mirror, set {CHANNEL_SETTING}): {error:#}");
+            match error.downcast_ref() {
+                Some(SolveError::Unsolvable(_)) => ToolchainError::Absent(cause),
+                _ => ToolchainError::Fault(cause),
+            }
+        })
     }
 
     async fn install_conda(

@@ -6,6 +6,7 @@ mod conda;
 pub mod debian;
 pub mod git;
 mod http;
+mod pypi;
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;

@@ -13,6 +13,7 @@ pub mod markdown;
 mod reduce;
 mod remarks;
 pub mod table;
+pub mod toolchains;
 mod triage;
 
 use std::collections::BTreeMap;

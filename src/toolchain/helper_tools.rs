@@ -44,7 +44,7 @@ impl<'a> HelperTools<'a> {
 
     pub fn is_downloaded(&self, tool: &HelperTool) -> bool {
         let packages = Packages::programs(&tool.suite, &tool.package);
-        self.fetcher.debian_entry(&packages).manifest().is_some()
+        packages.entry(&self.fetcher.cache).manifest().is_some()
     }
 
     pub async fn get(&self, tool: &HelperTool) -> ToolchainResult<InstalledTool> {

@@ -20,6 +20,7 @@ pub use builder::Builder;
 pub use compiler::{Compiler, Provenance, View};
 pub use helper_tools::{HelperTools, InstalledTool};
 use source::Request;
+pub use source::debian::packages as debian_packages;
 pub use source::git::{GitSource, Patch, Repositories};
 
 /// What every kind of source needs in order to install a compiler.

@@ -23,6 +23,7 @@ mod sampler;
 pub mod session;
 pub mod shell;
 pub mod show;
+pub mod toolchains;
 pub mod triage;
 
 use tokio::time::{Instant, timeout_at};

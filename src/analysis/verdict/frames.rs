@@ -5,38 +5,97 @@ use std::sync::LazyLock;
 use cpp_demangle::{DemangleOptions, Symbol};
 use regex::Regex;
 
-use super::patterns::PATTERNS;
+use super::patterns::Patterns;
 use crate::support::text::regex;
 
-/// The meaningful functions of a backtrace, innermost first.
-pub fn functions(backtrace: &str) -> impl Iterator<Item = String> {
-    let symbol = |line| Some(PATTERNS.frames.each(line).next()?.name("symbol")?.as_str());
-    backtrace.lines().filter_map(symbol).filter_map(meaningful)
+/// LLVM and rustc stop printing after 256 frames. A few of those may be in another format.
+const FRAMES_OF_A_CUT_BACKTRACE: usize = 250;
+
+/// A compiler's output, read as a backtrace.
+#[derive(Clone, Copy)]
+pub struct Backtrace<'a> {
+    pub text: &'a str,
+    pub patterns: &'a Patterns,
 }
 
-/// The first meaningful function below those that report the crash, if the backtrace shows them.
-pub fn below_report(backtrace: &str) -> Option<String> {
-    let entry = PATTERNS.report_entry.each(backtrace).next()?;
-    functions(&backtrace[entry.get_match().start()..]).next()
+#[derive(PartialEq)]
+enum Frame<'a> {
+    /// A symbol of C, C++ or Rust, with whatever else is printed after it.
+    Symbol(&'a str),
+    Name(String),
 }
 
-/// The function's bare name, unless it is a generic helper.
-pub fn meaningful(symbol: &str) -> Option<String> {
-    bare_name(symbol).filter(|name| PATTERNS.generic_frames.find(name).is_none())
-}
+impl<'a> Backtrace<'a> {
+    pub fn new(text: &'a str, patterns: &'a Patterns) -> Self {
+        Self { text, patterns }
+    }
 
-/// Finds the innermost pass. Its class name is nearly the same under both of LLVM's pass managers,
-/// but its printed name is not, so the printed name is used only if no frame names the class.
-pub fn pass(backtrace: &str) -> Option<String> {
-    static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$")
-    });
-    let from_frames =
-        functions(backtrace).find_map(|function| Some(ENTRY.captures(&function)?[1].to_owned()));
-    from_frames.or_else(|| {
-        let named = backtrace.lines().rev().find_map(|line| PATTERNS.passes.each(line).next())?;
-        Some(named.name("name")?.as_str().to_owned())
-    })
+    fn frames(self) -> impl Iterator<Item = Frame<'a>> {
+        self.text.lines().filter_map(move |line| {
+            let (rule, found) = self.patterns.frames.matches(line).next()?;
+            let mut name = String::new();
+            found.expand(&rule.says, &mut name);
+            Some(found.name("symbol").map_or(Frame::Name(name), |own| Frame::Symbol(own.as_str())))
+        })
+    }
+
+    fn function_of(self, frame: Frame) -> Option<String> {
+        let name = match frame {
+            Frame::Symbol(symbol) => bare_name(symbol)?,
+            Frame::Name(name) => name,
+        };
+        self.patterns.generic_frames.find(&name).is_none().then_some(name)
+    }
+
+    /// The meaningful functions, innermost first.
+    pub fn functions(self) -> impl Iterator<Item = String> {
+        self.frames().filter_map(move |frame| self.function_of(frame))
+    }
+
+    /// The function's bare name, unless it is a generic helper.
+    pub fn meaningful(self, symbol: &str) -> Option<String> {
+        self.function_of(Frame::Symbol(symbol))
+    }
+
+    /// The first meaningful function below those that report the crash, if the backtrace shows them.
+    pub fn below_report(self) -> Option<String> {
+        let entry = self.patterns.report_entry.each(self.text).next()?;
+        Self { text: &self.text[entry.get_match().start()..], ..self }.functions().next()
+    }
+
+    /// Whether the backtrace is cut off in the middle of a recursion, as after a stack overflow.
+    pub fn is_endless(self) -> bool {
+        let frames: Vec<_> = self.frames().collect();
+        let outer = &frames[frames.len() / 2..];
+        let repeats_every = |period: usize| outer[period..] == outer[..outer.len() - period];
+        frames.len() >= FRAMES_OF_A_CUT_BACKTRACE && (1..=outer.len() / 2).any(repeats_every)
+    }
+
+    /// Names a recursion. The stack may run out anywhere in it, or in a function that it calls, so
+    /// this skips the inner half of the frames, and takes the name that sorts first.
+    pub fn repeated_function(self) -> Option<String> {
+        let end = self.patterns.frames_end.each(self.text).next();
+        let text = end.map_or(self.text, |end| &self.text[..end.get_match().start()]);
+        let mut frames: Vec<_> = Self { text, ..self }.frames().collect();
+        let outer = frames.split_off(frames.len() / 2);
+        outer.into_iter().filter_map(|frame| self.function_of(frame)).min()
+    }
+
+    /// Finds the innermost pass. Its class name is nearly the same under both of LLVM's pass
+    /// managers, but its printed name is not, so that is used only if no frame names the class.
+    pub fn pass(self) -> Option<String> {
+        static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+            regex(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$")
+        });
+        let from_frames =
+            self.functions().find_map(|function| Some(ENTRY.captures(&function)?[1].to_owned()));
+        let pass = from_frames.or_else(|| {
+            let named =
+                self.text.lines().rev().find_map(|line| self.patterns.passes.each(line).next())?;
+            Some(named.name("name")?.as_str().to_owned())
+        });
+        pass.filter(|name| self.patterns.generic_passes.find(name).is_none())
+    }
 }
 
 /// Extracts `Foo::bar` from `void llvm::Foo<int>::bar(int) const (lib.so+0x12)`, mangled or not.
@@ -91,7 +150,12 @@ fn without_templates(symbol: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::super::patterns::PATTERNS;
     use super::*;
+
+    fn meaningful(symbol: &str) -> Option<String> {
+        Backtrace::new("", &PATTERNS).meaningful(symbol)
+    }
 
     #[test]
     fn names_lose_types_templates_namespaces_and_places() {

@@ -13,21 +13,21 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::step_log::{Member, Role, StepLog};
-use crate::config::matrix::HelperTool;
+use crate::config::matrix::{HelperTool, catalog};
 use crate::model::{Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;
 use crate::support::text::{excerpt, one_line, shorten};
-use crash::{Death, Rules};
+use crash::{Death, Formats};
 use output::ending;
 pub use output::{Printed, difference, program_status, wrong_output};
 pub use patterns::notable_lines;
-use patterns::{EDITION, PATTERNS};
+use patterns::{EDITIONS, PATTERNS, Patterns};
 use scrub::scrub;
 
 /// A digest of the classification rules, so that a verdict made by other rules is not reused.
 pub static RULES: LazyLock<String> = LazyLock::new(|| {
-    digest::of_bytes(concat!(
-        include_str!("../../../images/patterns.yaml"),
+    let patterns: Vec<_> = patterns::files().map(|path| catalog::text(&path)).collect();
+    let code = concat!(
         include_str!("../step_log.rs"),
         include_str!("crash.rs"),
         include_str!("frames.rs"),
@@ -35,7 +35,8 @@ pub static RULES: LazyLock<String> = LazyLock::new(|| {
         include_str!("output.rs"),
         include_str!("patterns.rs"),
         include_str!("scrub.rs"),
-    ))
+    );
+    digest::of(&(patterns, code))
 });
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,11 +64,11 @@ const SENT_SIGNALS: [(i32, &str); 5] =
 const BROKEN_PIPE: i32 = 141;
 
 pub fn judge(task: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) -> Verdict {
-    let by = |edition| judge_by(task, expected, Rules { edition, own: crash_patterns });
-    let mut verdict = by(EDITION);
+    let by = |patterns| judge_by(task, expected, Formats { patterns, own: crash_patterns });
+    let mut verdict = by(&PATTERNS);
     if let Verdict::Failed(failure) | Verdict::Killed(failure) = &mut verdict {
-        for edition in 1..EDITION {
-            if let Verdict::Failed(former) | Verdict::Killed(former) = by(edition)
+        for patterns in &EDITIONS[..EDITIONS.len() - 1] {
+            if let Verdict::Failed(former) | Verdict::Killed(former) = by(patterns)
                 && failure.spellings().all(|known| *known != former)
             {
                 failure.former.0.push(former);
@@ -77,7 +78,7 @@ pub fn judge(task: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) ->
     verdict
 }
 
-fn judge_by(task: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
+fn judge_by(task: &TaskOutput, expected: Expected, formats: Formats) -> Verdict {
     let step_log = StepLog::parse(&task.step_log);
     let members = match task.ending {
         Ending::Status(status) => step_log.failed_members(status),
@@ -93,15 +94,16 @@ fn judge_by(task: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
         evidence.no_verdict().or_else(|| evidence.refused_memory()).or_else(|| evidence.killed())
     };
     let mut verdict = (went_wrong.then(outside_cause).flatten())
-        .or_else(|| evidence.crash(rules))
+        .or_else(|| evidence.failed_program(formats.patterns))
+        .or_else(|| evidence.crash(formats))
         .or_else(|| evidence.nothing_compiled(expected.input))
-        .or_else(|| evidence.limit(rules))
-        .or_else(|| evidence.failed_command(rules))
+        .or_else(|| evidence.limit(formats))
+        .or_else(|| evidence.failed_command(formats))
         .or_else(|| wrong_output.map(Verdict::Failed))
         .unwrap_or(Verdict::Pass);
     if let Verdict::Failed(Failure { outcome: Outcome::Crash | Outcome::Error, signature, .. }) =
         &mut verdict
-        && rules.edition >= 2
+        && formats.patterns.edition >= 2
     {
         *signature = scrub::without_user_names(signature);
     }
@@ -111,7 +113,7 @@ fn judge_by(task: &TaskOutput, expected: Expected, rules: Rules) -> Verdict {
 /// Returns the symbolizer to rerun a crash with, if its backtrace has no symbols.
 pub fn missing_symbolizer(stderr: &str) -> Option<&'static HelperTool> {
     let is_llvm = stderr.contains("Stack dump");
-    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| &PATTERNS.symbolizer)
+    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| PATTERNS.symbolizer.as_ref())?
 }
 
 /// Returns the compiler's words if it has refused one of its flags.
@@ -162,7 +164,7 @@ impl Evidence<'_> {
             return Some(Verdict::Unjudged(reason.to_owned()));
         }
         let exempt = scrub::diagnostics(&self.task.exempt.text);
-        let find = |patterns: &patterns::Any| {
+        let find = |patterns: &patterns::Rules| {
             patterns.find(&self.stderr).or_else(|| patterns.find(&exempt)).map(String::from)
         };
         let mut tools = self.members.iter().filter(|member| member.role != Role::Program);
@@ -214,7 +216,19 @@ impl Evidence<'_> {
         })
     }
 
-    fn crash(&self, rules: Rules) -> Option<Verdict> {
+    fn has_failed_compiler(&self) -> bool {
+        self.members.iter().any(|member| member.role == Role::Compiler)
+    }
+
+    /// A command such as `go run` fails when its program does, and passes on whatever that prints.
+    fn failed_program(&self, patterns: &Patterns) -> Option<Verdict> {
+        let report = self.has_failed_compiler().then(|| patterns.program_failures.each(&self.stderr).next())??;
+        let status = report.name("status").and_then(|status| status.as_str().parse().ok());
+        let ended = status.map_or_else(|| "died".to_owned(), ending);
+        Some(failed(Outcome::WrongResult, format!("the program {ended}")))
+    }
+
+    fn crash(&self, formats: Formats) -> Option<Verdict> {
         let mut compilers = self.members.iter().filter(|member| member.role == Role::Compiler);
         let death = compilers.find_map(|member| {
             Some(Death { signal: crash::fault(member.status)?, program: member.program() })
@@ -223,11 +237,16 @@ impl Evidence<'_> {
         let is_redirected =
             death.is_some() && self.stderr.lines().all(|line| line.starts_with("bash: "));
         let output = if is_redirected { &self.task.stdout.text } else { &self.stderr };
-        crash::signature(output, rules, death).map(|signature| failed(Outcome::Crash, signature))
+        let in_stdout = || {
+            let stdout = self.has_failed_compiler().then_some(&self.task.stdout.text)?;
+            crash::signature_in_stdout(stdout, formats.patterns)
+        };
+        let signature = crash::signature(output, formats, death).or_else(in_stdout)?;
+        Some(failed(Outcome::Crash, signature))
     }
 
-    fn limit(&self, rules: Rules) -> Option<Verdict> {
-        let signature = || match rules.edition {
+    fn limit(&self, formats: Formats) -> Option<Verdict> {
+        let signature = || match formats.patterns.edition {
             1 => self.while_running("no end"),
             _ => format!("{} timed out", excerpt(self.step_log.running().unwrap_or("the cell"))),
         };
@@ -235,7 +254,7 @@ impl Evidence<'_> {
     }
 
     /// The leftmost failure of a pipeline is the cause of those after it.
-    fn failed_command(&self, rules: Rules) -> Option<Verdict> {
+    fn failed_command(&self, formats: Formats) -> Option<Verdict> {
         let member = self.members.first()?;
         if member.status == BROKEN_PIPE && !self.step_log.pipes_were_watched {
             let reason = "a command lost its pipe inside a subshell or a script; put that pipeline on a RUN line of its own";
@@ -246,7 +265,7 @@ impl Evidence<'_> {
         Some(match &member.role {
             Role::Compiler => {
                 let silent = || format!("{} {ended}", member.program().unwrap_or("a command"));
-                failed(Outcome::Error, scrub::refusal(&self.stderr).unwrap_or_else(silent))
+                failed(Outcome::Error, self.refusal(formats.patterns).unwrap_or_else(silent))
             }
             Role::Program => wrong(format!("the program {ended}")),
             Role::Not(program, status) => {
@@ -255,12 +274,18 @@ impl Evidence<'_> {
             Role::Checker(name) if crash::fault(member.status).is_some() => {
                 Verdict::Unjudged(format!("{name} {ended}"))
             }
-            Role::Checker(name) => wrong(self.checker_failure(name, member, rules)),
+            Role::Checker(name) => wrong(self.checker_failure(name, member, formats)),
         })
     }
 
-    fn checker_failure(&self, checker: &str, member: &Member, rules: Rules) -> String {
-        let result = match (rules.edition, checker, member.status) {
+    fn refusal(&self, Patterns { refusals, .. }: &Patterns) -> Option<String> {
+        let in_stdout = || refusals.matches_in_stdout(&self.task.stdout.text).next();
+        let known = refusals.matches(&self.stderr).next().or_else(in_stdout);
+        known.map(|(_, found)| scrub(&found["text"])).or_else(|| scrub::refusal(&self.stderr))
+    }
+
+    fn checker_failure(&self, checker: &str, member: &Member, formats: Formats) -> String {
+        let result = match (formats.patterns.edition, checker, member.status) {
             (1, ..) => "objects",
             (_, "grep" | "egrep" | "fgrep", 1) => "found no match",
             (_, "diff" | "cmp", 1) => "found a difference",

@@ -1,6 +1,6 @@
-//! Loads `images/patterns.yaml` and matches its patterns.
+//! Loads `images/patterns.yaml` and each compiler's `crashes.yaml`, and matches their patterns.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
@@ -10,69 +10,75 @@ use crate::config::matrix::{HelperTool, catalog};
 /// The edition of the classification rules that this release uses. The first release had edition 1.
 pub const EDITION: u32 = 2;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Patterns {
-    pub machine: Any,
-    pub unjudged: Any,
-    pub unused_input: Any,
-    pub unknown_flag: Any,
-    pub missing_header: Any,
-    pub build_faults: Any,
-    pub build_lacks: Any,
-    pub killed: Any,
-    pub memory: Any,
-    pub crashes: Vec<Crash>,
-    pub user_names: Vec<Replacement>,
-    pub unsymbolized: Any,
-    pub symbolizer: HelperTool,
-    pub deaths: Any,
-    pub passes: Any,
-    pub frames: Any,
-    pub report_entry: Any,
-    pub generic_frames: Any,
+/// Declares the lists of rules once, for reading and for merging.
+macro_rules! patterns {
+    ($($list:ident)*) => {
+        #[derive(Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Patterns {
+            $(pub $list: Rules,)*
+            pub symbolizer: Option<HelperTool>,
+            #[serde(skip)]
+            pub edition: u32,
+        }
+
+        impl Patterns {
+            /// Merges the rules that an edition has.
+            fn merged(files: &[Self], edition: u32) -> Self {
+                Self {
+                    $($list: Rules::merged(files.iter().map(|file| &file.$list), edition),)*
+                    symbolizer: files.iter().find_map(|file| file.symbolizer.clone()),
+                    edition,
+                }
+            }
+
+            #[cfg(test)]
+            fn lists(&self) -> Vec<&Rules> {
+                vec![$(&self.$list),*]
+            }
+        }
+    };
 }
 
-pub static PATTERNS: LazyLock<Patterns> =
-    LazyLock::new(|| catalog::read("patterns.yaml").expect("the built-in patterns are valid"));
+patterns! {
+    machine unjudged unused_input unknown_flag missing_header build_faults build_lacks
+    killed memory program_failures overflows crashes deaths refusals user_names
+    unsymbolized passes generic_passes frames frames_end report_entry generic_frames
+}
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Crash {
+/// The files of rules. The common one comes last, so that a compiler's own rule wins a tie.
+pub fn files() -> impl Iterator<Item = String> {
+    let own = catalog::names().map(|name| format!("{name}/crashes.yaml"));
+    own.filter(|path| catalog::text(path).is_some()).chain(["patterns.yaml".to_owned()])
+}
+
+/// Every edition, oldest first.
+pub static EDITIONS: LazyLock<Vec<Patterns>> = LazyLock::new(|| {
+    let read = |path: String| catalog::read(&path).expect("the built-in patterns are valid");
+    let files: Vec<_> = files().map(read).collect();
+    (1..=EDITION).map(|edition| Patterns::merged(&files, edition)).collect()
+});
+
+pub static PATTERNS: LazyLock<&Patterns> = LazyLock::new(|| &EDITIONS[EDITION as usize - 1]);
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rule {
     #[serde(rename = "match")]
-    pub pattern: Pattern,
+    source: String,
     pub says: String,
-    #[serde(default)]
     pub vague: bool,
+    pub names: Rules,
+    pub stdout: bool,
     since: Option<u32>,
     until: Option<u32>,
-}
-
-impl Crash {
-    pub fn is_in(&self, edition: u32) -> bool {
-        (self.since.unwrap_or(1)..=self.until.unwrap_or(EDITION)).contains(&edition)
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Replacement {
-    #[serde(rename = "match")]
-    pub pattern: Pattern,
-    pub says: String,
-}
-
-/// A regex that is compiled on first use, because most cells print nothing.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub struct Pattern {
-    source: String,
+    /// This is compiled on first use, because most cells print nothing.
     #[serde(skip)]
-    regex: std::sync::OnceLock<Regex>,
+    regex: Arc<OnceLock<Regex>>,
 }
 
-impl Pattern {
-    pub fn regex(&self) -> &Regex {
+impl Rule {
+    fn regex(&self) -> &Regex {
         let compile = || RegexBuilder::new(&self.source).multi_line(true).build();
         self.regex.get_or_init(|| compile().expect("the built-in patterns are valid"))
     }
@@ -82,29 +88,74 @@ impl Pattern {
     }
 }
 
+/// A rule with no other key may be written as its pattern alone.
 #[derive(Deserialize)]
-#[serde(transparent)]
-pub struct Any(Vec<Pattern>);
+#[serde(untagged)]
+enum WrittenRule {
+    Pattern(String),
+    Whole(Rule),
+}
 
-impl Any {
-    /// The first match of each pattern.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "Vec<WrittenRule>")]
+pub struct Rules(Vec<Rule>);
+
+impl From<Vec<WrittenRule>> for Rules {
+    fn from(written: Vec<WrittenRule>) -> Self {
+        let whole = |rule| match rule {
+            WrittenRule::Pattern(source) => Rule { source, ..Rule::default() },
+            WrittenRule::Whole(rule) => rule,
+        };
+        Self(written.into_iter().map(whole).collect())
+    }
+}
+
+impl Rules {
+    fn merged<'a>(lists: impl Iterator<Item = &'a Self>, edition: u32) -> Self {
+        let is_in = |rule: &&Rule| {
+            (rule.since.unwrap_or(1)..=rule.until.unwrap_or(EDITION)).contains(&edition)
+        };
+        Self(lists.flat_map(|list| &list.0).filter(is_in).cloned().collect())
+    }
+
+    /// Each rule that matches, with its first match.
+    pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = (&Rule, Captures<'t>)> {
+        self.0.iter().filter_map(move |rule| Some((rule, rule.captures(text)?)))
+    }
+
+    /// The same for the rules that read standard output.
+    pub fn matches_in_stdout<'t>(
+        &self,
+        text: &'t str,
+    ) -> impl Iterator<Item = (&Rule, Captures<'t>)> {
+        let rules = self.0.iter().filter(|rule| rule.stdout);
+        rules.filter_map(move |rule| Some((rule, rule.captures(text)?)))
+    }
+
+    /// The first match of each rule.
     pub fn each<'t>(&self, text: &'t str) -> impl Iterator<Item = Captures<'t>> {
-        self.0.iter().filter_map(move |pattern| pattern.captures(text))
+        self.matches(text).map(|(_, found)| found)
     }
 
     pub fn find<'t>(&self, text: &'t str) -> Option<&'t str> {
         self.each(text).next().map(|found| found.get_match().as_str())
     }
+
+    /// Replaces the matches of each rule in turn with what it `says`.
+    pub fn replace(&self, text: &str) -> String {
+        let apply =
+            |text: String, rule: &Rule| rule.regex().replace_all(&text, &rule.says).into_owned();
+        self.0.iter().fold(text.to_owned(), apply)
+    }
 }
 
 /// Builds one regex for all lines that a verdict may depend on, including a toolchain's `own`.
 pub fn notable_lines(own: &[String]) -> Option<regex::bytes::Regex> {
-    let Patterns { machine, memory, crashes, deaths, .. } = &*PATTERNS;
-    let built_in = [machine, memory, deaths].into_iter().flat_map(|any| &any.0);
-    let built_in = built_in.chain(crashes.iter().map(|crash| &crash.pattern));
+    let Patterns { machine, memory, overflows, crashes, deaths, .. } = *PATTERNS;
+    let built_in = [machine, memory, overflows, crashes, deaths].into_iter().flat_map(|list| &list.0);
     // One regex cannot have two groups with the same name.
     let named_group = Regex::new(r"\(\?P?<\w+>").ok()?;
-    let sources: Vec<_> = (built_in.map(|pattern| &pattern.source).chain(own))
+    let sources: Vec<_> = (built_in.map(|rule| &rule.source).chain(own))
         .map(|source| format!("(?:{})", named_group.replace_all(source, "(?:")))
         .collect();
     let mut builder = regex::bytes::RegexBuilder::new(&sources.join("|"));
@@ -117,29 +168,9 @@ mod tests {
 
     #[test]
     fn every_built_in_pattern_compiles_and_needs_some_text() {
-        let own = &*PATTERNS;
-        let lists = [
-            &own.machine,
-            &own.unjudged,
-            &own.unused_input,
-            &own.unknown_flag,
-            &own.missing_header,
-            &own.build_faults,
-            &own.build_lacks,
-            &own.killed,
-            &own.memory,
-            &own.unsymbolized,
-            &own.deaths,
-            &own.passes,
-            &own.frames,
-            &own.report_entry,
-            &own.generic_frames,
-        ];
-        let all = (lists.into_iter().flat_map(|any| &any.0))
-            .chain(own.crashes.iter().map(|crash| &crash.pattern))
-            .chain(own.user_names.iter().map(|rule| &rule.pattern));
-        for pattern in all {
-            assert!(!pattern.regex().is_match("\n"), "{}", pattern.source);
+        let rules = EDITIONS.iter().flat_map(Patterns::lists).flat_map(|list| &list.0);
+        for rule in rules.flat_map(|rule| rule.names.0.iter().chain([rule])) {
+            assert!(!rule.regex().is_match("\n"), "{}", rule.source);
         }
         assert!(notable_lines(&[]).unwrap().is_match(b"\xff\nLLVM ERROR: x\n"));
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::patterns::{PATTERNS, Replacement};
+use super::patterns::PATTERNS;
 use crate::support::text::{one_line, regex, shorten};
 
 const MAX_WIDTH: usize = 400;
@@ -41,10 +41,7 @@ pub fn scrub(text: &str) -> String {
 
 /// Leaves out the names of the user's functions, which differ between two cases of one bug.
 pub fn without_user_names(signature: &str) -> String {
-    let apply = |text: String, rule: &Replacement| {
-        rule.pattern.regex().replace_all(&text, &rule.says).into_owned()
-    };
-    let anonymous = PATTERNS.user_names.iter().fold(signature.to_owned(), apply);
+    let anonymous = PATTERNS.user_names.replace(signature);
     if anonymous.trim().is_empty() { signature.to_owned() } else { anonymous }
 }
 

@@ -67,7 +67,7 @@ impl Commands {
             commands.define("case", &case.path.to_string_lossy());
         }
         for line in lines {
-            let line = commands.expand(&line, case, facts, case_text);
+            let line = commands.expand(&with_programs_marked(&line, case), case, facts, case_text);
             commands.lines.push(line);
         }
         commands
@@ -138,6 +138,23 @@ impl fmt::Display for Commands {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}{}", self.preamble(), self.lines.join("\n"))
     }
+}
+
+/// Puts `%run` before a command that can only be the program which the case has built, so that
+/// nothing it prints or dies of is taken for a crash of the compiler.
+fn with_programs_marked(line: &str, case: &Case) -> String {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"(?<before>(?:^|&&|[;|])\s*)(?:%t[\w.-]*|\./(?<name>[\w.-]+))(?:[\s;]|$)")
+    });
+    let is_own = |name: &str| name == "a.out" || case.path.file_stem().is_some_and(|own| own == name);
+    let marked = |found: &Captures| {
+        let mut quoting = Quoting::default();
+        quoting.read(&line[..found.get_match().start()]);
+        let is_program = quoting.0.is_empty() && found.name("name").is_none_or(|name| is_own(name.as_str()));
+        let (before, command) = found[0].split_at(found["before"].len());
+        format!("{before}{}{command}", if is_program { "%run " } else { "" })
+    };
+    COMMAND.replace_all(line, marked).into_owned()
 }
 
 fn standalone_value(piece: &str, case: &Case, facts: &Facts) -> Option<String> {

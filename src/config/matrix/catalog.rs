@@ -25,10 +25,13 @@ pub(super) fn entry(name: &str) -> Result<Option<ToolchainFile>> {
     has(name).then(|| read(&format!("{name}/toolchain.yaml"))).transpose()
 }
 
-/// Reads one of the files of `images/`.
+/// The text of one of the files of `images/`.
+pub fn text(path: &str) -> Option<&'static str> {
+    IMAGES.get_file(path)?.contents_utf8()
+}
+
 pub fn read<T: DeserializeOwned>(path: &str) -> Result<T> {
-    let text = IMAGES.get_file(path).and_then(|file| file.contents_utf8());
-    let parsed = text.context("it is missing").and_then(yaml::read);
+    let parsed = text(path).context("it is missing").and_then(yaml::read);
     parsed.with_context(|| format!("in the built-in images/{path}"))
 }
 

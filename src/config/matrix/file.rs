@@ -77,6 +77,8 @@ pub struct ToolchainFile {
     pub undefined_behaviour: Option<UndefinedChecks>,
     /// How its commands spell %O, such as `-C opt-level={level}`. Default: -O{level}.
     pub level: Option<String>,
+    /// What %O is at the levels that `level` does not fit, such as {O0: -ODebug}.
+    pub levels: Option<BTreeMap<String, String>>,
     /// Prints the compiler's version. This places a commit among the releases.
     pub version_command: Option<String>,
     /// A file of the repository that holds its version, for {series} in a per-commit URL.
@@ -85,6 +87,8 @@ pub struct ToolchainFile {
     pub commit_command: Option<String>,
     /// Exits 0 if the compiler has assertions, 1 if it has none, and otherwise if it cannot say.
     pub assertions_command: Option<String>,
+    /// Whether a version that is only built with assertions is run so if the matrix names no mode.
+    pub assertions_as_built: Option<bool>,
     /// Where the compiler comes from. The first that fits a cell is used, then the catalog's.
     pub sources: Option<Vec<SourceFile>>,
     /// Extra axes that apply only to this toolchain.
@@ -193,12 +197,18 @@ pub struct HelperTool {
     pub program: String,
 }
 
-/// Exactly one of conda, debian, url, image, dockerfile, git and path.
+/// Exactly one of conda, pypi, debian, url, image, dockerfile, git and path.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a source, such as `path: builds/{version}`")]
 pub struct SourceFile {
     /// Package specs on conda-forge, such as llvm-tools=={version}.
     pub conda: Option<List<String>>,
+    /// Wheels on the Python package index, such as triton=={version}. Their dependencies are not added.
+    pub pypi: Option<List<String>>,
+    /// The version of Python that the wheels are installed with. Default: 3.11.
+    pub python: Option<Label>,
+    /// Shell commands that run once in $PREFIX, after its conda packages or wheels are unpacked.
+    pub setup: Option<String>,
     pub debian: Option<DebianFile>,
     /// A tar or zip archive, or several that are merged into one folder.
     pub url: Option<List<String>>,

@@ -44,7 +44,8 @@ pub struct Matrix {
     catalog: Vec<(&'static str, OnceCell<Option<Toolchain>>)>,
     pub levels: Vec<Level>,
     pub arches: Vec<Arch>,
-    pub assertions: Vec<bool>,
+    /// `None` if the matrix names no mode.
+    pub assertions: Option<Vec<bool>>,
     pub exclude: Vec<Condition>,
     pub profiles: BTreeMap<String, Condition>,
     pub cases: PathBuf,
@@ -95,7 +96,7 @@ impl Matrix {
             catalog: catalog::names().map(|name| (name, OnceCell::new())).collect(),
             levels,
             arches: file.arch.map_or(vec![Arch::HOST], |list| list.0),
-            assertions: source::switches(file.assertions),
+            assertions: file.assertions.map(source::switches),
             exclude: file.exclude.into_iter().flatten().map(|parsed| parsed.0).collect(),
             profiles: profiles.map(|(name, parsed)| (name, parsed.0)).collect(),
             cases: base.join(file.cases.as_deref().unwrap_or("cases")),

@@ -10,12 +10,17 @@ use super::index::Index;
 use super::template::Template;
 use super::yaml::{List, Parsed};
 use crate::model::{Arch, Condition, Facts, version};
+use crate::support::text::excerpt;
+
+/// The Python that has the most years of wheels.
+const USUAL_PYTHON: &str = "3.11";
 
 #[derive(Clone, Debug)]
 pub struct Source {
     pub origin: Origin,
     pub numbering: Numbering,
     pub build: Option<Template>,
+    pub setup: Option<String>,
     /// The programs from which a build's `$PROGRAMS` is chosen.
     pub programs: Vec<String>,
     pub is_from_catalog: bool,
@@ -31,14 +36,15 @@ pub struct Source {
     /// The folder that its relative paths start from.
     pub base: PathBuf,
     pub releases: Option<Vec<String>>,
-    arches: Vec<Arch>,
-    assertions: Vec<bool>,
+    pub arches: Vec<Arch>,
+    pub assertions: Vec<bool>,
 }
 
 #[derive(Clone, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Origin {
     Conda(Vec<Template>),
+    Pypi { specs: Vec<Template>, python: String },
     Debian { suite: Template, packages: Vec<Template> },
     Url(Archive),
     Image(Template),
@@ -93,6 +99,9 @@ impl Source {
         if let Some(specs) = file.conda {
             origins.push(Origin::Conda(all_checked(specs)?));
         }
+        if let Some(specs) = file.pypi {
+            origins.push(Origin::of_wheels(all_checked(specs)?, file.python)?);
+        }
         if let Some(debian) = file.debian {
             let (suite, packages) = (checked(debian.suite)?, all_checked(debian.packages)?);
             origins.push(Origin::Debian { suite, packages });
@@ -118,7 +127,7 @@ impl Source {
         origins.extend(file.dockerfile.map(checked).transpose()?.map(Origin::Dockerfile));
         origins.extend(file.path.map(checked).transpose()?.map(Origin::Path));
         let Ok([origin]) = <[Origin; 1]>::try_from(origins) else {
-            bail!("give exactly one of conda, debian, url, image, dockerfile, git and path");
+            bail!("give exactly one of conda, pypi, debian, url, image, dockerfile, git and path");
         };
         let pattern = file.index_pattern.map(|Parsed(pattern)| pattern);
         let index =
@@ -139,6 +148,7 @@ impl Source {
             install_test: install_test.clone().filter(|_| has_install_test),
             origin,
             build: file.build.map(Template),
+            setup: file.setup,
             numbering,
             programs: file.programs.map_or(Vec::new(), |List(names)| names),
             is_from_catalog: false,
@@ -151,7 +161,7 @@ impl Source {
             base: base.to_owned(),
             releases: file.releases.map(labels),
             arches: file.arch.map_or(vec![Arch::HOST], |List(arches)| arches),
-            assertions: switches(file.assertions),
+            assertions: file.assertions.map_or(vec![false], switches),
         })
     }
 
@@ -184,11 +194,6 @@ impl Source {
         self.arches.contains(&facts.arch) && self.assertions.contains(&facts.assertions)
     }
 
-    /// Whether it has builds without assertions for this machine's architecture.
-    pub fn serves_host(&self) -> bool {
-        self.arches.contains(&Arch::HOST) && self.assertions.contains(&false)
-    }
-
     pub fn is_git(&self) -> bool {
         matches!(self.origin, Origin::Git(_))
     }
@@ -205,7 +210,10 @@ impl Source {
 /// Refuses keys that mean nothing for the kind of source that they are given to.
 fn check_keys(file: &SourceFile) -> Result<()> {
     let (has_url, has_git) = (file.url.is_some(), file.git.is_some());
+    let has_packages = file.conda.is_some() || file.pypi.is_some();
     for (key, is_given, needed, has_needed) in [
+        ("python", file.python.is_some(), "a `pypi` source", file.pypi.is_some()),
+        ("setup", file.setup.is_some(), "a `conda` or `pypi` source", has_packages),
         ("sha256", file.sha256.is_some() || file.sha256_url.is_some(), "a `url` source", has_url),
         ("strip", file.strip.is_some(), "a `url` source", has_url),
         ("rev", file.rev.is_some(), "a `git` source", has_git),
@@ -237,9 +245,26 @@ fn check_keys(file: &SourceFile) -> Result<()> {
 }
 
 impl Origin {
+    fn of_wheels(specs: Vec<Template>, python: Option<Label>) -> Result<Self> {
+        for Template(spec) in &specs {
+            ensure!(
+                regex::regex!(r"^[\w.-]+==\S+$").is_match(spec),
+                "pypi: `{}` has to name one version, as in triton=={{version}}",
+                excerpt(spec)
+            );
+        }
+        let python = python.map_or_else(|| USUAL_PYTHON.to_owned(), |Label(version)| version);
+        ensure!(
+            regex::regex!(r"^3\.\d{1,2}$").is_match(&python),
+            "python: `{}` is not a version such as {USUAL_PYTHON}",
+            excerpt(&python)
+        );
+        Ok(Self::Pypi { specs, python })
+    }
+
     fn numbering(&self, index: Option<Index>, axes: &[&str]) -> Result<Numbering> {
         let templates = match self {
-            Self::Conda(all) | Self::Url(Archive { urls: all, .. }) => all,
+            Self::Conda(all) | Self::Pypi { specs: all, .. } | Self::Url(Archive { urls: all, .. }) => all,
             Self::Image(one) | Self::Dockerfile(one) | Self::Path(one) => std::slice::from_ref(one),
             Self::Debian { .. } | Self::Git(_) => &[],
         };
@@ -262,6 +287,6 @@ pub(super) fn labels(List(labels): List<Label>) -> Vec<String> {
     labels.into_iter().map(|Label(text)| text).collect()
 }
 
-pub(super) fn switches(list: Option<List<Switch>>) -> Vec<bool> {
-    list.map_or(vec![false], |List(modes)| modes.iter().map(|mode| mode.0).collect())
+pub(super) fn switches(List(modes): List<Switch>) -> Vec<bool> {
+    modes.iter().map(|mode| mode.0).collect()
 }

@@ -13,7 +13,7 @@ use super::file::{
 };
 use super::source::{Source, labels};
 use super::template::Template;
-use crate::model::{Level, check_axis_name, version};
+use crate::model::{Arch, Level, check_axis_name, version};
 use crate::support::text::excerpt;
 
 #[derive(Debug)]
@@ -34,10 +34,13 @@ pub struct Toolchain {
     pub undefined_behaviour: Option<UndefinedChecks>,
     /// What `%O` stands for, with `{level}` in place of the level's digit or letter.
     level: String,
+    /// What `%O` stands for at the levels that `level` does not fit.
+    levels: BTreeMap<Level, String>,
     pub version_command: Option<String>,
     pub version_file: Option<String>,
     pub commit_command: Option<String>,
     pub assertions_command: Option<String>,
+    pub assertions_as_built: bool,
     pub sources: Vec<Source>,
     pub axes: BTreeMap<String, Vec<String>>,
     pub env: BTreeMap<String, Template>,
@@ -88,6 +91,10 @@ impl Toolchain {
             "a `url` with {{commit}} needs a `git` source beside it, to find the commits in"
         );
 
+        let levels = own.levels.or(known.levels.filter(|_| own.level.is_none()));
+        let levels = (levels.into_iter().flatten())
+            .map(|(level, option)| Ok((level.parse().context("levels")?, option)))
+            .collect::<Result<_>>()?;
         let level = own.level.or(known.level).unwrap_or_else(|| "-O{level}".to_owned());
         ensure!(level.contains("{level}"), "`level` has to use {{level}}, as in -O{{level}}");
         let usual_program = first_word(&known.smoke);
@@ -113,10 +120,12 @@ impl Toolchain {
             execute: own.execute.or(known.execute),
             undefined_behaviour: own.undefined_behaviour.or(known.undefined_behaviour),
             level,
+            levels,
             version_command: own.version_command.or(known.version_command),
             commit_command: own.commit_command.or(known.commit_command),
             version_file: own.version_file.or(known.version_file),
             assertions_command: own.assertions_command.or(known.assertions_command),
+            assertions_as_built: own.assertions_as_built.or(known.assertions_as_built) == Some(true),
             sources,
             axes,
             env: env.map(|(variable, value)| (variable, Template(value.0))).collect(),
@@ -131,7 +140,8 @@ impl Toolchain {
     }
 
     pub fn option_for(&self, level: Level) -> String {
-        self.level.replace("{level}", level.to_string().trim_start_matches('O'))
+        let spelled = || self.level.replace("{level}", level.to_string().trim_start_matches('O'));
+        self.levels.get(&level).cloned().unwrap_or_else(spelled)
     }
 
     /// Every version that the matrix or a source lists.
@@ -143,7 +153,11 @@ impl Toolchain {
     /// Picks the versions to run when the user names none: the series on which a bug was reported,
     /// the four before it and the newest. With no report, they are the newest six.
     pub fn usual_versions(&self, reported: Option<&str>) -> Vec<String> {
-        let is_download = |source: &&Source| source.build.is_none() && source.serves_host();
+        let is_download = |source: &&Source| {
+            source.build.is_none()
+                && source.arches.contains(&Arch::HOST)
+                && (self.assertions_as_built || source.assertions.contains(&false))
+        };
         let releases =
             self.sources.iter().filter(is_download).flat_map(|own| own.releases.iter().flatten());
         let series = |release: &String| match version::numbers(release)[..] {

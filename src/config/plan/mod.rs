@@ -86,7 +86,7 @@ fn size(matrix: &Matrix, cases: &[Case]) -> usize {
         for case in cases.iter().filter(|case| case.is_for(toolchain)) {
             let factors = [
                 toolchain.versions.len(),
-                matrix.arches.len() * matrix.assertions.len(),
+                matrix.arches.len() * matrix.assertions.as_ref().map_or(1, Vec::len),
                 count_combinations(&toolchain.axes),
                 levels(matrix, toolchain, case).len(),
                 count_combinations(&case.directives.axes),
@@ -131,14 +131,20 @@ fn targets<'a>(
     let mut targets = Vec::new();
     for label in labels {
         for &arch in &matrix.arches {
-            for &assertions in &matrix.assertions {
+            for &assertions in matrix.assertions.as_deref().unwrap_or(&[false]) {
                 for axes in combinations(&toolchain.axes) {
-                    let target = Target::new(toolchain, label, arch, assertions, axes);
-                    targets.push(match is_revision {
-                        _ if selection.is_for_bisect => target.with_any_source(),
-                        true => target.at_revision(label),
-                        false => target.with_source(),
-                    });
+                    let in_mode = |assertions| {
+                        let target = Target::new(toolchain, label, arch, assertions, axes.clone());
+                        match is_revision {
+                            _ if selection.is_for_bisect => target.with_any_source(),
+                            true => target.at_revision(label),
+                            false => target.with_source(),
+                        }
+                    };
+                    let target = in_mode(assertions);
+                    let takes_any_mode = matrix.assertions.is_none() && toolchain.assertions_as_built;
+                    let as_built = (takes_any_mode && target.source.is_none()).then(|| in_mode(true));
+                    targets.push(as_built.filter(|own| own.source.is_some()).unwrap_or(target));
                 }
             }
         }

@@ -38,7 +38,7 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub(super) fn new(
+    pub fn new(
         toolchain: &'a Toolchain,
         label: &str,
         arch: Arch,
@@ -68,7 +68,7 @@ impl<'a> Target<'a> {
     }
 
     /// Picks the first source that offers the version, the date or the listed build.
-    pub(super) fn with_source(self) -> Self {
+    pub fn with_source(self) -> Self {
         let listed = self.label.strip_prefix(BUILD_PREFIX).filter(|id| index::is_valid_id(id));
         let snapshot = self.snapshot_sources().find_map(|source| match source.numbering {
             Numbering::Date => version::parse_date(&self.label).map(|_| (source, &*self.label)),
@@ -243,7 +243,11 @@ impl<'a> Target<'a> {
     /// The readable part of the name of a downloaded compiler's folder in the cache.
     pub fn title(&self) -> String {
         let name = if self.has_known_version() { &self.version } else { &self.label };
-        format!("{}-{}", self.toolchain.name, digest::short_if_hash(name))
+        let arch = if self.arch == Arch::HOST { String::new() } else { format!("-{}", self.arch) };
+        // Where each version has one mode, the name need not say which.
+        let is_special = self.assertions && !self.toolchain.assertions_as_built;
+        let mode = if is_special { "-asserts" } else { "" };
+        format!("{}-{}{arch}{mode}", self.toolchain.name, digest::short_if_hash(name))
     }
 
     /// The values of `{version}` and the other placeholders in a source.

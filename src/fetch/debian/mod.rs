@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::Fetcher;
-use super::cache::{Entry, Installed};
+use super::cache::{Cache, Entry, Installed};
 use crate::model::{Arch, ToolchainResult};
 use crate::support::concurrency::blocking;
 pub use index::Index;
@@ -45,6 +45,10 @@ impl Packages {
     pub fn programs(suite: &str, name: &str) -> Self {
         Self { extent: Extent::Programs, ..Self::system(suite, Arch::HOST, &[name.to_owned()]) }
     }
+
+    pub fn entry<'a>(&self, cache: &'a Cache) -> Entry<'a> {
+        cache.entry(&format!("debian-{}-{}", self.suite, self.arch), self)
+    }
 }
 
 impl std::fmt::Display for Packages {
@@ -55,18 +59,14 @@ impl std::fmt::Display for Packages {
 }
 
 impl Fetcher {
-    pub fn debian_entry(&self, packages: &Packages) -> Entry<'_> {
-        self.cache.entry(&format!("debian-{}-{}", packages.suite, packages.arch), packages)
-    }
-
     /// Describes the download that [`Self::debian`] would start, if it needs one.
     pub async fn pending_debian(&self, packages: &Packages) -> ToolchainResult<Option<String>> {
-        let installed = self.debian_entry(packages).get().await?;
+        let installed = packages.entry(&self.cache).get().await?;
         Ok(installed.is_none().then(|| format!("download {packages}")))
     }
 
     pub async fn debian(&self, packages: &Packages) -> ToolchainResult<Installed> {
-        let entry = self.debian_entry(packages);
+        let entry = packages.entry(&self.cache);
         entry.get_or_make(Box::pin(self.install_debian(packages, &entry.path))).await
     }
 

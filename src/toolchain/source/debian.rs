@@ -3,28 +3,28 @@
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::Template;
+use crate::config::matrix::Origin;
+use crate::config::plan::Target;
 use crate::fetch::debian::Packages;
 use crate::model::ToolchainResult;
 use crate::toolchain::{Provenance, Provider};
 
-pub struct Debian<'a> {
-    pub suite: &'a Template,
-    pub packages: &'a [Template],
-}
+pub struct Debian(pub Packages);
 
-impl Debian<'_> {
-    fn system(&self, request: &Request) -> Packages {
-        let names = [request.fill_all(self.packages), request.source.system_packages.clone()];
-        Packages::system(&request.fill(self.suite), request.target.arch, &names.concat())
-    }
+/// Returns the system that holds the target's compiler, if its source is Debian.
+pub fn packages(target: &Target) -> Option<Packages> {
+    let (source, values) = (target.source?, target.placeholders());
+    let Origin::Debian { suite, packages } = &source.origin else { return None };
+    let own = packages.iter().map(|name| name.fill(&values));
+    let names: Vec<_> = own.chain(source.system_packages.iter().cloned()).collect();
+    Some(Packages::system(&suite.fill(&values), target.arch, &names))
 }
 
 #[async_trait(?Send)]
-impl Installer for Debian<'_> {
+impl Installer for Debian {
     async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
         let Provider { backend, fetcher, .. } = request.provider;
-        backend.pending_system(fetcher, &self.system(request)).await
+        backend.pending_system(fetcher, &self.0).await
     }
 
     async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
@@ -32,8 +32,8 @@ impl Installer for Debian<'_> {
         if self.pending(request).await?.is_some() {
             fetcher.count_download();
         }
-        let system = backend.debian_system(fetcher, &self.system(request)).await?;
-        let (suite, names) = (request.fill(self.suite), request.fill_all(self.packages).join(" "));
+        let system = backend.debian_system(fetcher, &self.0).await?;
+        let (suite, names) = (&self.0.suite, self.0.names.join(" "));
         let provenance = Provenance::new(format!("Debian {suite} {names}"));
         Ok(Installation { system, prefix: None, provenance })
     }

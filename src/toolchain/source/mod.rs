@@ -1,10 +1,10 @@
 //! The kinds of source that a compiler can come from. Each has a file with its [`Installer`].
 
-mod conda;
-mod debian;
+pub mod debian;
 pub mod git;
 mod image;
 pub mod listing;
+mod packages;
 mod path;
 pub mod url;
 
@@ -63,8 +63,13 @@ impl<'a> Request<'a> {
 
     pub fn installer(&self) -> Box<dyn Installer + 'a> {
         match &self.source.origin {
-            Origin::Conda(specs) => Box::new(conda::Conda(specs)),
-            Origin::Debian { suite, packages } => Box::new(debian::Debian { suite, packages }),
+            Origin::Conda(specs) => Box::new(packages::Packages { specs, python: None }),
+            Origin::Pypi { specs, python } => {
+                Box::new(packages::Packages { specs, python: Some(python) })
+            }
+            Origin::Debian { .. } => {
+                Box::new(debian::Debian(debian::packages(self.target).expect("it is Debian's")))
+            }
             Origin::Dockerfile(file) => Box::new(image::Dockerfile(file)),
             Origin::Git(_) => Box::new(git::Git),
             Origin::Image(name) => Box::new(image::Registry(name)),

@@ -117,7 +117,7 @@ impl AdHocCase {
         };
         (matrix.toolchains, matrix.left_out) =
             matrix.toolchains.into_iter().partition(|toolchain| names.contains(&toolchain.name));
-        (matrix.arches, matrix.assertions) = (vec![Arch::HOST], vec![false]);
+        (matrix.arches, matrix.assertions) = (vec![Arch::HOST], None);
         matrix.exclude.clear();
         matrix.profiles.clear();
         for toolchain in &mut matrix.toolchains {

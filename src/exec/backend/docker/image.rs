@@ -136,7 +136,7 @@ impl Engine {
 }
 
 pub fn debian_tag(fetcher: &Fetcher, packages: &Packages) -> String {
-    format!("{LABEL}:{}", fetcher.debian_entry(packages).name)
+    format!("{LABEL}:{}", packages.entry(&fetcher.cache).name)
 }
 
 pub(super) async fn chunks_of(file: &Path) -> Result<ReaderStream<tokio::fs::File>> {

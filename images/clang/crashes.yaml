@@ -1,0 +1,8 @@
+# How clang's driver reports a crash. images/patterns.yaml explains the keys.
+
+killed:
+  - '^\S+: error: unable to execute command: (Killed|Terminated)'
+
+deaths:
+  - '^\S+: error: unable to execute command: (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
+  - '^\S+: error: .* command failed (?:due to signal|with exit code (?<signal>13[2-69]|159) )'

@@ -1,0 +1,35 @@
+# How GCC reports a crash. images/patterns.yaml explains the keys.
+
+killed:
+  - '^\S+: (fatal|internal compiler) error: (Killed|Terminated)'
+
+crashes:
+  # GCC names the function whose check failed. One in a header is a helper, and has many callers.
+  - match: '^[^;#|\n]*: internal compiler error: in (?<function>\w+), at (?<file>\S+\.cc?):\d+$'
+    says: internal error
+    vague: true
+    since: 2
+  - match: '^[^;#|\n]*: internal compiler error: in (?<check>\w+), at (?<file>\S+\.h):\d+$'
+    says: 'internal error: $check failed'
+    vague: true
+    since: 2
+  - match: '^[^;#|\n]*: internal compiler error: (?<text>.*) in (?<function>\w+), at (?<file>\S+):\d+$'
+    says: 'internal error: $text'
+    vague: true
+    since: 2
+
+deaths:
+  - '^\S+: fatal error: \S+ terminated with signal (?<signal>4|5|6|7|8|11) '
+  - '^\S+: confused by earlier errors, bailing out'
+
+passes:
+  - '^during \w+ pass: (?<name>\S+)'
+
+frames:
+  - '^0x[0-9a-f]+ (?<symbol>.+)'
+
+report_entry:
+  - {match: '^0x[0-9a-f]+ (?:gfc_)?internal_error\(', since: 2}
+
+generic_frames:
+  - {match: '^(gfc_internal_error|gfc_report_diagnostic|walk_tree\w*|cp_walk_subtrees)$', since: 2}

@@ -1,0 +1,44 @@
+extensions: [f, f90, f95, f03, f08, for, F, F90, F95, F03, F08]
+comment: '!'
+smoke: gfortran --version
+install_test: |
+  printf 'print *, "hello"\nend\n' > hello.f90
+  gfortran hello.f90 -o hello
+  ./hello
+compile: gfortran %O -c %s -o %t
+listing: gfortran %O -S %s -o %t
+execute: |
+  gfortran %O %s -o %t
+  %run %t
+version_command: gfortran -dumpfullversion
+
+undefined_behaviour:
+  programs: [gfortran]
+  sanitizers:
+    - flags: -O0 -g -w -fcheck=bounds,do,mem,pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+  warning_flags: -O2 -Wall -Wno-unused -Wno-error
+  warnings: [aggressive-loop-optimizations, aliasing, maybe-uninitialized, return-type, uninitialized]
+  cures:
+    -fwrapv: an overflow of an integer
+
+sources:
+  - conda: ["gfortran_impl_linux-64=={version}", "gcc_impl_linux-64=={version}", sysroot_linux-64==2.28]
+    releases: [7.5.0, 8.5.0, 9.3.0, 9.4.0, 9.5.0, 10.3.0, 10.4.0, 11.1.0, 11.2.0, 11.3.0, 11.4.0,
+      12.1.0, 12.2.0, 12.3.0, 12.4.0, 13.1.0, 13.2.0, 13.3.0, 13.4.0, 14.1.0, 14.2.0, 14.3.0,
+      14.4.0, 15.1.0, 15.2.0, 15.3.0, 16.1.0, 16.2.0]
+    arch: x86_64
+    # The packages name each program after its target.
+    setup: |
+      cd bin
+      for program in x86_64-conda-linux-gnu-*; do ln -sf "$program" "${program#*-gnu-}"; done
+    cost: about 1 GB unpacked
+
+  - debian: {suite: bullseye, packages: [gfortran]}
+    releases: [10.2.1]
+    arch: aarch64
+  - debian: {suite: bookworm, packages: [gfortran]}
+    releases: [12.2.0]
+    arch: aarch64
+  - debian: {suite: trixie, packages: [gfortran]}
+    releases: [14.2.0]
+    arch: aarch64

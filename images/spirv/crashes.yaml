@@ -1,0 +1,5 @@
+# How the SPIR-V translator reports a crash. images/patterns.yaml explains the keys.
+
+# Only some of its releases say which of its own passes is running.
+generic_passes:
+  - {match: '^(SPIRV::|(LLVM|OCL)ToSPIRV|SPIRVTo(LLVM|OCL))', since: 2}

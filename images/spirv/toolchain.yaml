@@ -1,0 +1,43 @@
+# The translator between LLVM and SPIR-V. Its files are LLVM IR, so a case names it in TOOLCHAIN.
+comment: ';'
+smoke: llvm-spirv --version
+install_test: |
+  echo 'target triple = "spir64"
+    define spir_kernel void @main() { ret void }' | llvm-as -o hello.bc
+  llvm-spirv hello.bc -o hello.spv
+  llvm-spirv -r hello.spv -o hello.bc
+compile: opt %O %s -o %t.bc && llvm-spirv %t.bc -o %t
+listing: opt %O %s -o %t.bc && llvm-spirv -spirv-text %t.bc -o %t
+# There is no device, so @main is translated to SPIR-V and back, and then interpreted.
+execute: |
+  opt %O %s -o %t.bc
+  llvm-spirv %t.bc -o %t.spv
+  llvm-spirv -r %t.spv -o %t.bc
+  %run lli -force-interpreter -jit-kind=mcjit %t.bc
+version_command: llvm-spirv --version
+assertions_as_built: true
+
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+
+llvm_options: {opt: {}}
+
+sources:
+  - debian: {suite: bullseye, packages: [llvm-spirv, llvm-11]}
+    releases: [11.0.0]
+    arch: &both [x86_64, aarch64]
+    cost: &size about 400 MB unpacked
+  # From 14, the translator's own assertions are on. Those of the LLVM that it uses are not.
+  - debian: {suite: bookworm, packages: &packages ["llvm-spirv-{major}", "llvm-{major}"]}
+    releases: [14.0.0, 15.0.0]
+    arch: *both
+    assertions: on
+    wrappers: &usual_name
+      llvm-spirv: exec /usr/bin/llvm-spirv-[0-9]* "$@"
+    cost: *size
+  - debian: {suite: trixie, packages: *packages}
+    releases: [17.0.11, 18.1.11, 19.1.6]
+    arch: *both
+    assertions: on
+    wrappers: *usual_name
+    cost: *size

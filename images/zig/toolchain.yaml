@@ -1,0 +1,42 @@
+extensions: [zig]
+comment: '//'
+smoke: zig version
+# The library's way to print changes from release to release, but this function has stayed.
+install_test: |
+  echo 'pub fn main() void { @import("std").process.exit(0); }' > hello.zig
+  zig build-exe hello.zig -OReleaseSmall
+  ./hello
+levels: {O0: -ODebug, O1: -OReleaseSafe, O2: -OReleaseFast, O3: -OReleaseFast, Os: -OReleaseSmall,
+  Oz: -OReleaseSmall}
+# Zig compiles only what is used, and an object file does not use `main`.
+compile: zig "$(grep -q 'pub fn main' %s && echo build-exe || echo build-obj)" %O %s -femit-bin=%t
+listing: zig "$(grep -q 'pub fn main' %s && echo build-exe || echo build-obj)" %O %s -femit-asm=%t
+execute: |
+  zig build-exe %O %s -femit-bin=%t
+  %run %t
+version_command: zig version
+
+sources:
+  # These are Zig's own builds.
+  - pypi: ziglang=={version}
+    releases: [0.8.0, 0.8.1, 0.9.0, 0.9.1, 0.10.0, 0.10.1, 0.11.0, 0.12.0, 0.12.1, 0.13.0, 0.14.0,
+      0.14.1, 0.15.1, 0.15.2, 0.16.0, 0.17.0, 0.17.1]
+    arch: [x86_64, aarch64]
+    wrappers:
+      # `zig run` would become the program, whose panic reads just like the compiler's.
+      zig: |
+        zig=$PREFIX/lib/python3.11/site-packages/ziglang/zig
+        export ZIG_LOCAL_CACHE_DIR="${ZIG_LOCAL_CACHE_DIR:-$SCRATCH/.zig-cache}"
+        [ "$1" = run ] || exec "$zig" "$@"
+        shift
+        (
+          for word; do
+            shift
+            [ "$word" = -- ] && is_done=yes
+            [ "$is_done" ] || set -- "$@" "$word"
+          done
+          exec "$zig" build-exe "$@" -femit-bin="$SCRATCH/.program"
+        ) || exit
+        for word; do shift; [ "$word" = -- ] && break; done
+        exec firstbad-run "$SCRATCH/.program" "$@"
+    cost: about 500 MB unpacked

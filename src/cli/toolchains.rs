@@ -1,0 +1,27 @@
+//! `firstbad toolchains`.
+
+use super::options::PathOptions;
+use super::{Exit, print, print_json};
+use crate::model::FORMAT;
+use crate::report::toolchains::{overview, releases};
+use crate::workflow::toolchains::list;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// List each release of this toolchain
+    name: Option<String>,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    paths: PathOptions,
+}
+
+pub async fn main(Arguments { name, json, paths }: Arguments) -> Exit {
+    let toolchains = list(&paths.get(), name.as_deref()).await?;
+    match (&toolchains[..], name) {
+        _ if json => print_json(&serde_json::json!({"format": FORMAT, "toolchains": toolchains})),
+        ([only], Some(_)) => print(&releases(only)),
+        (all, _) => print(&overview(all)),
+    }
+}

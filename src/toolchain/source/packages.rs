@@ -1,0 +1,92 @@
+//! The `conda` and `pypi` sources: packages from conda-forge, and wheels for one of its Pythons.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use async_trait::async_trait;
+
+use super::{Installation, Installer, Request};
+use crate::config::matrix::Template;
+use crate::exec::backend::Sandbox;
+use crate::exec::worker::protocol::Task;
+use crate::fetch::cache::Entry;
+use crate::model::{Ending, ToolchainError, ToolchainResult};
+use crate::support::text::{one_line, shorten};
+use crate::toolchain::{Provenance, Provider};
+
+pub struct Packages<'a> {
+    pub specs: &'a [Template],
+    /// If this is set, the specs name wheels, which are installed with this version of Python.
+    pub python: Option<&'a str>,
+}
+
+#[async_trait(?Send)]
+impl Installer for Packages<'_> {
+    async fn pending(&self, request: &Request) -> ToolchainResult<Option<String>> {
+        let specs = request.fill_all(self.specs);
+        match self.entry(request, &specs).get().await? {
+            Some(_) => request.pending_system().await,
+            None => Ok(Some(format!("download {} from {}", specs.join(" "), self.registry()))),
+        }
+    }
+
+    async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
+        let (specs, fetcher) = (request.fill_all(self.specs), request.provider.fetcher);
+        let (entry, arch) = (self.entry(request, &specs), request.target.arch);
+        // The system comes first, since a long download is wasted if there is nowhere to run it.
+        request.system().await?;
+        let install = async {
+            match self.python {
+                Some(python) => fetcher.wheels(&specs, python, arch, &entry.path).await?,
+                None => fetcher.conda(&specs, arch, &entry.path).await?,
+            }
+            set_up(request, &entry.path).await
+        };
+        let prefix = entry.get_or_make(Box::pin(install)).await?;
+        let provenance = Provenance::new(format!("{} {}", self.registry(), specs.join(" ")));
+        request.in_folder(prefix, provenance).await
+    }
+}
+
+impl Packages<'_> {
+    fn registry(&self) -> &'static str {
+        if self.python.is_some() { "PyPI" } else { "conda-forge" }
+    }
+
+    fn entry<'a>(&self, request: &Request<'a>, specs: &[String]) -> Entry<'a> {
+        let (cache, recipe) =
+            (&request.provider.fetcher.cache, ("conda", specs, request.target.arch));
+        match (self.python, &request.source.setup) {
+            (None, None) => cache.entry(&request.title, &recipe),
+            more => cache.entry(&request.title, &(recipe, more)),
+        }
+    }
+}
+
+/// Runs the source's `setup`, if it has one.
+async fn set_up(request: &Request<'_>, prefix: &Path) -> ToolchainResult<()> {
+    let Some(commands) = &request.source.setup else { return Ok(()) };
+    let Provider { backend, builder, fetcher, .. } = request.provider;
+    let _activity = fetcher.progress.begin(format_args!("set up {}", request.target));
+    let (system, limits) = (request.system().await?, builder.limits);
+    let mut env = BTreeMap::from([("PREFIX".to_owned(), prefix.display().to_string())]);
+    env.extend(system.env.clone());
+    let sandbox = Sandbox {
+        system,
+        toolchain: Vec::new(),
+        inputs: Vec::new(),
+        writable: vec![prefix.to_owned()],
+        products: vec![prefix.to_owned()],
+        // Only a build's products come back from a remote engine.
+        is_build: backend.remote().is_some(),
+        memory: limits.memory,
+        processes: limits.processes,
+    };
+    let script = format!("set -eo pipefail\ncd \"$PREFIX\"\n{commands}");
+    let output = backend.run(&sandbox, &Task { script, env, limits, ..Task::default() }).await?;
+    if output.ending == Ending::Success {
+        return Ok(());
+    }
+    let cause = one_line(output.stderr.text.lines().last().unwrap_or("no output"));
+    Err(ToolchainError::Fault(format!("the source's `setup` failed: {}", shorten(&cause, 300))))
+}
