@@ -31,7 +31,7 @@ crashes:
     stdout: true
     since: 2
   - match: '^(?<kind>fatal error|panic): (?<text>.*?)(?: \[recovered.*\])?\n(?:.*\n)*?cmd/(?:compile|link|asm|internal)/'
-    says: '$kind: $text'
+    says: 'internal error: $kind: $text'
     names: *values
     vague: true
     since: 2

@@ -48,10 +48,11 @@ sources:
       output=$("${0%/*}/real/compile" "$@")
       status=$?
       [ -z "$output" ] || printf '%s\n' "$output"
-      case $status:$output in
-      2:*': internal compiler error: '*) "${0%/*}/real/compile" -h "$@" 2>&1 >/dev/null ;;
-      esac
-      exit $status
+      case $status:$output in 2:*': internal compiler error: '*) ;; *) exit $status ;; esac
+      # -h does not go with -c, which compiles functions in parallel.
+      for word; do shift; case $word in -c=*) ;; *) set -- "$@" "$word" ;; esac; done
+      "${0%/*}/real/compile" -h "$@" 2>&1 >/dev/null
+      exit 2
       SCRIPT
       chmod +x compile
     wrappers:

@@ -50,7 +50,15 @@ sources:
             llvm.optimize_module(module, getattr(llvm, "OPTIMIZE_O" + arguments.O))
         output = str(module).encode()
         if arguments.object:
-            output = llvm.translate_to_asm(str(module), platform.machine() + "-linux-gnu", "", "", [], False, True)
+            # Later releases have one more flag, which has no default.
+            flags = [False, True] + [False] * ("canonicalize_gep" in llvm.translate_to_asm.__doc__)
+            emit = lambda text: llvm.translate_to_asm(text, platform.machine() + "-linux-gnu", "", "", [], *flags)
+            # A release that lacks the back end for this machine crashes even on an empty module.
+            if os.fork() == 0:
+                os._exit(emit("") is None)
+            if os.wait()[1]:
+                sys.exit("triton-translate: this release cannot make a program for this machine")
+            output = emit(str(module))
         sys.stdout.buffer.write(output)
         sys.stdout.flush()
         # Python would free the contexts before the module that lives in them.

@@ -4,6 +4,7 @@ use super::options::PathOptions;
 use super::{Exit, print, print_json};
 use crate::model::FORMAT;
 use crate::report::toolchains::{overview, releases};
+use crate::workflow::OrUsage;
 use crate::workflow::toolchains::list;
 
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ pub struct Arguments {
 }
 
 pub async fn main(Arguments { name, json, paths }: Arguments) -> Exit {
-    let toolchains = list(&paths.get(), name.as_deref()).await?;
+    let toolchains = list(&paths.get(), name.as_deref()).await.or_usage()?;
     match (&toolchains[..], name) {
         _ if json => print_json(&serde_json::json!({"format": FORMAT, "toolchains": toolchains})),
         ([only], Some(_)) => print(&releases(only)),

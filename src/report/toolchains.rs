@@ -35,7 +35,8 @@ pub fn releases(Listing { name, builds, stores }: &Listing) -> String {
         [vec![one_line(&of_version[0].version)], KINDS.map(source).to_vec()].concat()
     };
     let rows = builds.chunk_by(|one, next| one.version == next.version).map(row);
-    let more = (!stores.is_empty()).then(|| format!("\nA bisect can also use: {}.\n", stores.join(", ")));
+    let more =
+        (!stores.is_empty()).then(|| format!("\nA bisect can also use: {}.\n", stores.join(", ")));
     format!("{}\n{}", table(name, &[], rows), more.unwrap_or_default())
 }
 

@@ -47,7 +47,8 @@ pub async fn list(paths: &Paths, name: Option<&str>) -> Result<Vec<Listing>> {
     if let Some(name) = name {
         let names = Vec::from_iter(toolchains.iter().map(|own| own.name.as_str())).join(", ");
         let unknown = || format!("there is no toolchain `{}`; there are {names}", excerpt(name));
-        toolchains = vec![toolchains.into_iter().find(|own| own.name == name).with_context(unknown)?];
+        toolchains =
+            vec![toolchains.into_iter().find(|own| own.name == name).with_context(unknown)?];
     }
 
     let cache = Cache::open(paths.cache.as_deref())?;

@@ -219,7 +219,7 @@ fn clang_and_gcc_need_nothing_of_the_machine_to_build_and_run_a_cpp_program() {
     project.write("plain.cpp", HELLO);
     project.write("linked.cpp", format!("{commands}\n// STDOUT: 1\n{HELLO}"));
     let clangs = releases(vec![8, 11, 12, 14, 15, 16, 17, 18, 22], Vec::from_iter(8..=22));
-    let gccs = releases(vec![10, 12, 16], Vec::from_iter(9..=16));
+    let gccs = releases(vec![7, 12, 16], Vec::from_iter(7..=16));
     for (toolchain, versions) in [("clang", clangs), ("gcc", gccs)] {
         let list = Vec::from_iter(versions.iter().map(u32::to_string)).join(",");
         let question = ["plain.cpp", "linked.cpp", "--toolchain", toolchain, "--versions", &list];
@@ -232,7 +232,7 @@ fn clang_and_gcc_need_nothing_of_the_machine_to_build_and_run_a_cpp_program() {
 }
 
 /// A copy of this repository's own matrix and cases.
-fn shipped_project() -> Project {
+pub fn shipped_project() -> Project {
     let mut project = Project::empty();
     project.env.push(("REPOSITORY", env!("CARGO_MANIFEST_DIR").to_owned()));
     project.bash(r#"cp -r "$REPOSITORY"/{matrix.yaml,cases} ."#);

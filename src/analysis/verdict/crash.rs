@@ -29,7 +29,8 @@ fn fault_named(word: &str) -> Option<&'static str> {
         return fault(number).or_else(|| fault(128 + number));
     }
     let describes = |start: &str| word.to_lowercase().starts_with(&start.to_lowercase());
-    let found = FAULTS.iter().find(|(_, name, description)| word == *name || describes(description));
+    let found =
+        FAULTS.iter().find(|(_, name, description)| word == *name || describes(description));
     found.map(|(_, name, _)| *name)
 }
 

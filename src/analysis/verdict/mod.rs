@@ -1,6 +1,8 @@
 //! Classifies a task's output as an outcome with a signature. Nothing here does any I/O.
 
 mod crash;
+#[cfg(test)]
+mod fixtures;
 mod frames;
 mod output;
 mod patterns;
@@ -113,7 +115,8 @@ fn judge_by(task: &TaskOutput, expected: Expected, formats: Formats) -> Verdict 
 /// Returns the symbolizer to rerun a crash with, if its backtrace has no symbols.
 pub fn missing_symbolizer(stderr: &str) -> Option<&'static HelperTool> {
     let is_llvm = stderr.contains("Stack dump");
-    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some()).then(|| PATTERNS.symbolizer.as_ref())?
+    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some())
+        .then(|| PATTERNS.symbolizer.as_ref())?
 }
 
 /// Returns the compiler's words if it has refused one of its flags.
@@ -222,7 +225,9 @@ impl Evidence<'_> {
 
     /// A command such as `go run` fails when its program does, and passes on whatever that prints.
     fn failed_program(&self, patterns: &Patterns) -> Option<Verdict> {
-        let report = self.has_failed_compiler().then(|| patterns.program_failures.each(&self.stderr).next())??;
+        let report = self
+            .has_failed_compiler()
+            .then(|| patterns.program_failures.each(&self.stderr).next())??;
         let status = report.name("status").and_then(|status| status.as_str().parse().ok());
         let ended = status.map_or_else(|| "died".to_owned(), ending);
         Some(failed(Outcome::WrongResult, format!("the program {ended}")))

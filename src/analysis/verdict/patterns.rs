@@ -152,7 +152,8 @@ impl Rules {
 /// Builds one regex for all lines that a verdict may depend on, including a toolchain's `own`.
 pub fn notable_lines(own: &[String]) -> Option<regex::bytes::Regex> {
     let Patterns { machine, memory, overflows, crashes, deaths, .. } = *PATTERNS;
-    let built_in = [machine, memory, overflows, crashes, deaths].into_iter().flat_map(|list| &list.0);
+    let built_in =
+        [machine, memory, overflows, crashes, deaths].into_iter().flat_map(|list| &list.0);
     // One regex cannot have two groups with the same name.
     let named_group = Regex::new(r"\(\?P?<\w+>").ok()?;
     let sources: Vec<_> = (built_in.map(|rule| &rule.source).chain(own))

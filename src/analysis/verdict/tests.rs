@@ -126,9 +126,9 @@ fn julias_crashes_are_read_in_its_old_and_new_forms() {
     let frames = "in expression starting at /a/b.jl:8\n\
         _ZN4llvm9LiveRange4joinERS0_PKiS3_RNS_15SmallVectorImplIPNS_6VNInfoEEE at /opt/libLLVM-6.0.so (unknown line)\n\
         _ZN12_GLOBAL__N_117RegisterCoalescer20runOnMachineFunctionERN4llvm15MachineFunctionE at /opt/libLLVM-6.0.so (unknown line)\n";
-    for form in ["signal (11)", "[25] signal (11.1)", "[25] signal 11 (1)"] {
+    for form in ["signal (11)", "[25] signal (11.1)", "[25] signal 11 (1)", "[25] signal 11"] {
         let stderr = format!("\n{form}: Segmentation fault\n{frames}");
-        assert_crash("SIGSEGV in LiveRange::join, pass RegisterCoalescer", 139, &stderr);
+        assert_crash("SIGSEGV in LiveRange::join, pass RegisterCoalescer", 1, &stderr);
     }
 
     let trace = "BoundsError(a=Array{Any, (0,)}[], i=(1,))\nrec_backtrace at /a/stackwalk.c:94\njl_throw at /a/task.c:577\n\
@@ -173,7 +173,7 @@ fn a_crash_of_gcc_has_one_signature_whatever_its_version_prints_above_it() {
             &report("Segmentation fault", backtrace),
         );
         assert_crash(
-            "internal error: in as_a in add_var",
+            "internal error: as_a failed in add_var",
             1,
             &report("in as_a, at is-a.h:242", backtrace),
         );
@@ -216,6 +216,33 @@ fn names_from_the_users_source_are_left_out() {
             assert_judged(outcome, signature, 1, &stderr.replace("NAME", name));
         }
     }
+}
+
+#[test]
+fn a_stack_overflow_has_one_name_wherever_in_its_cycle_it_ends() {
+    let backtrace = |leaves: &[&'static str], skipped: usize, count: usize| {
+        let cycle = ["visit", "lower", "visit", "expand"].into_iter().cycle().skip(skipped);
+        let names = leaves.iter().copied().chain(cycle).take(count);
+        let frames = names.map(|name| format!(" #3 0x7f04 {name}(int) (/opt/cc+0x1)\n"));
+        HANDLER.to_owned() + &frames.collect::<String>()
+    };
+    for (leaves, skipped) in [(&[][..], 0), (&["allocate"], 1), (&["hash", "hash", "find"], 3)] {
+        assert_crash("stack overflow in expand", 139, &backtrace(leaves, skipped, 253));
+    }
+    // A backtrace that is printed whole has not run out of stack.
+    assert_crash("SIGSEGV in find", 139, &backtrace(&["find"], 0, 100));
+}
+
+#[test]
+fn a_program_that_prints_a_compilers_words_is_no_crash() {
+    let panic = "fatal error: stack overflow\n\ngoroutine 1 [running]:\nmain.f(0x1)\n\t/a/b.go:3\n";
+    assert_judged(Outcome::Error, "stack overflow", 2, panic);
+    let words = "b.go:1:1: internal compiler error: no\n\nPlease file a bug report\n";
+    let under_go_run = format!("{words}exit status 3\n");
+    assert_judged(Outcome::WrongResult, "the program exited with 3", 1, &under_go_run);
+    let stdout = Captured { text: words.to_owned(), ..Captured::default() };
+    let passed = TaskOutput { stdout, ..TaskOutput::default() };
+    assert_eq!(judge(&passed, Expected::default(), &[]), Verdict::Pass);
 }
 
 #[test]

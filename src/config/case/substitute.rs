@@ -146,11 +146,13 @@ fn with_programs_marked(line: &str, case: &Case) -> String {
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"(?<before>(?:^|&&|[;|])\s*)(?:%t[\w.-]*|\./(?<name>[\w.-]+))(?:[\s;]|$)")
     });
-    let is_own = |name: &str| name == "a.out" || case.path.file_stem().is_some_and(|own| own == name);
+    let is_own =
+        |name: &str| name == "a.out" || case.path.file_stem().is_some_and(|own| own == name);
     let marked = |found: &Captures| {
         let mut quoting = Quoting::default();
         quoting.read(&line[..found.get_match().start()]);
-        let is_program = quoting.0.is_empty() && found.name("name").is_none_or(|name| is_own(name.as_str()));
+        let is_program =
+            quoting.0.is_empty() && found.name("name").is_none_or(|name| is_own(name.as_str()));
         let (before, command) = found[0].split_at(found["before"].len());
         format!("{before}{}{command}", if is_program { "%run " } else { "" })
     };

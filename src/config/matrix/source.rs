@@ -264,7 +264,9 @@ impl Origin {
 
     fn numbering(&self, index: Option<Index>, axes: &[&str]) -> Result<Numbering> {
         let templates = match self {
-            Self::Conda(all) | Self::Pypi { specs: all, .. } | Self::Url(Archive { urls: all, .. }) => all,
+            Self::Conda(all)
+            | Self::Pypi { specs: all, .. }
+            | Self::Url(Archive { urls: all, .. }) => all,
             Self::Image(one) | Self::Dockerfile(one) | Self::Path(one) => std::slice::from_ref(one),
             Self::Debian { .. } | Self::Git(_) => &[],
         };

@@ -72,12 +72,12 @@ fn a_release_build_is_never_offered_as_an_assertion_build() {
 fn axes_have_defaults_and_other_spellings() {
     let bare = parse("toolchains: {llvm: {versions: [master, 10, 9]}}");
     assert_eq!(bare.levels, [Level::O2]);
-    assert_eq!((bare.arches, bare.assertions), (vec![Arch::HOST], vec![false]));
+    assert_eq!((bare.arches, bare.assertions), (vec![Arch::HOST], None));
     assert_eq!(bare.toolchains[0].versions, ["9", "10", "master"]);
     let spelt = parse(
         "toolchains: {llvm: {versions: [9]}}\nopt: [3, -Os, O3]\narch: [arm64, amd64]\nassertions: true\nlimits: {timeout: 90}",
     );
-    assert_eq!((spelt.levels, spelt.assertions), (vec![Level::Os, Level::O3], vec![true]));
+    assert_eq!((spelt.levels, spelt.assertions), (vec![Level::Os, Level::O3], Some(vec![true])));
     assert_eq!(spelt.arches, [Arch::Aarch64, Arch::X86_64]);
     assert_eq!(spelt.limits.timeout.as_secs(), 90);
 }

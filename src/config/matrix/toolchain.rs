@@ -125,7 +125,8 @@ impl Toolchain {
             commit_command: own.commit_command.or(known.commit_command),
             version_file: own.version_file.or(known.version_file),
             assertions_command: own.assertions_command.or(known.assertions_command),
-            assertions_as_built: own.assertions_as_built.or(known.assertions_as_built) == Some(true),
+            assertions_as_built: own.assertions_as_built.or(known.assertions_as_built)
+                == Some(true),
             sources,
             axes,
             env: env.map(|(variable, value)| (variable, Template(value.0))).collect(),

@@ -142,8 +142,10 @@ fn targets<'a>(
                         }
                     };
                     let target = in_mode(assertions);
-                    let takes_any_mode = matrix.assertions.is_none() && toolchain.assertions_as_built;
-                    let as_built = (takes_any_mode && target.source.is_none()).then(|| in_mode(true));
+                    let takes_any_mode =
+                        matrix.assertions.is_none() && toolchain.assertions_as_built;
+                    let as_built =
+                        (takes_any_mode && target.source.is_none()).then(|| in_mode(true));
                     targets.push(as_built.filter(|own| own.source.is_some()).unwrap_or(target));
                 }
             }

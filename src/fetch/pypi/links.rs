@@ -87,7 +87,9 @@ mod tests {
 
     fn best(version: &str, names: &[&str]) -> Option<String> {
         let anchor = |name| {
-            format!("<a data-requires-python=\"&gt;=3\" href=\"../{name}#sha256=1\">cc-{name}.whl</a>\n")
+            format!(
+                "<a data-requires-python=\"&gt;=3\" href=\"../{name}#sha256=1\">cc-{name}.whl</a>\n"
+            )
         };
         let wanted = Wanted { name: "cc", version, python: "3.11", arch: Arch::X86_64 };
         let link = wanted.best_in(&names.iter().map(anchor).collect::<String>())?;

@@ -41,7 +41,10 @@ fn spread_data(data: &Path, prefix: &Path, packages: &Path) -> Result<()> {
             Some(rest) => [SHEBANG.as_bytes(), rest].concat(),
             None => script,
         };
-        files::write_script(&prefix.join("bin").join(path.file_name().unwrap_or_default()), script)?;
+        files::write_script(
+            &prefix.join("bin").join(path.file_name().unwrap_or_default()),
+            script,
+        )?;
     }
     Ok(())
 }

@@ -50,6 +50,9 @@ pub struct Report {
     pub downloads: usize,
     pub tested: Vec<Tested>,
     pub failure: Option<Failure>,
+    /// The error that takes the place of a crash, if the first good build rejects the case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub becomes: Option<Failure>,
     /// Failures within a range that may be the same bug under another signature.
     pub other_failures: Vec<Failure>,
     /// Why each candidate of a range, or each build between the two sides, is neither good nor bad.
@@ -181,6 +184,10 @@ impl Report {
         (self.builds, self.downloads) =
             (provider.builder.started.get(), provider.fetcher.compilers_downloaded.get());
         self.failure = tester.failure.clone();
+        let has_diagnostic =
+            |record: &Record| record.has_diagnostic && self.sides.last() == Some(&record.id);
+        self.becomes =
+            tester.diagnostic.clone().filter(|_| tester.records.iter().any(has_diagnostic));
         if self.status != Status::Found {
             self.notes = notes;
         }
@@ -209,8 +216,9 @@ impl Report {
                 Kind::Download | Kind::Build => revisions += &format!(" --rev {}", short(id)),
             }
         }
-        // `--versions` runs only on this architecture, with assertions off.
-        if !adhoc.versions.is_empty() && (target.arch != Arch::HOST || target.assertions) {
+        // `--versions` runs only on this architecture, and has no choice of assertions.
+        let chose_assertions = target.assertions && !target.toolchain.assertions_as_built;
+        if !adhoc.versions.is_empty() && (target.arch != Arch::HOST || chose_assertions) {
             return None;
         }
         let is_flaky =
@@ -276,7 +284,17 @@ impl Tested {
             Observation::Failure(failure) if tester.matching.allows(failure) => Some(failure),
             _ => None,
         });
-        let failure = own.or(seen.other_failure.as_ref()).filter(|_| seen.untestable.is_none());
+        let diagnostic = tester.diagnostic.as_ref().filter(|_| record.has_diagnostic);
+        let summary = match diagnostic.filter(|_| seen.always_passes()) {
+            Some(_) => {
+                format!("gave a diagnostic, and did not crash, in {}", counted(seen.runs, "run"))
+            }
+            None => seen.to_string(),
+        };
+        let failure = own
+            .or(seen.other_failure.as_ref())
+            .or(diagnostic)
+            .filter(|_| seen.untestable.is_none());
         let otherwise = if seen.untestable.is_some() { Outcome::Broken } else { Outcome::Pass };
         Self {
             id: record.id.clone(),
@@ -286,7 +304,7 @@ impl Tested {
             signature: failure.map(|failure| failure.signature.clone()),
             runs: seen.runs,
             failures: seen.failures,
-            summary: seen.to_string(),
+            summary,
         }
     }
 }

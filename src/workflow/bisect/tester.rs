@@ -31,7 +31,11 @@ pub struct Tester<'a, 'r> {
     pub matching: Matching,
     /// The failure that is looked for, once it has been learned.
     pub failure: Option<Failure>,
-    /// The log of a run that showed it.
+    /// The id of the good end, if the search is for a fix.
+    pub fixed_end: Option<String>,
+    /// The error with which that end rejects a case that used to crash. It counts as good.
+    pub diagnostic: Option<Failure>,
+    /// The log of a run that showed the failure.
     pub log: Option<String>,
     /// The signs of undefined behaviour, once a wrong result has been checked for them.
     pub signs: Option<Vec<Sign>>,
@@ -50,6 +54,8 @@ pub struct Record<'a> {
     pub id: String,
     pub commit: Option<String>,
     pub runs: Vec<Observation>,
+    /// Whether its good runs gave the [`Tester::diagnostic`].
+    pub has_diagnostic: bool,
     /// Why there is no such build, if there is none.
     pub gap: Option<ToolchainError>,
     compiler: Option<ToolchainResult<Rc<ReadyCompiler<'a>>>>,
@@ -71,6 +77,8 @@ impl<'a, 'r> Tester<'a, 'r> {
             cells,
             matching: request.options.matching.clone(),
             failure: None,
+            fixed_end: None,
+            diagnostic: None,
             log: None,
             signs: None,
             passes_needed: 2,
@@ -106,6 +114,7 @@ impl<'a, 'r> Tester<'a, 'r> {
                 id,
                 commit,
                 runs: Vec::new(),
+                has_diagnostic: false,
                 gap: None,
                 compiler: None,
             });
@@ -213,7 +222,7 @@ impl<'a, 'r> Tester<'a, 'r> {
                 counted(earlier.len(), "run")
             );
             if !earlier.is_empty() {
-                return self.observed(&job, earlier).await;
+                return self.observed(number, &job, earlier).await;
             }
         }
         let journal = key.as_deref().map(|key| (self.store, key));
@@ -223,12 +232,13 @@ impl<'a, 'r> Tester<'a, 'r> {
         if runs.iter().flatten().next().is_some_and(|first| self.matching.allows(first)) {
             self.log = Some(log);
         }
-        self.observed(&job, runs).await
+        self.observed(number, &job, runs).await
     }
 
     /// A program that is shown to be undefined can be tested on no compiler, which ends the search.
     async fn observed(
         &mut self,
+        number: usize,
         job: &Job<'_>,
         runs: Vec<Option<Failure>>,
     ) -> ToolchainResult<Vec<Observation>> {
@@ -241,8 +251,19 @@ impl<'a, 'r> Tester<'a, 'r> {
         {
             return Err(ToolchainError::Unusable(proof.conclusion().to_owned()));
         }
+        let (record, failures) = (&mut self.records[number], || runs.iter().flatten());
+        if self.fixed_end.as_ref() == Some(&record.id)
+            && self.failure.as_ref().is_some_and(|failure| failure.outcome == Outcome::Crash)
+            && self.diagnostic.is_none()
+        {
+            let is_diagnostic =
+                |own: &&Failure| own.outcome == Outcome::Error && !self.matching.allows(own);
+            self.diagnostic = failures().find(is_diagnostic).cloned();
+        }
+        record.has_diagnostic |= failures().any(|own| Some(own) == self.diagnostic.as_ref());
         let is_old = |failure: &Failure| {
-            self.request.failure_at_good.iter().any(|old| old.is_same_as(failure))
+            let mut good = self.request.failure_at_good.iter().chain(&self.diagnostic);
+            good.any(|old| old.is_same_as(failure))
         };
         let observed = |run: Option<Failure>| {
             run.filter(|own| !is_old(own)).map_or(Observation::Pass, Observation::Failure)

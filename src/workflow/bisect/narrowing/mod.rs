@@ -86,6 +86,7 @@ pub async fn search<'a>(
             notes: Vec::new(),
         };
         narrowing.tester.skipped.extend(skipped);
+        narrowing.tester.fixed_end = narrowing.is_fix.then(|| narrowing.bounds[1].build.id.clone());
         narrowing.run().await?;
         let Narrowing { tester, mut answer, mut notes, is_fix, .. } = narrowing;
         let signs = tester.signs.as_deref().unwrap_or_default();
