@@ -34,8 +34,8 @@ exclude:
   - master && aarch64 && asserts
 
 profiles:
-  default: llvm && version >= 9 && version <= 12 && x86_64 && !asserts
-  llvm: llvm && x86_64 && !asserts
+  default: llvm && version >= 9 && version <= 12 && !emulated && !asserts
+  llvm: llvm && !emulated && !asserts
   full: "true"
 
 limits: {timeout: 60s, memory: 4GiB, build_memory: 12GiB}

@@ -35,6 +35,7 @@ unjudged:
   - '^.*: (cannot execute binary file|Exec format error|cannot execute: required file not found|bad interpreter).*'
   - '^\S+: error while loading shared libraries: .*'
   - "^\\S+: .*: version `GLIBC\\S+' not found.*"
+  - '^.*: cannot enable executable stack as shared object requires.*'
   - '^\S+: error: unable to execute command: Executable "\S+" doesn.t exist!'
   - '^\S+: (fatal )?error.*(cannot execute|trying to exec) .*: execvp: No such file or directory'
   - '^LLVM ERROR: IO failure on output stream: Broken pipe'

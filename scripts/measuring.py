@@ -84,7 +84,7 @@ def conda_prefix(firstbad: str, spec: str, program: str) -> Path:
 def llvm_source(firstbad: str, folder: Path, *parts: str) -> Path:
     """Unpacks parts of Debian's source package of LLVM 14, such as `llvm/utils`. Returns its `llvm`."""
     doctor = run(folder, firstbad, "doctor", statuses=(0, 1, 3)).output.splitlines()
-    mirror = next(line.split()[-1] for line in doctor if line.split()[1:2] == ["debian"])
+    mirror = next(line.split()[3] for line in doctor if line.split()[1:2] == ["debian"])
     archive, _ = urllib.request.urlretrieve(f"{mirror}/{LLVM_SOURCE}", folder / "source.tar.xz")
     if hashlib.sha256(Path(archive).read_bytes()).hexdigest() != LLVM_SOURCE_SHA256:
         sys.exit(f"{LLVM_SOURCE} has the wrong checksum")

@@ -3,7 +3,8 @@
 # The folder and the cache have to be shared between the nodes.
 #
 # Usage: scripts/slurm-grid.sh SHARDS [OPTION for firstbad run]...
-# FIRSTBAD names the binary. sbatch reads its own settings, such as SBATCH_PARTITION.
+# FIRSTBAD names the binary. Each shard gets a whole node, or FIRSTBAD_CPUS of a node's CPUs.
+# sbatch reads its own settings, such as SBATCH_PARTITION.
 set -euo pipefail
 
 if [[ ${1-} == --task ]]; then
@@ -26,7 +27,10 @@ mkdir -p results
 work=$(mktemp -d "$PWD/results/slurm.XXXXXX")
 "$FIRSTBAD" report latest --format json >"$work/baseline.json" 2>/dev/null || rm "$work/baseline.json"
 
-sbatch --wait --job-name firstbad --array "1-$shards" --output "$work/shard-%a.log" \
+# Unless it is told otherwise, Slurm gives a task one CPU.
+share=--exclusive
+if [[ ${FIRSTBAD_CPUS-} ]]; then share=--cpus-per-task=$FIRSTBAD_CPUS; fi
+sbatch --wait "$share" --job-name firstbad --array "1-$shards" --output "$work/shard-%a.log" \
     "${BASH_SOURCE[0]}" --task "$work" "$@" || true
 
 status=0

@@ -33,6 +33,8 @@ use exec::worker;
 pub fn main() -> ExitCode {
     // SAFETY: no handler is installed. With this signal ignored, no child could be waited for.
     unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    #[cfg(all(target_feature = "crt-static", target_env = "gnu"))]
+    support::host::use_built_in_name_services();
     let arguments: Vec<_> = std::env::args_os().collect();
     match &arguments[..] {
         [_, mode, setup] if mode == worker::ARGUMENT => worker::main(&setup.to_string_lossy()),

@@ -9,6 +9,8 @@ on:
 
 permissions:
   contents: read
+  # To find the last night's history.
+  actions: read
 
 # Each night is the next one's baseline, so they must not overlap.
 concurrency: firstbad
@@ -31,11 +33,15 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: actions/cache/restore@v4
-        with:
-          path: results
-          key: firstbad-results-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: firstbad-results-
+      # The history is an artifact, since the toolchains could push it out of the cache.
+      - name: Fetch the history
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          own='.head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME'
+          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=firstbad-history&per_page=100" \
+            --jq ".artifacts | map(select((.expired | not) and (.workflow_run | $own))) | max_by(.created_at) | .workflow_run.id // empty")
+          if [[ $run ]]; then gh run download "$run" --name firstbad-history --dir kit/results; fi
       - name: Build firstbad
         env:
           FIRSTBAD_GIT: ${{ vars.FIRSTBAD_GIT }}
@@ -51,8 +57,8 @@ jobs:
           # A case that cannot be read does not stop the others. The last step fails the job for it.
           kit/bin/firstbad plan ${PROFILE:+--profile "$PROFILE"} | tee plan.txt || [[ -s plan.txt ]]
           echo "shards=[$(seq -s , "$SHARDS")]" >> "$GITHUB_OUTPUT"
-          if [[ -e results/firstbad.sqlite ]]; then
-            kit/bin/firstbad report latest --format json > kit/baseline.json
+          if [[ -e kit/results/firstbad.sqlite ]]; then
+            kit/bin/firstbad report latest --results kit/results --format json > kit/baseline.json
           fi
       - uses: actions/upload-artifact@v4
         with:
@@ -70,6 +76,7 @@ jobs:
         shard: ${{ fromJSON(needs.plan.outputs.shards) }}
     env:
       SHARD: ${{ matrix.shard }}
+      FIRSTBAD_BUILD_CACHE: ${{ secrets.FIRSTBAD_BUILD_CACHE }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -80,6 +87,7 @@ jobs:
         with:
           name: kit
           path: kit
+      # AppArmor on this runner forbids the emulator that firstbad would register for itself.
       - uses: docker/setup-qemu-action@v3
         with:
           platforms: arm64
@@ -95,7 +103,8 @@ jobs:
           kit/bin/firstbad run ${PROFILE:+--profile "$PROFILE"} --shard "$SHARD/$SHARDS" --json \
             --baseline kit/baseline.json --bisect-new --bisect-budget 2h > "shard-$SHARD.json" ||
             [[ $? == [123] && -s shard-$SHARD.json ]]
-          kit/bin/firstbad cache prune --older-than 7d --max-size 6GiB
+          # All shards share GitHub's 10 GB. Compressed, a night's caches take about half of that.
+          kit/bin/firstbad cache prune --older-than 7d --max-size "$((15000 / SHARDS))MB"
       - uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.shard }}
@@ -114,15 +123,11 @@ jobs:
         with:
           pattern: shard-*
           merge-multiple: true
-      - uses: actions/cache/restore@v4
-        with:
-          path: results
-          key: firstbad-results-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: firstbad-results-
       - name: Merge and report
         id: merge
         run: |
           chmod +x kit/bin/firstbad
+          if [[ -d kit/results ]]; then mv kit/results results; fi
           status=0
           kit/bin/firstbad merge shard-*.json --baseline kit/baseline.json | tee merged.txt || status=$?
           [[ -s merged.txt ]]
@@ -133,10 +138,11 @@ jobs:
           kit/bin/firstbad report --format junit > report/junit.xml
           kit/bin/firstbad report --format json > report/run.json
           kit/bin/firstbad results prune --older-than 90d --max-size 1GiB
-      - uses: actions/cache/save@v4
+      - uses: actions/upload-artifact@v4
         with:
+          name: firstbad-history
           path: results
-          key: firstbad-results-${{ github.run_id }}-${{ github.run_attempt }}
+          overwrite: true
       - uses: actions/upload-artifact@v4
         with:
           name: report

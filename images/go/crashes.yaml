@@ -22,7 +22,7 @@ crashes:
       - {match: ' while compiling .*', says: ''}
       - {match: '\. .*', says: ''}
       # After a colon comes a dump of values, unless what is before it only says where or what kind.
-      - {match: '^(?<words>(?:[\w.]+: |runtime error: |interface conversion: )*[^:]*).*', says: $words}
+      - {match: '^(?<words>(?:[\w.]+: |runtime error: |interface conversion: )*[^:\n]+).*', says: $words}
       # The compiler's own operators are in capitals, and other words that are not plain are names.
       - {match: ' \S*(?:[A-Z][a-z]|[a-z]\.[A-Za-z]|[\[*·]|[0-9])\S*| [A-Z]\b', says: ' _'}
       - {match: '\b(?<word>type|func|method|field|variable|symbol|package|for|of) [a-z]\w*$', says: '$word _'}

@@ -14,6 +14,9 @@ assertions_command: |
 env:
   # OpenBLAS would start a thread for each core of the machine, inside the cell's limits.
   OPENBLAS_NUM_THREADS: 1
+  # From 2.41, glibc refuses to load the libopenlibm of many releases, which asks for an executable
+  # stack. An older glibc ignores this.
+  GLIBC_TUNABLES: glibc.rtld.execstack=2
 
 llvm_options: {julia: {variable: JULIA_LLVM_ARGS}}
 

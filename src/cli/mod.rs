@@ -24,6 +24,7 @@ mod toolchains;
 mod triage;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -129,6 +130,12 @@ enum Command {
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(firstbad completions bash)")]
     Completions { shell: clap_complete::Shell },
+    /// Write the manual pages of firstbad and its commands
+    #[command(after_help = "Example:\n  firstbad man ~/.local/share/man/man1")]
+    Man {
+        /// The folder to write them in
+        folder: PathBuf,
+    },
     /// Print the JSON Schema of the matrix, for editors
     #[command(after_help = "Example:\n  firstbad schema > matrix.schema.json")]
     Schema,
@@ -154,6 +161,9 @@ fn execute(Arguments { command, verbose }: Arguments) -> Exit {
         let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::DEBUG);
         tracing_subscriber::registry().with(lines).with(own).init();
     }
+    // This fails only if a provider has been installed already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds minutes sooner")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.context("cannot start")?;
     let exit = runtime.block_on(dispatch(command));
@@ -208,6 +218,12 @@ async fn dispatch(command: Command) -> Exit {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "firstbad", &mut script);
             print_exactly(&String::from_utf8_lossy(&script))
+        }
+        Command::Man { folder } => {
+            fs_err::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder))
+                .context("cannot write the manual pages")?;
+            Ok(status::AS_EXPECTED)
         }
         Command::Schema => print(&crate::config::matrix::schema()),
     }

@@ -15,6 +15,9 @@ use crate::support::digest;
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+
 const MAX_TEXT_MIB: u64 = 64;
 
 /// What a server says of a file without sending it.
@@ -39,7 +42,7 @@ impl Fetcher {
         // An archive's checksum is of its bytes as they are stored, so nothing may be decoded.
         let client = (Client::builder().no_gzip().no_zstd())
             .user_agent(concat!("firstbad/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(20))
+            .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(Duration::from_secs(120))
             .build()?;
         Ok(self.http.get_or_init(|| client))
@@ -116,6 +119,20 @@ impl Fetcher {
             bar.inc(chunk.len() as u64);
         }
         Ok(response.status())
+    }
+
+    /// Sends a file with `PUT`.
+    pub async fn upload(&self, url: &str, file: &Path) -> Result<()> {
+        tracing::debug!("PUT {}", Self::shown(url));
+        let file = tokio::fs::File::open(file).await?;
+        let length = file.metadata().await?.len();
+        // A client with a limit on the wait for an answer would give up during a long upload.
+        let client =
+            Client::builder().connect_timeout(CONNECT_TIMEOUT).timeout(UPLOAD_TIMEOUT).build()?;
+        let request = client.put(url).header(header::CONTENT_LENGTH, length).body(file);
+        let status = request.send().await.map_err(reqwest::Error::without_url)?.status();
+        ensure!(status.is_success(), "the server answered {status}");
+        Ok(())
     }
 
     /// Asks about a file. If the server does not answer, nothing is known of it.

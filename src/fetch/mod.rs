@@ -7,6 +7,8 @@ pub mod debian;
 pub mod git;
 mod http;
 mod pypi;
+pub mod relocate;
+pub mod shared_builds;
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
@@ -37,7 +39,7 @@ pub struct Fetcher {
     http: OnceCell<reqwest::Client>,
     conda_gateway: OnceCell<rattler_repodata_gateway::Gateway>,
     debian_mirror: tokio::sync::OnceCell<ToolchainResult<String>>,
-    debian_indexes: OnceMap<(String, Arch), ToolchainResult<Arc<debian::Index>>>,
+    debian_indexes: OnceMap<(String, Arch), ToolchainResult<(String, Arc<debian::Index>)>>,
 }
 
 impl Fetcher {

@@ -84,10 +84,15 @@ pub fn last_change(path: &Path) -> Option<std::time::SystemTime> {
 
 /// Replaces a file so that readers see the old contents or the new, never a partial write.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace_with(path, |draft| fs_err::write(draft, contents))
+}
+
+/// The same for a file that `write` makes at the path that it is given.
+pub fn replace_with(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let draft = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(path))?;
-    fs_err::write(draft.path(), contents)?;
+    write(draft.path())?;
     Ok(draft.persist(path).map(drop)?)
 }
 

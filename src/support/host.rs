@@ -1,7 +1,7 @@
 //! Reads the properties of this machine that can change a result.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use procfs::process::Process;
@@ -71,6 +71,44 @@ pub fn environment() -> BTreeMap<String, String> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let is_per_task = |name: &str| ["HOME", "TMPDIR", "SCRATCH"].contains(&name);
     readable.filter(|(name, _)| !is_per_task(name) && !name.starts_with("GIT_")).collect()
+}
+
+/// Reads one of the kernel's settings in `/proc/sys/kernel`. It is empty if there is none.
+pub fn kernel_setting(name: &str) -> String {
+    let text = std::fs::read_to_string(Path::new("/proc/sys/kernel").join(name));
+    text.unwrap_or_default().trim().to_owned()
+}
+
+/// Returns the program to which the kernel pipes core dumps, if there is one.
+pub fn core_handler() -> Option<String> {
+    let pattern = kernel_setting("core_pattern");
+    Some(pattern.strip_prefix('|')?.split_whitespace().next()?.to_owned())
+}
+
+/// Whether AppArmor leaves a new user namespace without capabilities, as on Ubuntu 24.04.
+pub fn restricts_user_namespaces() -> bool {
+    kernel_setting("apparmor_restrict_unprivileged_userns") == "1"
+}
+
+/// The file of this machine's trusted certificates, wherever its distribution keeps it.
+pub fn certificates() -> Option<PathBuf> {
+    openssl_probe::probe().cert_file
+}
+
+/// A static binary cannot safely load the plug-ins that `nsswitch.conf` names, since they were
+/// built for the machine's own glibc. Must be called before any name is looked up.
+#[cfg(all(target_feature = "crt-static", target_env = "gnu"))]
+pub fn use_built_in_name_services() {
+    unsafe extern "C" {
+        fn __nss_configure_lookup(
+            database: *const libc::c_char,
+            services: *const libc::c_char,
+        ) -> libc::c_int;
+    }
+    for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+        // SAFETY: both are C strings that live for the whole program.
+        unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+    }
 }
 
 pub fn cores() -> usize {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use serde::Serialize;
 
+use super::shared_build::SharedBuild;
 use super::source::Request;
 use super::source::url::Download;
 use super::{Patch, Provider, programs};
@@ -27,7 +28,9 @@ use crate::support::{files, host};
 pub(super) const TOOLS: [&str; 7] =
     ["build-essential", "ccache", "cmake", "ninja-build", "python3", "git", "pkg-config"];
 
-const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+/// The variables through which curl, git, pip, OpenSSL and cargo find the trusted certificates.
+const CERTIFICATE_SETTINGS: [&str; 5] =
+    ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "SSL_CERT_FILE", "CARGO_HTTP_CAINFO"];
 const NETWORK_SETTINGS: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 
@@ -165,7 +168,29 @@ impl<'a> Build<'a> {
 
     pub async fn get_or_run(&self, tree: Tree<'_>) -> ToolchainResult<Installed> {
         let entry = self.entry();
-        entry.get_or_make(Box::pin(self.run(&entry, tree))).await
+        let shared = SharedBuild::of(self.request, self.shared_names())?;
+        let make = async {
+            if !Box::pin(shared.fetch(&entry.path)).await? {
+                Box::pin(self.run(&entry, tree)).await?;
+                Box::pin(shared.store(&entry.path)).await;
+            }
+            Ok(())
+        };
+        entry.get_or_make(make).await
+    }
+
+    /// Returns the names of the shared builds that would serve, starting with this one's own.
+    fn shared_names(&self) -> Vec<String> {
+        // A build on the local backend links to the libraries of its distribution.
+        let is_local = self.request.provider.backend.is_local();
+        let system =
+            is_local.then(|| std::fs::read_to_string("/etc/os-release").unwrap_or_default());
+        let whole =
+            Recipe { programs: self.request.source.programs.clone(), ..self.recipe.clone() };
+        let mut names =
+            [&self.recipe, &whole].map(|own| Cache::name(&self.title, &(own, &system))).to_vec();
+        names.dedup();
+        names
     }
 
     async fn run(&self, entry: &Entry<'_>, tree: Tree<'_>) -> ToolchainResult<()> {
@@ -238,7 +263,8 @@ impl<'a> Build<'a> {
         Ok(Sandbox {
             system,
             toolchain: Vec::new(),
-            inputs: Vec::from_iter(Some(PathBuf::from(CERTIFICATES)).filter(|file| file.exists())),
+            shared: None,
+            inputs: Vec::from_iter(host::certificates()),
             writable: Vec::new(),
             products: Vec::new(),
             is_build: true,
@@ -351,6 +377,9 @@ impl<'a> Build<'a> {
         env.extend(host::environment().into_iter().filter(|(name, _)| is_passed(name)));
         if backend.is_local() {
             env.extend(std::env::var("HOME").map(|home| ("HOME".to_owned(), home)));
+        } else if let Some(file) = host::certificates() {
+            let path = file.display().to_string();
+            env.extend(CERTIFICATE_SETTINGS.map(|name| (name.to_owned(), path.clone())));
         }
         if let Some(folder) = &folders.ccache {
             env.entry("CCACHE_DIR".to_owned()).or_insert_with(|| folder.display().to_string());

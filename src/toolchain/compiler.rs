@@ -61,12 +61,10 @@ impl Provenance {
 impl Compiler {
     pub fn sandbox(&self, limits: &Limits, view: &View) -> Sandbox {
         let tools = view.tools.iter().flat_map(|tool| [&tool.prefix, &tool.root]);
-        let is_apart =
-            |path: &&PathBuf| self.shared.as_ref().is_none_or(|shared| !path.starts_with(shared));
-        let mounts = self.mounts.iter().chain(tools).filter(is_apart);
         Sandbox {
             system: self.system.clone(),
-            toolchain: mounts.chain(&self.shared).cloned().collect(),
+            toolchain: self.mounts.iter().chain(tools).cloned().collect(),
+            shared: self.shared.clone(),
             inputs: view.inputs.clone(),
             writable: Vec::new(),
             products: Vec::new(),
@@ -91,7 +89,7 @@ impl Compiler {
 
     /// Installs the compiler from its source, and works out the environment of its tasks.
     pub(super) async fn install(request: &Request<'_>) -> ToolchainResult<Self> {
-        let Provider { backend, fetcher, .. } = request.provider;
+        let fetcher = request.provider.fetcher;
         let Installation { system, prefix, provenance } =
             request.installer().install(request).await?;
         tracing::debug!("{} comes from {}", request.target, provenance.description);
@@ -113,7 +111,6 @@ impl Compiler {
         }
         let wrappers = wrappers(request, top).await?;
         mounts.extend(wrappers.clone());
-        let shared = backend.remote().is_none().then_some(cached);
 
         let mut values = request.values.clone();
         let prefix_text = prefix.as_deref().unwrap_or(Path::new("")).to_string_lossy();
@@ -138,7 +135,7 @@ impl Compiler {
             install_test: request.source.install_test.clone(),
             bins,
             mounts,
-            shared,
+            shared: Some(cached),
             env,
         })
     }

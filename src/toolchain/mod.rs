@@ -5,6 +5,7 @@ mod builder;
 mod compiler;
 mod helper_tools;
 mod programs;
+mod shared_build;
 mod source;
 
 use std::path::PathBuf;

@@ -120,7 +120,7 @@ fn run_job(project: &Project, job: &str, folder: &str, settings: &str) -> bool {
     let workflow: serde_yaml::Value = serde_yaml::from_str(&workflow).unwrap();
     let steps = workflow["jobs"][job]["steps"].as_sequence().unwrap().iter();
     let scripts: Vec<_> = steps
-        .filter(|step| step["name"] != "Build firstbad")
+        .filter(|step| step["name"] != "Build firstbad" && step["name"] != "Fetch the history")
         .filter_map(|step| step["run"].as_str())
         .collect();
     assert!(!scripts.is_empty(), "the job `{job}` has no shell steps");
@@ -137,7 +137,9 @@ fn the_workflow_is_valid() {
     require_program("actionlint");
     let project = history();
     project.firstbad(&["init", "--ci"]).expect(0);
-    project.bash("actionlint .github/workflows/firstbad.yml");
+    let release = concat!(env!("CARGO_MANIFEST_DIR"), "/.github/workflows/release.yml");
+    project.write(".github/workflows/release.yml", std::fs::read(release).unwrap());
+    project.bash("actionlint .github/workflows/*.yml");
 }
 
 #[test]
@@ -149,7 +151,7 @@ fn the_workflows_steps_hand_over_the_commit() {
         advance(&project, commit);
         // The copies stand for what the workflow's actions carry between jobs.
         project.bash("rm -rf job; mkdir -p job/{plan/kit/bin,merge,1,2}; ln -s \"$FIRSTBAD\" job/plan/kit/bin/firstbad
-            [[ ! -d kept ]] || { cp -r kept job/plan/results; cp -r kept job/merge/results; }");
+            [[ ! -d kept ]] || cp -r kept job/plan/kit/results");
         assert!(run_job(&project, "plan", "job/plan", ""));
         assert_eq!(
             project.bash(

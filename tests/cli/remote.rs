@@ -1,7 +1,7 @@
 //! An engine that is reached over TCP, and so is given uploads and no mounts.
 
 use crate::support::history::{CRASHES, History};
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Mode, Proxy};
 use crate::support::{Project, require_engine};
 
 pub fn through_tcp(project: &mut Project) -> Proxy {
@@ -63,4 +63,39 @@ fn a_case_from_elsewhere_is_uploaded_with_the_files_that_it_names_alone() {
     project.run("docker", &["loose/a.mc"]).has_outcomes("pass");
     project.write("loose/a.mc", "word=tax; source ${1%/*}/${word}es");
     project.run("docker", &["loose/a.mc"]).has_outcomes("broken").says(&["cannot see", "taxes"]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
+fn an_engine_that_denies_mounts_gets_uploads() {
+    require_engine();
+    let mut project = Project::new().with_own_cache();
+    let proxy = Proxy::on_socket(&project.path("desktop.sock"));
+    proxy.set(Mode::DenyingMounts);
+    project.env.push(("DOCKER_HOST", proxy.host.clone()));
+    project.case("a.mc", "kill -SEGV $$").case("b.mc", "true");
+    project.run("docker", &[]).has_outcomes("crash pass").says(&["so they are uploaded"]);
+    assert_eq!(project.run("docker", &[]).column("cached"), "true true");
+}
+
+/// The server runs for each connection as ssh's proxy command, so it listens on no port.
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine and OpenSSH")]
+fn an_engine_is_reached_over_ssh() {
+    require_engine();
+    let mut project = Project::new().with_own_cache();
+    project.bash(
+        r#"ssh-keygen -q -N '' -t ed25519 -f key; ((UID)) || mkdir -p /run/sshd; mkdir bin
+        printf '%s\n' "HostKey $PWD/key" "AuthorizedKeysFile $PWD/key.pub" 'StrictModes no' 'UsePAM yes' \
+            "SetEnv PATH=$PATH DOCKER_HOST=${DOCKER_HOST-}" >server
+        printf '%s\n' "IdentityFile $PWD/key" "UserKnownHostsFile $PWD/known" 'StrictHostKeyChecking accept-new' \
+            'Host big' "ProxyCommand /usr/sbin/sshd -i -f $PWD/server" 'Host gone' 'ProxyCommand false' >client
+        printf '#!/bin/sh\nexec %s -F %s "$@"\n' "$(type -P ssh)" "$PWD/client" >bin/ssh; chmod +x bin/ssh"#,
+    );
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    project.env.extend([("PATH", path), ("DOCKER_HOST", "ssh://big".to_owned())]);
+    project.case("a.mc", "kill -SEGV $$").case("b.mc", "true");
+    project.run("docker", &[]).has_outcomes("crash pass").says(&["ssh://big, by upload"]);
+    project.env.push(("DOCKER_HOST", "ssh://gone".to_owned()));
+    project.run("docker", &[]).expect(3).says(&["no Docker engine answers at ssh://gone"]);
 }

@@ -29,9 +29,9 @@ fn every_catalog_entry_is_valid_and_complete() {
     for name in catalog::names() {
         let matrix = parse(&format!("toolchains: {{{name}: {{versions: [1]}}}}"));
         matrix.check_words(&matrix.vocabulary()).unwrap();
-        let Toolchain { program, compile, extensions, features, sources, .. } =
+        let Toolchain { program, compile, execute, comment, features, sources, .. } =
             &matrix.toolchains[0];
-        assert!(program.is_some() && compile.is_some() && !extensions.is_empty(), "{name}");
+        assert!([program, compile, execute, comment].iter().all(|own| own.is_some()), "{name}");
         for source in sources {
             assert!(source.lacks.iter().all(|feature| features.contains(feature)), "{name}");
             // Stores of daily, listed and per-commit builds publish no list of checksums.

@@ -20,7 +20,7 @@ use crate::model::{Arch, TaskOutput, ToolchainError, ToolchainResult};
 use crate::support::concurrency::OnceMap;
 use crate::support::{digest, host};
 use docker::{Docker, debian_tag};
-pub use docker::{Engine, Image, Remote};
+pub use docker::{Engine, Image, Remote, Traits};
 pub use emulator::Emulator;
 pub use local::{Confinement, Local};
 use pool::{Pool, Worker};
@@ -79,6 +79,9 @@ pub struct Sandbox {
     pub system: Rc<System>,
     /// Read-only paths whose contents stay the same from run to run.
     pub toolchain: Vec<PathBuf>,
+    /// A folder that can be mounted whole in place of the toolchain's paths that are in it, so that
+    /// several toolchains share workers.
+    pub shared: Option<PathBuf>,
     /// Read-only paths that may change between runs, such as cases.
     pub inputs: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
@@ -107,8 +110,8 @@ impl Backend {
             Choice::Local => local("").await?,
             Choice::Auto | Choice::Docker => match Engine::find(engine).await {
                 Ok(engine) => {
-                    let Engine { remote, host, version, .. } = &engine;
-                    let place = remote.as_ref().map(|_| format!(" at {host}, by upload"));
+                    let Engine { host, version, .. } = &engine;
+                    let place = engine.remote().map(|_| format!(" at {host}, by upload"));
                     let description =
                         format!("docker (engine {version}{})", place.unwrap_or_default());
                     (Kind::Docker(Box::new(Docker::new(engine, cache))), description)
@@ -133,7 +136,7 @@ impl Backend {
     }
 
     pub fn remote(&self) -> Option<&Remote> {
-        self.engine().ok()?.remote.as_ref()
+        self.engine().ok()?.remote()
     }
 
     pub fn engine(&self) -> Result<&Engine> {
@@ -248,11 +251,11 @@ impl Backend {
         let mut worker = self.worker(sandbox).await?;
         // Whatever killed this worker may have killed the idle ones too.
         let reply = worker.run(task).await.inspect_err(|_| self.pool.clear())?;
-        if let (Kind::Docker(docker), true) = (&self.kind, sandbox.is_build) {
+        if let (Kind::Docker(docker), true) = (&self.kind, sandbox.has_products()) {
             Box::pin(docker.collect(&worker, sandbox)).await?;
         }
         if !reply.must_exit {
-            self.pool.give_back(sandbox, worker);
+            self.pool.give_back(self.pooled(sandbox), worker);
         }
         reply.result.map_err(anyhow::Error::msg)
     }
@@ -260,12 +263,22 @@ impl Backend {
     /// Starts a worker ahead of its task. Errors are ignored, since the task will meet them again.
     pub async fn warm_up(&self, sandbox: &Sandbox) {
         if let Ok(worker) = self.worker(sandbox).await {
-            self.pool.give_back(sandbox, worker);
+            self.pool.give_back(self.pooled(sandbox), worker);
         }
     }
 
+    /// Returns what a worker has to match in order to serve a sandbox.
+    fn pooled(&self, sandbox: &Sandbox) -> Sandbox {
+        let toolchain = if self.remote().is_some() {
+            sandbox.toolchain.clone()
+        } else {
+            sandbox.mounted_toolchain()
+        };
+        Sandbox { toolchain, ..sandbox.clone() }
+    }
+
     async fn worker(&self, sandbox: &Sandbox) -> Result<Worker> {
-        if let Some(idle) = self.pool.take(sandbox) {
+        if let Some(idle) = self.pool.take(&self.pooled(sandbox)) {
             return Ok(idle);
         }
         match &self.kind {
@@ -309,8 +322,16 @@ impl Sandbox {
         (!emulator.is_registered).then_some(&emulator.program)
     }
 
+    fn has_products(&self) -> bool {
+        !self.products.is_empty()
+    }
+
+    fn mounted_toolchain(&self) -> Vec<PathBuf> {
+        outermost(&[&self.toolchain[..], self.shared.as_slice()].concat())
+    }
+
     fn read_only(&self) -> Vec<PathBuf> {
-        outermost(&[&self.toolchain[..], &self.inputs].concat())
+        outermost(&[&self.mounted_toolchain()[..], &self.inputs].concat())
     }
 }
 

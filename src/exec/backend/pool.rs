@@ -85,10 +85,10 @@ impl Pool {
     }
 
     /// A worker that writes outside its scratch is not kept, since those folders may be replaced.
-    pub fn give_back(&self, sandbox: &Sandbox, worker: Worker) {
+    pub fn give_back(&self, sandbox: Sandbox, worker: Worker) {
         let mut idle = self.idle.borrow_mut();
         if sandbox.writable.is_empty() {
-            idle.push_back((sandbox.clone(), worker));
+            idle.push_back((sandbox, worker));
         }
         if idle.len() > self.capacity {
             idle.pop_front();

@@ -6,12 +6,24 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::confine::{mount_new, set_read_only};
-use crate::model::Arch;
+use crate::model::{Arch, version};
+use crate::support::host;
 
 const TABLE: &str = "proc/sys/fs/binfmt_misc";
 
-pub const REMEDY: &str = "no emulator is registered, and a private one needs user namespaces and \
-    Linux 6.7; run scripts/register-qemu.sh as root, or install Debian's qemu-user-static";
+pub const APPARMOR_REMEDY: &str = "AppArmor restricts user namespaces here; to allow them, run \
+    `sysctl kernel.apparmor_restrict_unprivileged_userns=0` as root";
+
+/// Says why the foreign architecture cannot be emulated, and what to do.
+pub fn remedy() -> String {
+    let obstacle = match host::restricts_user_namespaces() {
+        true => "AppArmor's rule on user namespaces forbids a private one",
+        false => "a private one needs user namespaces and Linux 6.7",
+    };
+    format!(
+        "no emulator is registered, and {obstacle}; install the package qemu-user-static, or run scripts/register-qemu.sh as root"
+    )
+}
 
 /// The first 20 bytes of a 64-bit, little-endian executable for the foreign architecture.
 fn magic() -> String {
@@ -37,8 +49,8 @@ pub fn registered() -> Option<String> {
 
 /// Whether the kernel keeps a table for each user namespace.
 pub fn can_be_private() -> bool {
-    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
-    crate::model::version::numbers(&release) >= vec![6, 7] && Path::new("/").join(TABLE).is_dir()
+    version::numbers(&host::kernel_setting("osrelease")) >= vec![6, 7]
+        && Path::new("/").join(TABLE).is_dir()
 }
 
 /// Must be called in a user namespace of the worker's own. On a kernel that keeps one table for
@@ -48,7 +60,7 @@ pub(super) fn register(root: &Path, emulator: &Path) -> Result<()> {
     let escaped = |hex: &str| -> String {
         (0..hex.len()).step_by(2).map(|at| format!("\\x{}", &hex[at..at + 2])).collect()
     };
-    mount_new("binfmt_misc", &table, "").context(REMEDY)?;
+    mount_new("binfmt_misc", &table, "").with_context(remedy)?;
     // The first character separates the fields, and no path holds a unit separator.
     let fields =
         ["", "qemu", "M", "", &escaped(&magic()), &escaped(MASK), &emulator.to_string_lossy(), "F"];

@@ -22,6 +22,7 @@ use nix::unistd::{ForkResult, chdir, chroot, fork, getegid, geteuid};
 
 use super::protocol::{Isolation, Ready, Setup, View};
 use super::{binfmt, processes};
+use crate::support::host;
 
 pub const SHARED_MEMORY: &str = "/dev/shm";
 const NONE: Option<&str> = None;
@@ -39,13 +40,20 @@ pub fn confine(setup: &Setup) -> Result<Ready> {
             drop_capabilities();
         }
         (Isolation::Container, Some(emulator)) => {
-            enter_namespaces(CloneFlags::empty()).context(binfmt::REMEDY)?;
+            enter_namespaces(CloneFlags::empty()).with_context(binfmt::remedy)?;
             binfmt::register(Path::new("/"), emulator)?;
             drop_capabilities();
         }
         (Isolation::Container | Isolation::Landlock | Isolation::None, _) => {}
     }
-    setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+    // The kernel pipes a core to its handler whatever the limit is, unless that is exactly 1.
+    let core_limit = u64::from(host::core_handler().is_some());
+    setrlimit(Resource::RLIMIT_CORE, core_limit, core_limit)
+        .or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
+    // The engine could set this, but under snap's AppArmor profile no container would then start.
+    if !matches!(setup.isolation, Isolation::None) {
+        prctl::set_no_new_privs()?;
+    }
     prctl::set_child_subreaper(true)?;
     // Keeps tasks out of this process's memory and descriptors.
     prctl::set_dumpable(false)?;

@@ -1,63 +1,123 @@
-//! Finds a Debian mirror in apt's configuration.
+//! Chooses the mirror that has a suite, and finds out whether it can be trusted.
 
-use std::fs;
+use anyhow::{Context, anyhow};
+use indicatif::ProgressBar;
+
+use super::signature::{self, KEYRING_SETTING};
+use super::sources::{self, Candidate};
+use crate::fetch::Fetcher;
+use crate::model::{ToolchainError, ToolchainResult};
+use crate::support::concurrency::blocking;
 
 pub const SETTING: &str = "FIRSTBAD_DEBIAN_MIRROR";
-pub const IMAGE: &str = "debian:bookworm-slim";
-pub const IMAGE_SOURCES: &str = "/etc/apt/sources.list.d/debian.sources";
+const ARCHIVE_SETTING: &str = "FIRSTBAD_DEBIAN_ARCHIVE";
 
-const CODENAMES: [&str; 5] = ["bullseye", "bookworm", "trixie", "forky", "sid"];
-const SUITES: [&str; 4] = ["oldstable", "stable", "testing", "unstable"];
+/// Where a suite is to be had.
+#[derive(Clone)]
+pub struct Suite {
+    pub mirror: String,
+    /// Its signed list of checksums. This is `None` if the connection itself is trusted.
+    release: Option<String>,
+}
 
-pub fn configured() -> Option<String> {
-    if let Some(setting) = std::env::var(SETTING).ok().filter(|setting| !setting.is_empty()) {
-        return Some(setting.trim_end_matches('/').to_owned());
+impl Suite {
+    /// Returns the SHA-256 that an index must have, if that is to be checked.
+    pub(super) fn checksum_of(&self, path: &str) -> anyhow::Result<Option<&str>> {
+        let Some(release) = &self.release else { return Ok(None) };
+        let found =
+            release.lines().find_map(|line| match Vec::from_iter(line.split_whitespace())[..] {
+                [checksum, _, own] if own == path && checksum.len() == 64 => Some(checksum),
+                _ => None,
+            });
+        found.map(Some).with_context(|| format!("its InRelease does not list {path}"))
     }
-    let files = [IMAGE_SOURCES, "/etc/apt/sources.list"];
-    files.into_iter().find_map(|file| in_sources(&fs::read_to_string(file).ok()?))
 }
 
-/// Reads either of apt's formats. apt checks signatures and so can use plain HTTP. firstbad does
-/// not, and so asks for HTTPS.
-pub fn in_sources(text: &str) -> Option<String> {
-    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
-    let one_liners =
-        lines.iter().filter(|line| line.starts_with("deb ")).map(|line| (*line).to_owned());
-    let stanzas = (lines.split(|line| line.is_empty()).map(|stanza| stanza.join(" ")))
-        .filter(|stanza| stanza.contains("URIs:"));
-    let uri = one_liners.chain(stanzas).find_map(|source| {
-        let words: Vec<_> = source.split_whitespace().collect();
-        let has_suite = CODENAMES.iter().chain(&SUITES).any(|suite| words.contains(suite));
-        let is_debian = has_suite && words.contains(&"main");
-        words.iter().filter(|_| is_debian).find_map(|word| {
-            match word.strip_prefix("mirror+file:") {
-                Some(list) => first_url(&fs::read_to_string(list).ok()?),
-                None => first_url(word),
+fn setting(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
+    Some(value.trim_end_matches('/').to_owned())
+}
+
+fn field<'a>(release: &'a str, name: &str) -> Option<&'a str> {
+    release.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+}
+
+impl Fetcher {
+    /// The mirror that is configured here, else the one in Debian's own container image.
+    pub async fn debian_mirror(&self) -> ToolchainResult<String> {
+        let find = async || {
+            if let Some(mirror) = setting(SETTING) {
+                return Ok(mirror);
             }
-        })
-    })?;
-    Some(uri.trim_end_matches('/').replacen("http://", "https://", 1))
-}
+            let own = self.first_of_debians(sources::configured()).await;
+            if own.is_ok() {
+                return own;
+            }
+            let text = (self.image_reader)(sources::IMAGE, sources::IMAGE_SOURCES).await;
+            self.first_of_debians(sources::parse(&text.unwrap_or_default())).await.or(own)
+        };
+        self.debian_mirror.get_or_init(|| Box::pin(find())).await.clone()
+    }
 
-fn first_url(text: &str) -> Option<String> {
-    let is_url = |word: &&str| word.starts_with("http://") || word.starts_with("https://");
-    text.split_whitespace().find(is_url).map(String::from)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn both_of_apts_formats_give_the_main_archive() {
-        let stanzas = "Types: deb\nURIs: http://security.example/debian-security\nSuites: bookworm-security\n\
-            Components: main\n\nTypes: deb\n# http://old.example\nURIs: http://mirror.example/debian/\n\
-            Suites: bookworm bookworm-updates\nComponents: main\n";
-        let lines = "deb [arch=amd64] https://vendor.example/debian bookworm stable\n\
-            deb http://mirror.example/debian trixie main contrib\n";
-        for text in [stanzas, lines] {
-            assert_eq!(in_sources(text).as_deref(), Some("https://mirror.example/debian"));
+    /// A vendor's repository may use Debian's names for its suites, but it gives another origin.
+    async fn first_of_debians(&self, candidates: Vec<Candidate>) -> ToolchainResult<String> {
+        let mut cause = "apt names none".to_owned();
+        for Candidate { url, suite } in candidates {
+            match self.download_text(&format!("{url}/dists/{suite}/InRelease")).await {
+                Ok(release) if field(&release, "Origin") == Some("Debian") => return Ok(url),
+                Ok(_) => cause = format!("{} is a vendor's repository", Self::shown(&url)),
+                Err(error) => cause = error.to_string(),
+            }
         }
-        assert_eq!(in_sources("deb http://other.example/ubuntu noble main\n"), None);
+        Err(anyhow!("no Debian mirror is known ({cause}); set {SETTING} to the URL of one").into())
+    }
+
+    /// Debian moves an old suite from its mirrors to its archive, which has the same layout.
+    pub async fn debian_suite(&self, name: &str) -> ToolchainResult<Suite> {
+        let usual = self.debian_mirror().await?;
+        for mirror in [usual.clone()].into_iter().chain(setting(ARCHIVE_SETTING)) {
+            let is_missing =
+                async |file| self.head(&format!("{mirror}/dists/{name}/{file}")).await.is_missing;
+            let index = format!("main/binary-{}/Packages.xz", crate::model::Arch::HOST.port());
+            if !(is_missing("InRelease").await && is_missing(&index).await) {
+                return self.trusted(mirror, name).await;
+            }
+        }
+        Err(ToolchainError::Fault(format!(
+            "{} has no suite {name}; if that has moved to Debian's archive, set {ARCHIVE_SETTING} to the archive's URL",
+            Self::shown(&usual)
+        )))
+    }
+
+    /// Over plain HTTP, only a signature shows that the files are Debian's. If there is none that
+    /// can be checked, the same mirror may still answer over HTTPS.
+    async fn trusted(&self, mirror: String, name: &str) -> ToolchainResult<Suite> {
+        let Some(place) = mirror.strip_prefix("http://").filter(|_| !signature::is_waived()) else {
+            return Ok(Suite { mirror, release: None });
+        };
+        let scratch = self.cache.scratch()?;
+        let (url, file) =
+            (format!("{mirror}/dists/{name}/InRelease"), scratch.path().join("InRelease"));
+        let cause = match self.download(&url, &file, None, &ProgressBar::hidden()).await {
+            Err(ToolchainError::Absent(cause)) => cause,
+            Err(error) => return Err(error),
+            Ok(_) => match blocking(move || signature::signed_text(&file)).await {
+                Ok(text)
+                    if ["Codename", "Suite"].iter().any(|key| field(&text, key) == Some(name)) =>
+                {
+                    return Ok(Suite { mirror, release: Some(text) });
+                }
+                Ok(_) => "it is that of another suite".to_owned(),
+                Err(error) => format!("{error:#}"),
+            },
+        };
+        let secure = format!("https://{place}");
+        if self.head(&format!("{secure}/dists/{name}/InRelease")).await.size.is_some() {
+            return Ok(Suite { mirror: secure, release: None });
+        }
+        Err(ToolchainError::Fault(format!(
+            "{} cannot be verified: {cause}; use a mirror with HTTPS, or set {KEYRING_SETTING} to the mirror's keyring, or to `none` to trust it unsigned",
+            Self::shown(&url)
+        )))
     }
 }

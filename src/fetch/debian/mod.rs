@@ -3,6 +3,8 @@
 mod index;
 mod mirror;
 mod package;
+mod signature;
+mod sources;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use super::cache::{Cache, Entry, Installed};
 use crate::model::{Arch, ToolchainResult};
 use crate::support::concurrency::blocking;
 pub use index::Index;
-pub use mirror::{SETTING as MIRROR_SETTING, configured as configured_mirror};
+use mirror::SETTING as MIRROR_SETTING;
 
 /// Some packages, with what they depend on.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
@@ -74,9 +76,8 @@ impl Fetcher {
         let Packages { suite, arch, names, extent } = packages;
         let _slot = self.download_slot().await;
         let activity = self.progress.begin(format_args!("download {packages}"));
-        let mirror = self.debian_mirror().await?;
-        let fetch_index = self.debian_index(&mirror, suite, *arch);
-        let index = self.debian_indexes.get((suite.clone(), *arch), fetch_index).await?;
+        let fetch_index = Box::pin(self.debian_index(suite, *arch));
+        let (mirror, index) = self.debian_indexes.get((suite.clone(), *arch), fetch_index).await?;
         let chosen =
             index.closure(names, *extent).with_context(|| format!("Debian {suite} for {arch}"))?;
         activity.expect_bytes(chosen.iter().map(|package| package.size).sum());
@@ -93,36 +94,26 @@ impl Fetcher {
         Ok(blocking(move || package::unpack_all(&files, &root)).await?)
     }
 
-    async fn debian_index(
-        &self,
-        mirror: &str,
-        suite: &str,
-        arch: Arch,
-    ) -> ToolchainResult<Arc<Index>> {
-        let url = format!("{mirror}/dists/{suite}/main/binary-{}/Packages.xz", arch.port());
+    /// Returns the mirror that has a suite, and its index of packages.
+    async fn debian_index(&self, name: &str, arch: Arch) -> ToolchainResult<(String, Arc<Index>)> {
+        let suite = self.debian_suite(name).await?;
+        let path = format!("main/binary-{}/Packages.xz", arch.port());
         let scratch = self.cache.scratch()?;
         let file = scratch.path().join("Packages.xz");
-        self.download(&url, &file, None, &ProgressBar::hidden()).await.with_context(|| {
-            format!("no index of Debian {suite} (for another mirror, set {MIRROR_SETTING})")
+        let download = async {
+            let url = format!("{}/dists/{name}/{path}", suite.mirror);
+            anyhow::Ok(
+                self.download(&url, &file, suite.checksum_of(&path)?, &ProgressBar::hidden())
+                    .await?,
+            )
+        };
+        download.await.with_context(|| {
+            format!("no index of Debian {name} (for another mirror, set {MIRROR_SETTING})")
         })?;
         let read = move || {
             let decoder = liblzma::read::XzDecoder::new(fs_err::File::open(file)?);
             Ok(Arc::new(Index::parse(&std::io::read_to_string(decoder)?)))
         };
-        Ok(blocking(read).await?)
-    }
-
-    /// The mirror that is configured here, else the one in Debian's own container image.
-    pub async fn debian_mirror(&self) -> ToolchainResult<String> {
-        let find = async || {
-            let mut mirror = mirror::configured();
-            if mirror.is_none() {
-                let sources = (self.image_reader)(mirror::IMAGE, mirror::IMAGE_SOURCES).await;
-                mirror = sources.as_deref().and_then(mirror::in_sources);
-            }
-            let hint = format!("set {MIRROR_SETTING} to the URL of one");
-            Ok(mirror.with_context(|| format!("no Debian mirror is known; {hint}"))?)
-        };
-        self.debian_mirror.get_or_init(find).await.clone()
+        Ok((suite.mirror, blocking(read).await?))
     }
 }

@@ -198,6 +198,7 @@ impl Facts<'_> {
     fn has(&self, word: &str) -> bool {
         match word {
             "asserts" => self.assertions,
+            "emulated" if self.arch != Arch::HOST => true,
             KNOWN_FLAGS => true,
             MASTER => self.version == MASTER,
             _ => {

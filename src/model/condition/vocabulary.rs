@@ -30,7 +30,7 @@ impl Vocabulary {
     }
 
     fn about_word(&self, word: &str) -> Option<String> {
-        let is_known = matches!(word, "asserts" | MASTER | KNOWN_FLAGS)
+        let is_known = matches!(word, "asserts" | "emulated" | MASTER | KNOWN_FLAGS)
             || word.parse::<Arch>().is_ok()
             || self.words.contains(word)
             || CPU.knows(word);

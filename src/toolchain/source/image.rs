@@ -45,14 +45,19 @@ impl Registry<'_> {
         let Provider { backend, fetcher, builder, .. } = request.provider;
         let (engine, name, arch) = (backend.engine()?, request.fill(self.0), request.target.arch);
         let _turn = builder.images.lock().await;
-        let present = match engine.image(&name).await? {
+        let look_up = || engine.image_for(&fetcher.cache, &name, arch);
+        let present = match look_up().await? {
             Some(image) if image.port == arch.port() && !pull_again => return Ok(image),
             present => present,
         };
         let _activity = fetcher.progress.begin(format_args!("pull {name}"));
         fetcher.count_download();
+        let pull = async {
+            engine.pull(&name, arch).await?;
+            look_up().await?.context("it has gone again")
+        };
         // An image that is present may have been built here, and be in no registry.
-        engine.pull(&name, arch).await.or_else(|error| present.ok_or(error)).with_context(|| {
+        pull.await.or_else(|error| present.ok_or(error)).with_context(|| {
             format!("cannot pull the image {name} (if it needs a login, `docker pull` it first)")
         })
     }
@@ -137,7 +142,7 @@ async fn pending_image(
     work: String,
 ) -> ToolchainResult<Option<String>> {
     let (Provider { backend, fetcher, .. }, arch) = (request.provider, request.target.arch);
-    match backend.engine()?.image(name).await? {
+    match backend.engine()?.image_for(&fetcher.cache, name, arch).await? {
         Some(image) if image.port == arch.port() => backend.pending_emulator(fetcher, arch).await,
         _ => Ok(Some(work)),
     }

@@ -74,11 +74,11 @@ async fn set_up(request: &Request<'_>, prefix: &Path) -> ToolchainResult<()> {
     let sandbox = Sandbox {
         system,
         toolchain: Vec::new(),
+        shared: None,
         inputs: Vec::new(),
         writable: vec![prefix.to_owned()],
         products: vec![prefix.to_owned()],
-        // Only a build's products come back from a remote engine.
-        is_build: backend.remote().is_some(),
+        is_build: false,
         memory: limits.memory,
         processes: limits.processes,
     };

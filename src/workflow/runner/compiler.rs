@@ -197,6 +197,9 @@ impl Checks<'_, '_> {
         if line.contains("error while loading shared") && !self.runner.provider.backend.is_local() {
             cause += "; add system_packages to the source, or use --backend local";
         }
+        if lines().any(|line| line.contains("cannot enable executable stack")) {
+            cause += "; glibc 2.41 and later refuse such a library, so use --backend docker";
+        }
         cause
     }
 

@@ -16,6 +16,8 @@ pub enum Mode {
     Gone,
     /// Takes requests, and never answers.
     Silent,
+    /// Refuses a container that has a bind mount, in the words of Docker Desktop.
+    DenyingMounts,
 }
 
 #[derive(Default)]
@@ -98,6 +100,14 @@ fn relay(mut from: UnixStream, mut to: UnixStream, is_request: bool, state: Arc<
                 state.requests += &String::from_utf8_lossy(text);
             }
             let is_silent = state.mode == Mode::Silent;
+            let has_mount = String::from_utf8_lossy(text).contains(r#""Type":"bind""#);
+            if is_request && has_mount && state.mode == Mode::DenyingMounts {
+                let body =
+                    r#"{"message":"Mounts denied: The path /x is not shared from the host"}"#;
+                let head = "HTTP/1.1 502 Bad Gateway\r\nConnection: close\r\nContent-Length";
+                let _ = write!(from, "{head}: {}\r\n\r\n{body}", body.len());
+                break;
+            }
             drop(state);
             if !is_silent && to.write_all(&buffer[..length]).is_err() {
                 break;

@@ -1,7 +1,7 @@
 //! A web server on loopback, for downloads that go well and badly.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
@@ -42,6 +42,13 @@ impl Server {
         self.state.lock().unwrap().files.insert(path.to_owned(), body.into());
     }
 
+    /// Changes a byte of each file whose path has this ending.
+    pub fn damage(&self, ending: &str) {
+        let mut state = self.state.lock().unwrap();
+        let files = state.files.iter_mut().filter(|(path, _)| path.ends_with(ending));
+        files.for_each(|(_, body)| body[0] ^= 1);
+    }
+
     pub fn generate(&self, file: impl Fn(&str) -> Option<Vec<u8>> + Send + 'static) {
         self.state.lock().unwrap().generator = Some(Box::new(file));
     }
@@ -60,14 +67,22 @@ impl Server {
 }
 
 fn answer(mut stream: TcpStream, state: &Mutex<State>) {
-    let head: Vec<_> = BufReader::new(&stream)
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
+    let mut reader = BufReader::new(&stream);
+    // A client that tries TLS is turned away, since it would send no line.
+    if reader.fill_buf().is_ok_and(|start| start.first() == Some(&0x16)) {
+        return;
+    }
+    let lines = (&mut reader).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let mut request = head.first().map_or("", String::as_str).split(' ');
     let (method, path) = (request.next(), request.next().unwrap_or_default());
     let mut state = state.lock().unwrap();
+    if method == Some("PUT") {
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+        let mut body = vec![0; length.parse().unwrap()];
+        reader.read_exact(&mut body).unwrap();
+        state.files.insert(path.to_owned(), body);
+    }
     let is_broken = state.broken.as_ref().is_some_and(|folder| path.starts_with(folder));
     let body = state.files.get(path).cloned().or_else(|| state.generator.as_ref()?(path));
     let Some(mut body) = body.filter(|_| !is_broken) else {

@@ -2,20 +2,24 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use bollard::models::SystemInfo;
 use bollard::{API_DEFAULT_VERSION, Docker};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
+use super::ssh::Tunnel;
 use crate::fetch::Fetcher;
 use crate::model::Arch;
-use crate::support::digest;
+use crate::support::{digest, host};
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
 const UPLOAD_SETTING: &str = "FIRSTBAD_UPLOAD";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const SSH_CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The wait for a response's headers. It is long because loading a large image takes a while.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -24,8 +28,9 @@ pub struct Engine {
     api: Docker,
     pub host: String,
     pub version: String,
-    /// This is `None` if the engine shares this machine's files.
-    pub remote: Option<Remote>,
+    /// This is set once the engine is known not to share this machine's files.
+    remote: Arc<OnceLock<Remote>>,
+    _tunnel: Option<Arc<Tunnel>>,
 }
 
 #[derive(Clone)]
@@ -40,16 +45,19 @@ impl Engine {
     pub async fn find(address: Option<&str>) -> Result<Self> {
         let (host, tls) = endpoint(address)?;
         tracing::debug!("engine: connect to {}", Fetcher::shown(&host));
+        let tunnel = host.starts_with("ssh://").then(|| Tunnel::open(&host)).transpose()?;
         let connect = async {
-            let api = match tls {
-                Some(folder) => {
+            let api = match (&tunnel, tls) {
+                (Some(tunnel), _) => Docker::connect_with_host(&tunnel.address())?,
+                (None, Some(folder)) => {
                     let [key, cert, ca] =
                         ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name));
                     Docker::connect_with_ssl(&host, &key, &cert, &ca, 0, API_DEFAULT_VERSION)?
                 }
-                None => Docker::connect_with_host(&host)?,
+                (None, None) => Docker::connect_with_host(&host)?,
             };
-            let api = api.with_timeout(CONNECT_TIMEOUT).negotiate_version().await?;
+            let wait = if tunnel.is_some() { SSH_CONNECT_TIMEOUT } else { CONNECT_TIMEOUT };
+            let api = api.with_timeout(wait).negotiate_version().await?;
             let version = api.version().await?.version.unwrap_or_default();
             let is_remote = !host.starts_with("unix:")
                 || env::var(UPLOAD_SETTING).is_ok_and(|value| value == "1");
@@ -57,7 +65,9 @@ impl Engine {
             anyhow::Ok((api.with_timeout(HEADER_TIMEOUT), version, info))
         };
         let (api, version, info) = connect.await.map_err(|error| {
-            anyhow!("no Docker engine answers at {host}: {}", error.root_cause())
+            let cause = tunnel.as_ref().and_then(Tunnel::last_error);
+            let cause = cause.unwrap_or_else(|| error.root_cause().to_string());
+            anyhow!("no Docker engine answers at {host}: {cause}")
         })?;
         if let Some(arch) = info.as_ref().and_then(|info| info.architecture.as_ref()) {
             ensure!(
@@ -69,7 +79,17 @@ impl Engine {
             id: info.id.unwrap_or_default(),
             memory: info.mem_total.map_or(u64::MAX, i64::unsigned_abs),
         });
-        Ok(Self { api, host, version, remote })
+        let remote = Arc::new(remote.map(OnceLock::from).unwrap_or_default());
+        Ok(Self { api, host, version, remote, _tunnel: tunnel.map(Arc::new) })
+    }
+
+    pub fn remote(&self) -> Option<&Remote> {
+        self.remote.get()
+    }
+
+    /// Treats an engine on this machine as remote from now on. Returns `false` if it already was.
+    pub(super) fn stop_mounting(&self) -> bool {
+        self.remote.set(Remote { id: host::CPU.identity.clone(), memory: u64::MAX }).is_ok()
     }
 
     /// Returns the client for one call, and logs that call for `--verbose`.
@@ -88,11 +108,32 @@ impl Engine {
         }
     }
 
-    /// Whether the engine's root is the user who started it.
-    pub(super) async fn is_rootless(&self) -> Result<bool> {
-        let info = self.call("read", "its settings").info().await?;
-        let options = info.security_options.unwrap_or_default();
-        Ok(options.iter().any(|option| option.contains("name=rootless")))
+    pub async fn traits(&self) -> Result<Traits> {
+        Ok(Traits::of(&self.call("read", "its settings").info().await?))
+    }
+}
+
+/// The ways in which an engine may differ from a plain one.
+pub struct Traits {
+    /// Its root is the user who started it.
+    pub is_rootless: bool,
+    pub is_snap: bool,
+    pub is_desktop: bool,
+    /// One name may stand for images of several architectures.
+    pub has_containerd_store: bool,
+}
+
+impl Traits {
+    fn of(info: &SystemInfo) -> Self {
+        let has = |field: &Option<String>, word| field.iter().any(|text| text.contains(word));
+        let mut options = info.security_options.iter().flatten();
+        let mut driver = info.driver_status.iter().flatten().flatten();
+        Self {
+            is_rootless: options.any(|option| option.contains("name=rootless")),
+            is_snap: has(&info.docker_root_dir, "/snap/"),
+            is_desktop: has(&info.operating_system, "Docker Desktop"),
+            has_containerd_store: driver.any(|text| text.starts_with("io.containerd.snapshotter")),
+        }
     }
 }
 

@@ -37,18 +37,36 @@ impl Engine {
             Err(DockerResponseServerError { status_code: 404, .. }) => return Ok(None),
             found => found.with_context(|| format!("cannot look up the image {name}"))?,
         };
-        let env = found.config.and_then(|config| config.env).unwrap_or_default();
-        let env = env.iter().filter_map(|entry| entry.split_once('='));
-        let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let env = variables(found.config.and_then(|config| config.env));
         let port = found.architecture.unwrap_or_default();
         Ok(Some(Image { id: found.id.unwrap_or_default(), port, env }))
+    }
+
+    /// Looks up an image, and prefers its variant for `arch`. The containerd store keeps all the
+    /// variants under one name and id, and describes only the engine's own. Creating a container
+    /// is the one way to ask for another that all its versions have.
+    pub async fn image_for(&self, cache: &Cache, name: &str, arch: Arch) -> Result<Option<Image>> {
+        let Some(image) = self.image(name).await? else { return Ok(None) };
+        if image.port == arch.port()
+            || arch == Arch::HOST
+            || !self.traits().await?.has_containerd_store
+        {
+            return Ok(Some(image));
+        }
+        let Ok(container) = self.create(inert_container(&image.id, cache), arch).await else {
+            return Ok(Some(image));
+        };
+        let found = self.call("inspect", &container).inspect_container(&container, None).await;
+        self.remove(&container).await;
+        let env = variables(found?.config.and_then(|config| config.env));
+        Ok(Some(Image { port: arch.port().to_owned(), env, ..image }))
     }
 
     async fn existing_image(&self, name: &str) -> Result<Image> {
         self.image(name).await?.with_context(|| format!("the image {name} has gone"))
     }
 
-    pub async fn pull(&self, name: &str, arch: Arch) -> Result<Image> {
+    pub async fn pull(&self, name: &str, arch: Arch) -> Result<()> {
         // With no tag, the engine would pull every one.
         let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
         let options = CreateImageOptions {
@@ -58,8 +76,7 @@ impl Engine {
             ..Default::default()
         };
         let pull = self.call("pull", name).create_image(Some(options), None, None);
-        pull.try_for_each(async |_| Ok(())).await?;
-        self.existing_image(name).await
+        Ok(pull.try_for_each(async |_| Ok(())).await?)
     }
 
     /// Builds from a tar of the context, and writes what the engine says to `log`.
@@ -108,7 +125,7 @@ impl Engine {
         if self.image(image).await?.is_none() {
             self.pull(image, Arch::HOST).await?;
         }
-        let container = self.create(inert_container(image, cache)).await?;
+        let container = self.create(inert_container(image, cache), Arch::HOST).await?;
         let options = DownloadFromContainerOptions { path: path.to_owned() };
         let chunks = self.call("download", path).download_from_container(&container, Some(options));
         let chunks: Result<Vec<_>, _> = chunks.try_collect().await;
@@ -133,6 +150,11 @@ impl Engine {
         self.call("remove", tag).remove_image(tag, None::<RemoveImageOptions>, None).await?;
         Ok(())
     }
+}
+
+fn variables(entries: Option<Vec<String>>) -> BTreeMap<String, String> {
+    let pairs = entries.iter().flatten().filter_map(|entry| entry.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 pub fn debian_tag(fetcher: &Fetcher, packages: &Packages) -> String {

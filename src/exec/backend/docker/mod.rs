@@ -5,6 +5,7 @@ mod engine;
 mod image;
 mod launcher;
 mod prune;
+mod ssh;
 mod terminal;
 mod upload;
 
@@ -30,8 +31,9 @@ use super::{Root, Sandbox};
 use crate::exec::worker;
 use crate::exec::worker::protocol::{Isolation, Setup, Task};
 use crate::fetch::cache::Cache;
+use crate::support::progress::Progress;
 use direct_socket::DirectSocket;
-pub use engine::{Engine, Remote};
+pub use engine::{Engine, Remote, Traits};
 pub use image::{Image, debian_tag};
 use launcher::Launcher;
 use upload::{Layers, in_place};
@@ -52,8 +54,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 pub struct Docker {
     pub engine: Engine,
     cache: Cache,
-    /// How to start a worker, and as which user.
-    launch: OnceCell<(Launcher, String)>,
+    /// How to start a worker, and whether this user is root in a container.
+    launch: OnceCell<(Launcher, bool)>,
     hosts: OnceCell<TempDir>,
     cleanup: CleanupTasks,
     layers: Layers,
@@ -64,6 +66,7 @@ struct Container {
     id: String,
     streams: AttachContainerResults,
     lease: oneshot::Sender<()>,
+    direct_socket: Option<DirectSocket>,
 }
 
 impl Docker {
@@ -85,9 +88,7 @@ impl Docker {
             self.answers().await,
             "the Docker engine at {host} has stopped answering; start it again"
         );
-        let scratch = self.cache.scratch()?;
-        let direct_socket = DirectSocket::offer(scratch.path()).ok();
-        let Container { id, streams, lease } = self.start_container(sandbox, scratch, None).await?;
+        let Container { id, streams, lease, direct_socket } = self.container(sandbox, None).await?;
         let output = streams.output.err_into().map_ok(|output| match output {
             LogOutput::StdErr { message } => Output::Diagnostic(message),
             other => Output::Data(other.into_bytes()),
@@ -119,7 +120,7 @@ impl Docker {
 
     /// Downloads a build's products, if the engine is remote.
     pub async fn collect(&self, worker: &Worker, sandbox: &Sandbox) -> Result<()> {
-        let Some(container) = worker.container.as_ref().filter(|_| self.engine.remote.is_some())
+        let Some(container) = worker.container.as_ref().filter(|_| self.engine.remote().is_some())
         else {
             return Ok(());
         };
@@ -131,20 +132,36 @@ impl Docker {
     }
 
     pub async fn shell(&self, sandbox: &Sandbox, task: Task) -> Result<u8> {
-        let container = self.start_container(sandbox, self.cache.scratch()?, Some(task)).await?;
+        let container = self.container(sandbox, Some(task)).await?;
         let api = self.engine.call("connect the terminal to", &container.id);
         terminal::connect(api, &container.id, container.streams).await
     }
 
-    async fn start_container(
-        &self,
-        sandbox: &Sandbox,
-        scratch: TempDir,
-        shell: Option<Task>,
-    ) -> Result<Container> {
-        let config = self.configure(sandbox, scratch.path(), shell).await?;
-        let (id, lease) = self.lease(config, Some(scratch)).await?;
-        if self.engine.remote.is_some() && sandbox.is_build {
+    /// Starts a container. Docker Desktop and snap's Docker can mount only some of this machine's
+    /// folders. Once an engine has refused one, it gets uploads in place of all mounts.
+    async fn container(&self, sandbox: &Sandbox, shell: Option<Task>) -> Result<Container> {
+        let has_mounts = self.engine.remote().is_none();
+        let started = Box::pin(self.start_container(sandbox, shell.clone())).await;
+        let is_there =
+            || sandbox.read_only().iter().chain(&sandbox.writable).all(|path| path.exists());
+        if !(has_mounts && started.as_ref().is_err_and(is_denied_mount) && is_there()) {
+            return started;
+        }
+        if self.engine.stop_mounting() {
+            Progress::new()
+                .say("the engine cannot mount this machine's files, so they are uploaded");
+        }
+        Box::pin(self.start_container(sandbox, shell)).await
+    }
+
+    async fn start_container(&self, sandbox: &Sandbox, shell: Option<Task>) -> Result<Container> {
+        let scratch = self.cache.scratch()?;
+        let direct_socket =
+            shell.is_none().then(|| DirectSocket::offer(scratch.path()).ok()).flatten();
+        let is_remote = self.engine.remote().is_some();
+        let config = self.configure(sandbox, scratch.path(), shell, is_remote).await?;
+        let (id, lease) = self.lease(config, sandbox.system.arch, Some(scratch)).await?;
+        if is_remote && sandbox.has_products() {
             let upload = Box::pin(self.upload(&id, in_place(&sandbox.writable)));
             upload.await.context("cannot upload the source code")?;
         }
@@ -159,7 +176,7 @@ impl Docker {
             self.engine.call("attach to", &id).attach_container(&id, Some(options)).await?;
         let started = self.engine.call("start", &id).start_container(&id, None).await;
         started.context("cannot start a container")?;
-        Ok(Container { id, streams, lease })
+        Ok(Container { id, streams, lease, direct_socket })
     }
 
     async fn configure(
@@ -167,16 +184,19 @@ impl Docker {
         sandbox: &Sandbox,
         scratch: &Path,
         shell: Option<Task>,
+        is_remote: bool,
     ) -> Result<ContainerCreateBody> {
         let Root::Image(image) = &sandbox.system.root else { bail!("a container needs an image") };
-        let is_remote = self.engine.remote.is_some();
         let find_launch = async || {
-            let is_root = geteuid().is_root() || is_remote || self.engine.is_rootless().await?;
-            let user =
-                if is_root { "0:0".to_owned() } else { format!("{}:{}", geteuid(), getegid()) };
-            anyhow::Ok((Launcher::new()?, user))
+            let is_root =
+                geteuid().is_root() || is_remote || self.engine.traits().await?.is_rootless;
+            anyhow::Ok((Launcher::new()?, is_root))
         };
-        let (launcher, user) = self.launch.get_or_try_init(find_launch).await?;
+        let (launcher, is_root) = self.launch.get_or_try_init(find_launch).await?;
+        let user = match *is_root || is_remote {
+            true => "0:0".to_owned(),
+            false => format!("{}:{}", geteuid(), getegid()),
+        };
         let (image, mut mounts) = if is_remote {
             (Box::pin(self.with_uploads(image, sandbox, launcher)).await?, vec![scratch_volume()])
         } else {
@@ -199,7 +219,7 @@ impl Docker {
             image: Some(image),
             entrypoint: Some(launcher.command.clone()),
             cmd: Some(vec![worker::ARGUMENT.to_owned(), serde_json::to_string(&setup)?]),
-            user: Some(user.clone()),
+            user: Some(user),
             hostname: Some(LABEL.to_owned()),
             network_disabled: Some(skips_networking),
             working_dir: Some("/".to_owned()),
@@ -212,7 +232,7 @@ impl Docker {
             host_config: Some(HostConfig {
                 auto_remove: Some(!is_shell),
                 mounts: Some(mounts),
-                readonly_rootfs: Some(!(is_remote && sandbox.is_build)),
+                readonly_rootfs: Some(!(is_remote && sandbox.has_products())),
                 ..restrictions(sandbox)
             }),
             ..Default::default()
@@ -230,6 +250,11 @@ impl Docker {
     }
 }
 
+fn is_denied_mount(error: &anyhow::Error) -> bool {
+    let refusal = regex::regex!(r"(?i)mounts denied|is not shared from|bind source path|statfs /");
+    refusal.is_match(&format!("{error:#}"))
+}
+
 fn strings(words: &[&str]) -> Option<Vec<String>> {
     Some(words.iter().map(ToString::to_string).collect())
 }
@@ -238,7 +263,7 @@ fn restrictions(sandbox: &Sandbox) -> HostConfig {
     let memory = i64::try_from(sandbox.memory.saturating_add(SPARE_MEMORY)).ok();
     // Root keeps its right to read any user's case. Everything it could write to is read-only.
     let mut capabilities = vec!["DAC_OVERRIDE"];
-    let mut options = vec!["no-new-privileges", "label=disable"];
+    let mut options = vec!["label=disable"];
     if sandbox.private_emulator().is_some() {
         // Registering the emulator takes a user namespace, which the default profiles forbid.
         capabilities.push("SETFCAP");

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use bollard::errors::Error::DockerResponseServerError;
 use bollard::models::{ContainerCreateBody, ContainerSummary};
 use bollard::query_parameters::{
-    ListContainersOptions, ListImagesOptions, RemoveContainerOptions, WaitContainerOptions,
+    CreateContainerOptions, ListContainersOptions, ListImagesOptions, RemoveContainerOptions,
+    WaitContainerOptions,
 };
 use futures_util::StreamExt;
 use tempfile::TempDir;
@@ -14,6 +15,7 @@ use tokio::sync::oneshot;
 
 use super::{Docker, Engine, LABEL};
 use crate::fetch::cache::Cache;
+use crate::model::Arch;
 use crate::support::files;
 
 const CACHE_LABEL: &str = "firstbad.cache";
@@ -44,12 +46,13 @@ impl Docker {
     pub(super) async fn lease(
         &self,
         config: ContainerCreateBody,
+        arch: Arch,
         folder: Option<TempDir>,
     ) -> Result<(String, oneshot::Sender<()>)> {
         let engine = self.engine.clone();
         let ((send_id, receive_id), (lease, released)) = (oneshot::channel(), oneshot::channel());
         self.cleanup.spawn(async move {
-            let created = engine.create(config).await;
+            let created = engine.create(config, arch).await;
             let id = created.as_ref().ok().cloned();
             let _ = (send_id.send(created), released.await);
             if let Some(id) = id {
@@ -57,12 +60,7 @@ impl Docker {
             }
             let _ = folder.map(|folder| files::remove(folder.path()));
         });
-        let mut id = receive_id.await?;
-        if id.as_ref().is_err_and(|error| error.to_string().contains("bind source path")) {
-            let advice = "the engine does not share this machine's files; set FIRSTBAD_UPLOAD=1";
-            id = id.context(advice);
-        }
-        Ok((id.context("cannot create a container")?, lease))
+        Ok((receive_id.await?.context("cannot create a container")?, lease))
     }
 
     /// Removes dead runs' leftovers. Only runs that use this cache can be known to be dead.
@@ -80,7 +78,7 @@ impl Docker {
                 self.engine.remove(&id).await;
             }
         }
-        if self.engine.remote.is_some() {
+        if self.engine.remote().is_some() {
             let options = ListImagesOptions { filters, ..Default::default() };
             for image in self.engine.call("list", "images").list_images(Some(options)).await? {
                 if is_orphan(&image.labels) {
@@ -106,9 +104,14 @@ impl Docker {
 
 impl Engine {
     /// Creates a container, and returns its id.
-    pub(super) async fn create(&self, config: ContainerCreateBody) -> Result<String> {
+    pub(super) async fn create(&self, config: ContainerCreateBody, arch: Arch) -> Result<String> {
+        // An image may have several architectures, and the engine takes its own unless it is told.
+        let platform = (arch != Arch::HOST).then(|| CreateContainerOptions {
+            platform: format!("linux/{}", arch.port()),
+            ..Default::default()
+        });
         let api = self.call("create a container of", config.image.as_deref().unwrap_or_default());
-        Ok(api.create_container(None, config).await?.id)
+        Ok(api.create_container(platform, config).await?.id)
     }
 
     /// Returns once the container is gone, even if it was already removing itself.

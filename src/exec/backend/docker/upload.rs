@@ -22,6 +22,7 @@ use super::prune::{inert_container, labels};
 use super::{Docker, LABEL};
 use crate::exec::backend::{Sandbox, outermost};
 use crate::fetch::cache::Cache;
+use crate::model::Arch;
 use crate::support::concurrency::{OnceMap, blocking};
 use crate::support::digest::Links;
 use crate::support::files;
@@ -29,10 +30,13 @@ use crate::support::files;
 /// Paths of this machine, and where a container is to see them.
 type Placed = Vec<(PathBuf, PathBuf)>;
 
+/// The image that a layer is added to, and which of its architectures.
+type Base = (String, Arch);
+
 #[derive(Default)]
 pub struct Layers {
     /// Image ids, keyed by the base image and the files added to it.
-    made: OnceMap<(String, Placed), String>,
+    made: OnceMap<(Base, Placed), String>,
     /// The tags of the images to remove when this run ends.
     temporary: RefCell<Vec<String>>,
 }
@@ -55,24 +59,31 @@ impl Docker {
         sandbox: &Sandbox,
         launcher: &Launcher,
     ) -> Result<String> {
-        let mut image = self.layer(image, launcher.files_for(sandbox), Lifetime::Kept).await?;
-        for folder in outermost(&sandbox.toolchain) {
-            image = self.layer(&image, in_place(&[folder]), Lifetime::Kept).await?;
+        let arch = sandbox.system.arch;
+        let kept = outermost(&sandbox.toolchain).into_iter().map(|folder| in_place(&[folder]));
+        let mut image = image.to_owned();
+        for placed in [launcher.files_for(sandbox)].into_iter().chain(kept) {
+            image = self.layer((image, arch), placed, Lifetime::Kept).await?;
         }
-        self.layer(&image, in_place(&outermost(&sandbox.inputs)), Lifetime::ThisRun).await
+        self.layer((image, arch), in_place(&outermost(&sandbox.inputs)), Lifetime::ThisRun).await
     }
 
-    async fn layer(&self, below: &str, placed: Placed, lifetime: Lifetime) -> Result<String> {
+    async fn layer(&self, below: Base, placed: Placed, lifetime: Lifetime) -> Result<String> {
         if placed.is_empty() {
-            return Ok(below.to_owned());
+            return Ok(below.0);
         }
-        let make = Box::pin(self.make_layer(below, &placed, lifetime));
-        let made = self.layers.made.try_get((below.to_owned(), placed.clone()), make).await;
+        let make = Box::pin(self.make_layer(&below, &placed, lifetime));
+        let made = self.layers.made.try_get((below.clone(), placed.clone()), make).await;
         made.with_context(|| format!("cannot upload {}", placed[0].0.display()))
     }
 
     /// Reuses the engine's image of this upload, if it has one.
-    async fn make_layer(&self, below: &str, placed: &Placed, lifetime: Lifetime) -> Result<String> {
+    async fn make_layer(
+        &self,
+        below: &Base,
+        placed: &Placed,
+        lifetime: Lifetime,
+    ) -> Result<String> {
         let mut contents = Vec::new();
         for (source, _) in placed.iter().filter(|_| lifetime == Lifetime::Kept) {
             contents.push(self.cache.digest(&source.canonicalize()?, Links::Keep, &[]).await?);
@@ -84,7 +95,8 @@ impl Docker {
         if let Some(image) = self.engine.image(&tag).await? {
             return Ok(image.id);
         }
-        let (container, _lease) = self.lease(inert_container(below, &self.cache), None).await?;
+        let (container, _lease) =
+            self.lease(inert_container(&below.0, &self.cache), below.1, None).await?;
         self.upload(&container, placed.clone()).await?;
         if lifetime == Lifetime::ThisRun {
             self.layers.temporary.borrow_mut().push(tag);
