@@ -26,6 +26,19 @@ pub enum Role {
     Not(String, i32),
 }
 
+impl Role {
+    /// Whether a simple command's own words show that it may have this role.
+    fn is_of(&self, command: &str) -> bool {
+        let is_negated = command.starts_with("not ");
+        match self {
+            Self::Compiler => false,
+            Self::Checker(name) => !is_negated && program(command) == Some(name),
+            Self::Program => program(command) == Some("%run"),
+            Self::Not(name, _) => is_negated && program(command) == Some(name),
+        }
+    }
+}
+
 /// A command of the pipeline that failed.
 #[derive(Debug, PartialEq)]
 pub struct Member<'a> {
@@ -93,18 +106,30 @@ impl<'a> StepLog<'a> {
                 Event::Step(_) => None,
             })
             .collect();
-        let mut members = Vec::new();
-        let right_to_left = statuses.into_iter().rev().enumerate();
-        for (from_right, status) in right_to_left.filter(|(_, status)| *status != 0) {
-            let command = steps.get(from_right).map(|(_, command)| *command);
-            let logged = unclaimed.iter().rposition(|(logged, _)| *logged == status);
-            let role = match (logged, command.and_then(program)) {
-                (Some(index), _) => unclaimed.remove(index).1,
-                (None, Some(name)) if is_checker(name) => Role::Checker(name.to_owned()),
-                (None, _) => Role::Compiler,
+        let right_to_left =
+            statuses.into_iter().rev().enumerate().filter(|(_, status)| *status != 0);
+        let failed =
+            right_to_left.map(|(place, status)| (status, steps.get(place).map(|step| step.1)));
+        let mut claim = |status, fits: &dyn Fn(&Role) -> bool| {
+            let index = unclaimed.iter().rposition(|(own, role)| *own == status && fits(role))?;
+            Some(unclaimed.remove(index).1)
+        };
+        // Members log their failures in any order, so each first looks for one under its own name.
+        let named: Vec<_> = failed
+            .map(|(status, command)| {
+                (status, command, claim(status, &|role| role.is_of(command.unwrap_or_default())))
+            })
+            .collect();
+        let member = |(status, command, role): (i32, Option<&'a str>, Option<Role>)| {
+            let by_name = || match command.and_then(program) {
+                Some(name) if is_checker(name) => Role::Checker(name.to_owned()),
+                _ => Role::Compiler,
             };
-            members.insert(0, Member { status, role, command });
-        }
+            let role = role.or_else(|| claim(status, &|_| true)).unwrap_or_else(by_name);
+            Member { status, role, command }
+        };
+        let mut members: Vec<_> = named.into_iter().map(member).collect();
+        members.reverse();
         members
     }
 

@@ -1,11 +1,14 @@
 //! Renders a run as a self-contained HTML page. The page's script builds it from JSON, and inserts
 //! that data only as text, never as markup.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
-use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use super::grid;
-use crate::model::Run;
+use crate::model::{Evidence, Measured, Position, Row, Run};
 use crate::store::{Tally, Trend};
 use crate::support::text::inert_json;
 
@@ -25,9 +28,10 @@ pub fn render(run: &Run, history: &[Tally], trends: &[Trend]) -> Result<String> 
         });
         json!({"toolchain": sheet.toolchain, "versions": sheet.versions, "lines": lines.collect::<Vec<_>>()})
     });
-    let cells = run.cells.iter().enumerate().map(|(index, row)| {
-        json!({"name": row.position.to_string(), "mark": marks.get(row), "selector": row.position.selector(), "row": row, "evidence": run.evidence.get(index)})
-    });
+    let mut shared = Shared::default();
+    let cells: Vec<_> = (run.cells.iter().enumerate())
+        .map(|(index, row)| shared.cell(row, &marks.get(row), run.evidence.get(index)))
+        .collect();
     let data = json!({
         "judgement": run.judgement(),
         "about": format!("{} Run {}, started {} on {}.", run.counts(), run.id, run.header.started, run.header.backend),
@@ -37,7 +41,6 @@ pub fn render(run: &Run, history: &[Tally], trends: &[Trend]) -> Result<String> 
         "culprits": culprits.collect::<Vec<_>>(),
         "findings": run.findings(),
         "sheets": sheets.collect::<Vec<_>>(),
-        "cells": cells.collect::<Vec<_>>(),
         "history": history,
         "remarks": run.remarks(),
         "measure": run.header.measure,
@@ -47,6 +50,50 @@ pub fn render(run: &Run, history: &[Tally], trends: &[Trend]) -> Result<String> 
         include_str!("page/page.html"),
         style = include_str!("page/page.css"),
         script = concat!(include_str!("page/plot.js"), include_str!("page/page.js")),
-        data = inert_json(&serde_json::to_string(&data)?),
+        data = inert_json(&serde_json::to_string(&(data, shared.values, cells))?),
     ))
+}
+
+/// The places of a cell's case, verdict, name, command and log among the shared values, and then its
+/// duration, CPU time, memory and measured figure. `unpack` in the page's script reads this.
+type PackedCell<'a> = ([usize; 5], f64, Option<f64>, Option<u64>, &'a Option<Measured>);
+
+/// The values that cells have in common, each of which the page holds only once.
+#[derive(Default)]
+struct Shared {
+    values: Vec<Box<RawValue>>,
+    places: HashMap<String, usize>,
+}
+
+impl Shared {
+    fn place_of(&mut self, value: Value) -> usize {
+        *self.places.entry(value.to_string()).or_insert_with(|| {
+            self.values.extend(to_raw_value(&value));
+            self.values.len() - 1
+        })
+    }
+
+    fn cell<'a>(
+        &mut self,
+        row: &'a Row,
+        mark: &str,
+        evidence: Option<&Evidence>,
+    ) -> PackedCell<'a> {
+        let Row { position, observation: seen, expected, commit, .. } = row;
+        let Position { case, toolchain, opt, arch, .. } = position;
+        let Evidence { command, log, source, .. } = evidence.cloned().unwrap_or_default();
+        // Texts are cut where they name the case, so that they are the same for other cases.
+        let pieces = |text: &str| json!(Vec::from_iter(text.split(case.as_str())));
+        let values = [
+            json!(case),
+            json!({"outcome": seen.outcome, "signature": seen.signature, "reason": seen.reason,
+                "runs": seen.runs, "failures": seen.failures, "expected": expected, "mark": mark}),
+            json!({"name": pieces(&position.to_string()), "selector": pieces(&position.selector()),
+                "toolchain": toolchain, "opt": opt, "arch": arch, "commit": commit, "source": source}),
+            pieces(&command),
+            pieces(&log),
+        ];
+        let places = values.map(|value| self.place_of(value));
+        (places, seen.seconds, seen.cpu_seconds, seen.peak_bytes, &seen.measured)
+    }
 }

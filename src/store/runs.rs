@@ -186,18 +186,30 @@ impl Store {
         kept.extend(nights.into_iter().map(|night| Some(night.run)));
         let since = timestamp(retention.since);
         let mut removed = Vec::new();
+        let whole = self.connection.unchecked_transaction()?;
         for run in runs.into_iter().filter(|run| !kept.iter().flatten().any(|id| *id == run.run)) {
-            if run.started <= since || self.bytes()? > retention.bytes {
-                let whole = self.connection.unchecked_transaction()?;
-                self.forget_run(&run.run)?;
-                self.write(
-                    "DELETE FROM observations WHERE id NOT IN (SELECT observation FROM cells)",
-                    [],
-                )?;
-                whole.commit()?;
-                removed.push(run);
+            if run.started > since && self.bytes()? <= retention.bytes {
+                continue;
             }
+            // Only the first removal looks through all observations, since some belong to no run.
+            let candidates: Vec<i64> = match removed.is_empty() {
+                true => self.read("SELECT id FROM observations", [], |row| Ok(row.get(0)?))?,
+                false => {
+                    self.read("SELECT observation FROM cells WHERE run = ?", [&run.run], |row| {
+                        Ok(row.get(0)?)
+                    })?
+                }
+            };
+            self.forget_run(&run.run)?;
+            for id in candidates {
+                self.write(
+                    "DELETE FROM observations WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM cells WHERE observation = ?1)",
+                    [id],
+                )?;
+            }
+            removed.push(run);
         }
+        whole.commit()?;
         if self.bytes()? > retention.bytes {
             self.write("DELETE FROM trials", [])?;
         }

@@ -26,6 +26,7 @@ mod measures;
 mod mirrors;
 mod nightly;
 mod outcomes;
+mod pipelines;
 mod programs;
 mod real;
 mod real_catalog;

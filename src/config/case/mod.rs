@@ -29,7 +29,7 @@ pub use discover::{Listing, StandIn, StandIns, find, name_of, readable};
 pub use inputs::{CaseInputs, Inputs};
 pub use mentions::{names_in, with_real_folder};
 pub use oracles::{Oracle, Oracles, parse_budget};
-pub use substitute::{CaseText, Commands, REPLACEMENT_FILE, RUN_HELPER, after_each_pipe};
+pub use substitute::{CaseCopy, CaseText, Commands, REPLACEMENT_FILE, RUN_HELPER, after_each_pipe};
 pub use text::{Line, Text, join};
 
 #[derive(Debug, Default)]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Case;
 use crate::model::Facts;
@@ -26,15 +26,39 @@ pub enum CaseText {
     Standalone,
 }
 
+/// What a copy of the case holds. The copy keeps the case's name, and lies in `.case` in the
+/// scratch folder, among links to the case's neighbours.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum CaseCopy {
+    Replacement,
+    /// LLVM and other compilers reject that mark.
+    WithoutByteOrderMark,
+}
+
+impl CaseCopy {
+    fn script(self) -> String {
+        let print = match self {
+            Self::Replacement => format!(r#"cat "$SCRATCH/{REPLACEMENT_FILE}""#),
+            Self::WithoutByteOrderMark => r#"tail -c +4 "$firstbad_case""#.to_owned(),
+        };
+        format!(
+            r#"firstbad_copy=$SCRATCH/.case/${{firstbad_case##*/}} && mkdir "$SCRATCH/.case" &&
+(shopt -s dotglob; ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case") && rm -f "$firstbad_copy" &&
+{print} >"$firstbad_copy" && firstbad_case=$firstbad_copy
+"#
+        )
+    }
+}
+
 /// A cell's commands, ready for bash.
 ///
 /// A value with shell metacharacters is never pasted into a command. It goes into a variable, so
 /// that it cannot be executed even if the quoting around it is misjudged.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Commands {
-    variables: BTreeMap<String, String>,
-    /// Shell code that prepares the scratch folder before the lines run.
-    setup: Option<String>,
+    pub variables: BTreeMap<String, String>,
+    /// Set if `%s` is a copy of the case, which has to be made before the lines run.
+    pub copy: Option<CaseCopy>,
     pub lines: Vec<String>,
     /// Says which feature of lit the commands use that firstbad lacks, if they use one.
     #[serde(skip)]
@@ -48,22 +72,13 @@ impl Commands {
         facts: &Facts,
         case_text: CaseText,
     ) -> Self {
-        let mut commands = Self::default();
-        let other_text = match case_text {
-            CaseText::Replacement => Some(format!(r#"cat "$SCRATCH/{REPLACEMENT_FILE}""#)),
+        let copy = match case_text {
+            CaseText::Replacement => Some(CaseCopy::Replacement),
             CaseText::Standalone => None,
-            // LLVM and other compilers reject a byte order mark.
-            CaseText::Own => {
-                case.has_byte_order_mark.then(|| r#"tail -c +4 "$firstbad_case""#.to_owned())
-            }
+            CaseText::Own => case.has_byte_order_mark.then_some(CaseCopy::WithoutByteOrderMark),
         };
-        if let Some(print) = other_text {
-            // The copy keeps the case's name, and lies among links to the case's neighbours.
-            commands.setup = Some(format!(
-                r#"firstbad_copy=$SCRATCH/.case/${{firstbad_case##*/}} && mkdir "$SCRATCH/.case" &&
-(shopt -s dotglob; ln -s "${{firstbad_case%/*}}"/* "$SCRATCH/.case") && rm -f "$firstbad_copy" &&
-{print} >"$firstbad_copy" && firstbad_case=$firstbad_copy"#
-            ));
+        let mut commands = Self { copy, ..Self::default() };
+        if copy.is_some() {
             commands.define("case", &case.path.to_string_lossy());
         }
         for line in lines {
@@ -77,7 +92,7 @@ impl Commands {
     pub fn preamble(&self) -> String {
         let assignments =
             (self.variables.iter()).map(|(name, value)| format!("{name}={}\n", shell_word(value)));
-        assignments.chain(self.setup.iter().map(|setup| format!("{setup}\n"))).collect()
+        assignments.chain(self.copy.map(CaseCopy::script)).collect()
     }
 
     fn expand(&mut self, line: &str, case: &Case, facts: &Facts, case_text: CaseText) -> String {
@@ -113,7 +128,7 @@ impl Commands {
             "%run" => return Some(RUN_HELPER.to_owned()),
             "%t" => return Some(quoting.reference("SCRATCH") + "/case.tmp"),
             "%T" => return Some(quoting.reference("SCRATCH")),
-            "%s" if self.setup.is_some() => return Some(quoting.reference("firstbad_case")),
+            "%s" if self.copy.is_some() => return Some(quoting.reference("firstbad_case")),
             "%s" => ("case".to_owned(), case.path.to_string_lossy().into_owned()),
             "%S" => ("folder".to_owned(), case.path.parent()?.to_string_lossy().into_owned()),
             _ => {

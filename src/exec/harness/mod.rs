@@ -11,7 +11,7 @@ use crate::analysis::step_log::CHECKERS;
 use crate::config::case::{Commands, RUN_HELPER, after_each_pipe};
 use crate::support::text::shell_word;
 pub use calls::{Call, calls};
-pub use direct_exec::DirectExec;
+pub use direct_exec::{DirectExec, Member, Redirection, Role, SCRATCH};
 
 /// The file descriptors that the scripts refer to by number.
 pub const STEP_LOG_FD: i32 = 200;

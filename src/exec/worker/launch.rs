@@ -1,71 +1,96 @@
-//! Starts a task's first process.
+//! Starts a task's processes, all of which write to the same four pipes.
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use nix::fcntl::{FcntlArg, fcntl};
-use nix::unistd::{AccessFlags, Pid, access};
+use nix::unistd::Pid;
 
+use super::processes;
 use super::protocol::Task;
-use crate::exec::harness::{DirectExec, EXEMPT_FD, STDERR_FD, STEP_LOG_FD};
+use crate::exec::harness::{EXEMPT_FD, STDERR_FD, STEP_LOG_FD};
+use crate::model::Usage;
 
 pub const NO_BASH: &str = "cannot start bash in the cell's environment";
 
-pub struct Launched {
-    pub child: Pid,
-    /// Standard output, standard error, exempt standard error and the step log.
-    pub pipes: [PipeReader; 4],
-    /// The lines of the step log that precede those read from its pipe.
-    pub first_steps: String,
+/// The ends of a task's pipes that its processes write to.
+pub struct Outputs {
+    pub stdout: PipeWriter,
+    pub stderr: PipeWriter,
+    pub exempt: PipeWriter,
+    pub step_log: PipeWriter,
+    _inherited: [OwnedFd; 3],
 }
 
-pub fn launch(task: &Task, scratch: &Path) -> Result<Launched> {
-    let [stdout, stderr, exempt, step_log] = [io::pipe()?, io::pipe()?, io::pipe()?, io::pipe()?];
-    let _inherited = [
-        inheritable(&step_log.1, STEP_LOG_FD)?,
-        inheritable(&exempt.1, EXEMPT_FD)?,
-        inheritable(&stderr.1, STDERR_FD)?,
-    ];
-    let spawn = |command: &mut Command| {
-        command.stdin(Stdio::null()).stdout(stdout.1.try_clone()?).stderr(stderr.1.try_clone()?);
-        command.spawn()
-    };
-    // If the command cannot be started directly, bash tries again and reports the error.
-    let without_shell = task.direct_exec.as_ref().and_then(|direct_exec| {
-        let child = spawn(&mut direct_command(direct_exec, task, scratch)?).ok()?;
-        Some((child, direct_exec.step_log()))
-    });
-    let (child, first_steps) = match without_shell {
-        Some(started) => started,
-        None => {
-            let child = spawn(bash(task, scratch)?.args(["--norc", "-c", &task.script]));
-            (child.context(NO_BASH)?, String::new())
+impl Outputs {
+    /// Also returns the other ends, in the order of the fields.
+    pub fn new() -> Result<(Self, [PipeReader; 4])> {
+        let [stdout, stderr, exempt, step_log] =
+            [io::pipe()?, io::pipe()?, io::pipe()?, io::pipe()?];
+        let _inherited = [
+            inheritable(&step_log.1, STEP_LOG_FD)?,
+            inheritable(&exempt.1, EXEMPT_FD)?,
+            inheritable(&stderr.1, STDERR_FD)?,
+        ];
+        let writers = Self {
+            stdout: stdout.1,
+            stderr: stderr.1,
+            exempt: exempt.1,
+            step_log: step_log.1,
+            _inherited,
+        };
+        Ok((writers, [stdout.0, stderr.0, exempt.0, step_log.0]))
+    }
+}
+
+/// Makes sure that a task starts no process after it has been stopped.
+#[derive(Default)]
+pub struct Gate {
+    is_closed: Mutex<bool>,
+}
+
+impl Gate {
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Pid> {
+        let is_closed = self.is_closed.lock().unwrap_or_else(PoisonError::into_inner);
+        if *is_closed {
+            return Err(io::Error::other("the task has been stopped"));
         }
-    };
-    let pipes = [stdout.0, stderr.0, exempt.0, step_log.0];
-    Ok(Launched { child: Pid::from_raw(child.id().try_into()?), pipes, first_steps })
+        Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
+    }
+
+    /// Kills the task's processes, and lets no more start.
+    pub fn close(&self) {
+        *self.is_closed.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        processes::kill_all();
+    }
+}
+
+/// Runs the task's script in bash, and returns its status.
+pub fn run_script(
+    task: &Task,
+    scratch: &Path,
+    outputs: &Outputs,
+    gate: &Gate,
+    usage: &mut Usage,
+) -> Result<i32> {
+    let mut bash = bash(task, scratch)?;
+    bash.args(["--norc", "-c", &task.script]).stdin(Stdio::null());
+    bash.stdout(outputs.stdout.try_clone()?).stderr(outputs.stderr.try_clone()?);
+    let child = gate.spawn(&mut bash).context(NO_BASH)?;
+    Ok(processes::wait_for(&[child], usage)?[0])
 }
 
 pub fn bash(task: &Task, scratch: &Path) -> Result<Command> {
     command("bash", task, scratch).context(NO_BASH)
 }
 
-fn direct_command(direct_exec: &DirectExec, task: &Task, scratch: &Path) -> Option<Command> {
-    access(&direct_exec.case, AccessFlags::R_OK).ok()?;
-    let mut command = command(&direct_exec.program, task, scratch)?;
-    let path = command.get_program().to_owned();
-    // What bash adds to the environment.
-    command.env("_", path).env("PWD", scratch).env("SHLVL", "1");
-    command.args(direct_exec.arguments(scratch.to_str()?));
-    Some(command)
-}
-
 /// Looks the program up first, since with a full path `Command` can spawn it without forking.
-fn command(name: &str, task: &Task, scratch: &Path) -> Option<Command> {
+pub fn command(name: &str, task: &Task, scratch: &Path) -> Option<Command> {
     let mut command = Command::new(which::which_in(name, task.env.get("PATH"), scratch).ok()?);
     command.arg0(name).env_clear().current_dir(scratch);
     command.envs(["HOME", "TMPDIR", "SCRATCH"].map(|name| (name, scratch))).envs(&task.env);

@@ -11,6 +11,7 @@ mod inherited;
 mod kills;
 mod launch;
 mod output_file;
+mod pipeline;
 mod processes;
 pub mod protocol;
 mod supervise;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result, ensure};
 use nix::unistd::{dup2_stdin, dup2_stdout};
 use serde::Serialize;
 
-use crate::model::{Ending, Usage};
+use crate::model::{Ending, TaskOutput, Usage};
 use crate::support::files;
 use crate::support::host::CPU;
 use kills::MemoryKills;
@@ -70,22 +71,19 @@ fn serve(task: &Task, setup: &Setup, kills: &mut MemoryKills) -> Reply {
     // A container's /dev is writable where the kernel has no Landlock.
     let devices = || std::fs::metadata("/dev").and_then(|folder| folder.modified()).ok();
     let (kills_before, devices_before) = (kills.fresh(), devices());
-    let result = prepare(task, &setup.scratch)
-        .and_then(|()| supervise::run(task, &setup.scratch))
-        .map(|mut output| {
-            *kills = kills.again();
-            if kills.hit_own_limit_since(&kills_before) {
-                output.ending = Ending::OutOfMemory;
-            }
-            output.machine_was_out_of_memory = kills.any_since(&kills_before);
-            output.lacks_output = task.needs_output && output_file::find(&setup.scratch).is_none();
-            output.file =
-                task.measure.and_then(|measure| output_file::read(&setup.scratch, measure));
-            if let Some((name, bytes)) = &task.collect {
-                output.collected = files::tail(&setup.scratch.join(name), *bytes);
-            }
-            output
-        });
+    let result = run(task, &setup.scratch).map(|mut output| {
+        *kills = kills.again();
+        if kills.hit_own_limit_since(&kills_before) {
+            output.ending = Ending::OutOfMemory;
+        }
+        output.machine_was_out_of_memory = kills.any_since(&kills_before);
+        output.lacks_output = task.needs_output && output_file::find(&setup.scratch).is_none();
+        output.file = task.measure.and_then(|measure| output_file::read(&setup.scratch, measure));
+        if let Some((name, bytes)) = &task.collect {
+            output.collected = files::tail(&setup.scratch.join(name), *bytes);
+        }
+        output
+    });
     let mut cleaned = files::empty(&setup.scratch);
     if setup.isolation.has_own_mounts() {
         cleaned = cleaned.and(files::empty(Path::new(confine::SHARED_MEMORY)));
@@ -93,6 +91,18 @@ fn serve(task: &Task, setup: &Setup, kills: &mut MemoryKills) -> Reply {
     Reply {
         must_exit: result.is_err() || cleaned.is_err() || devices() != devices_before,
         result: result.map_err(|error| format!("{error:#}")),
+    }
+}
+
+fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
+    prepare(task, scratch)?;
+    match supervise::run(task, task.direct_exec.as_ref(), scratch) {
+        Err(error) if error.is::<supervise::NeedsShell>() => {
+            files::empty(scratch)?;
+            prepare(task, scratch)?;
+            supervise::run(task, None, scratch)
+        }
+        ran => ran,
     }
 }
 

@@ -97,19 +97,20 @@ pub fn kill_all() {
     }
 }
 
-/// Waits for one child, and reaps orphans meanwhile. The status is as a shell would report it.
-pub fn wait_for(child: Pid) -> nix::Result<(i32, Usage)> {
-    let mut usage = Usage::default();
-    loop {
-        match reap(0, &mut usage) {
-            Ok((id, status)) if id == child.as_raw() => {
-                let by_signal = || 128 + libc::WTERMSIG(status);
-                return Ok((ExitStatus::from_raw(status).code().unwrap_or_else(by_signal), usage));
-            }
-            Ok(_) | Err(Errno::EINTR) => {}
-            Err(error) => return Err(error),
+/// Waits for some children, and reaps orphans meanwhile. The statuses are as a shell reports them.
+pub fn wait_for(children: &[Pid], usage: &mut Usage) -> nix::Result<Vec<i32>> {
+    let mut statuses = vec![None; children.len()];
+    while statuses.contains(&None) {
+        let (id, status) = match reap(0, usage) {
+            Err(Errno::EINTR) => continue,
+            reaped => reaped?,
+        };
+        if let Some(place) = children.iter().position(|child| child.as_raw() == id) {
+            let by_signal = 128 + libc::WTERMSIG(status);
+            statuses[place] = Some(ExitStatus::from_raw(status).code().unwrap_or(by_signal));
         }
     }
+    Ok(statuses.into_iter().flatten().collect())
 }
 
 /// Returns once no process is left. Orphans become this worker's children, so none can hide.

@@ -11,11 +11,13 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::capture::Capture;
 use super::clock::{Clock, Reading};
-use super::launch::{Launched, launch};
+use super::launch::{self, Gate, Outputs};
+use super::pipeline::Pipelines;
 use super::processes::{self, ProcessSnapshot};
 use super::protocol::Task;
 use crate::analysis::verdict;
-use crate::model::{Ending, Limits, TaskOutput};
+use crate::exec::harness::DirectExec;
+use crate::model::{Ending, Limits, TaskOutput, Usage};
 use crate::support::host;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
@@ -24,15 +26,19 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 const MEMORY_PER_MILLISECOND: u64 = 32 << 20;
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
+#[derive(Debug, thiserror::Error)]
+#[error("the commands cannot run without a shell")]
+pub struct NeedsShell;
+
 struct Stream<'a> {
     pipe: Option<PipeReader>,
     capture: Capture<'a>,
 }
 
-pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
+/// Runs the task's script, or `direct_exec` in its place.
+pub fn run(task: &Task, direct_exec: Option<&DirectExec>, scratch: &Path) -> Result<TaskOutput> {
     let started = Instant::now();
-    let Launched { child, pipes: [stdout, stderr, exempt, step_log], first_steps } =
-        launch(task, scratch)?;
+    let (outputs, [stdout, stderr, exempt, step_log]) = Outputs::new()?;
     let mut streams = [
         (stdout, Capture::new()),
         (stderr, Capture::watching(|| verdict::notable_lines(&task.watch))),
@@ -42,19 +48,34 @@ pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
     .map(|(pipe, capture)| Stream { pipe: Some(pipe), capture });
 
     let (has_exited, until_exit) = io::pipe()?;
-    let waiter = std::thread::spawn(move || {
-        let _closes_on_exit = until_exit;
-        processes::wait_for(child)
+    let (gate, mut usage) = (Gate::default(), Usage::default());
+    let run_commands = || {
+        // These are closed when the commands have ended.
+        let (_until_exit, outputs, gate) = (until_exit, &{ outputs }, &gate);
+        match direct_exec {
+            Some(commands) => Pipelines { task, scratch, outputs, gate }.run(commands, &mut usage),
+            None => launch::run_script(task, scratch, outputs, gate, &mut usage),
+        }
+    };
+    let (limit, status) = std::thread::scope(|scope| {
+        let commands = scope.spawn(run_commands);
+        let limit = watch(&mut streams, &has_exited, &task.limits, started);
+        if !matches!(limit, Ok(None)) {
+            gate.close();
+        }
+        (limit, commands.join())
     });
-    let limit = watch(&mut streams, &has_exited, &task.limits, started);
     let seconds = started.elapsed().as_secs_f64();
-    if !matches!(limit, Ok(None)) {
-        processes::kill_all();
-    }
-    let (status, mut usage) =
-        waiter.join().map_err(|_| anyhow!("lost track of the task's process"))??;
     processes::sweep(&mut usage);
-    let limit = limit?;
+    let ending = match limit? {
+        Some(limit) => limit,
+        None => match status.map_err(|_| anyhow!("lost track of the task's process"))? {
+            Ok(0) => Ending::Success,
+            Ok(status) => Ending::Status(status),
+            Err(_) if direct_exec.is_some() => bail!(NeedsShell),
+            Err(error) => return Err(error),
+        },
+    };
 
     let mut buffer = [0; 1 << 16];
     for stream in &mut streams {
@@ -64,18 +85,18 @@ pub fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
     }
     let [stdout, stderr, exempt, step_log] = streams.map(|stream| stream.capture.finish());
     Ok(TaskOutput {
-        ending: limit.unwrap_or(if status == 0 { Ending::Success } else { Ending::Status(status) }),
+        ending,
         stdout,
         stderr,
         exempt,
-        step_log: first_steps + &step_log.text,
+        step_log: step_log.text,
         seconds,
         usage,
         ..TaskOutput::default()
     })
 }
 
-/// Reads the streams until the first process exits, or returns the limit that the task exceeded.
+/// Reads the streams until the commands have ended, or returns the limit that the task exceeded.
 fn watch(
     streams: &mut [Stream],
     has_exited: &PipeReader,

@@ -1,10 +1,19 @@
-const data = JSON.parse(document.getElementById("data").textContent);
+const [data, shared, packedCells] = JSON.parse(document.getElementById("data").textContent);
+data.cells = packedCells.map(unpack);
 const find = (selector) => document.querySelector(selector);
 const filters = find("#filters");
 const FACETS = ["toolchain", "outcome", "opt", "arch"];
 const FAILURES = ["crash", "wrong-result", "error", "timeout", "out-of-memory", "over-budget"];
 // Drawing about this many cells at a time keeps a large grid quick.
 const BATCH = 2000;
+
+// What cells have in common is stored once. Their texts are cut where they name the case.
+function unpack([places, seconds, cpu_seconds, peak_bytes, measured]) {
+  const [file, verdict, position, command, log] = places.map((place) => shared[place]);
+  const { name, selector, toolchain, opt, arch, commit, source } = position;
+  const row = { ...verdict, case: file, toolchain, opt, arch, commit, source, seconds, cpu_seconds, peak_bytes, measured };
+  return { name: name.join(file), mark: verdict.mark, row, selector, command, log };
+}
 
 // Children that are strings become text nodes, so nothing from the data is ever parsed.
 function make(tag, properties, ...children) {
@@ -41,7 +50,8 @@ function table(titles, lines, draw) {
   return [make("table", {}, make("thead", {}, head), body), more];
 }
 
-function open({ name, row, selector, evidence }) {
+function open({ name, row, ...pieces }) {
+  const [command, log, selector] = [pieces.command, pieces.log, pieces.selector].map((text) => text.join(row.case));
   const facts = {
     outcome: row.outcome + (row.expected ? "" : ", unexpected"),
     signature: row.signature,
@@ -50,9 +60,9 @@ function open({ name, row, selector, evidence }) {
     "CPU time": row.cpu_seconds && withUnit("time", row.cpu_seconds),
     "peak memory": row.peak_bytes && withUnit("memory", row.peak_bytes),
     commit: row.commit,
-    toolchain: evidence?.source,
+    toolchain: row.source,
   };
-  const texts = { Command: evidence?.command, Log: evidence?.log, "Run it again": `firstbad run --rerun ${selector}` };
+  const texts = { Command: command, Log: log, "Run it again": `firstbad run --rerun ${selector}` };
   const pairs = (values, draw) => Object.entries(values).filter(([, value]) => value).flatMap(draw);
   find("#cell > div").replaceChildren(
     make("h3", {}, name),

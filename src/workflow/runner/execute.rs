@@ -210,7 +210,9 @@ impl Runner<'_> {
             return Ok(output);
         }
         let script = harness::script(commands, &job.case.path, Pipes::Watched);
-        self.memory_budget.run(backend, &job.sandbox, &Task { script, ..task.clone() }).await
+        self.memory_budget
+            .run(backend, &job.sandbox, &Task { script, direct_exec: None, ..task.clone() })
+            .await
     }
 }
 

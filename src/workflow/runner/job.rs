@@ -162,6 +162,9 @@ impl<'a> Runner<'a> {
             cpu: if facts.arch == Arch::HOST { case.cpu_features() } else { BTreeMap::new() },
             ..Task::default()
         };
+        if task.direct_exec.is_none() {
+            tracing::debug!("{}: its commands need bash", compiler.target.position_of(cell));
+        }
         let expected_lines = case.expected_stdout(&facts);
         let key = self.inputs_of(case).digest.as_ref().map(|inputs| {
             let checks = (&toolchain.smoke, &toolchain.assertions_command, verdict::RULES.as_str());

@@ -1,0 +1,149 @@
+//! Runs a task's commands with no shell, and writes the step log that its bash script would have.
+//!
+//! Whatever goes wrong here, such as a program that cannot be started, is an error. The task then
+//! runs again in bash, which has its own way to go on or to report that.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{AccessFlags, Pid, access};
+
+use super::launch::{self, Gate, Outputs};
+use super::processes;
+use super::protocol::Task;
+use crate::config::case::{CaseCopy, REPLACEMENT_FILE};
+use crate::exec::harness::{DirectExec, Member, Redirection, Role, SCRATCH};
+use crate::model::Usage;
+
+pub struct Pipelines<'a> {
+    pub task: &'a Task,
+    pub scratch: &'a Path,
+    pub outputs: &'a Outputs,
+    pub gate: &'a Gate,
+}
+
+impl Pipelines<'_> {
+    /// Returns the status of the first pipeline that fails, or else 0.
+    pub fn run(&self, commands: &DirectExec, usage: &mut Usage) -> Result<i32> {
+        access(&commands.case, AccessFlags::R_OK)?;
+        if let Some(copy) = commands.copy {
+            self.copy_case(&commands.case, copy)?;
+        }
+        for members in &commands.pipelines {
+            let ended = processes::wait_for(&self.start(members)?, usage)?;
+            let mut statuses = Vec::new();
+            for (member, status) in members.iter().zip(ended) {
+                let (status, note) = as_its_role_has_it(member, status);
+                note.iter().try_for_each(|note| self.log(note))?;
+                statuses.push(status);
+            }
+            let Some(&status) = statuses.iter().rfind(|&&status| status != 0) else { continue };
+            if statuses[..statuses.len() - 1].iter().any(|status| matches!(status, 141 | 74)) {
+                self.log("pipe suspected")?;
+            }
+            let statuses = Vec::from_iter(statuses.iter().map(i32::to_string));
+            self.log(&format!("failed {status} {}", statuses.join(" ")))?;
+            return Ok(status);
+        }
+        Ok(0)
+    }
+
+    fn log(&self, line: &str) -> io::Result<()> {
+        (&self.outputs.step_log).write_all(format!("{line}\n").as_bytes())
+    }
+
+    fn copy_case(&self, case: &Path, copy: CaseCopy) -> Result<()> {
+        let (name, neighbours) = case.file_name().zip(case.parent()).context("it has no name")?;
+        let folder = self.scratch.join(".case");
+        fs::create_dir(&folder)?;
+        for neighbour in fs::read_dir(neighbours)?.flatten().filter(|own| own.file_name() != name) {
+            symlink(neighbour.path(), folder.join(neighbour.file_name()))?;
+        }
+        let text = match copy {
+            CaseCopy::Replacement => fs::read(self.scratch.join(REPLACEMENT_FILE))?,
+            CaseCopy::WithoutByteOrderMark => fs::read(case)?.into_iter().skip(3).collect(),
+        };
+        Ok(fs::write(folder.join(name), text)?)
+    }
+
+    fn start(&self, members: &[Member]) -> Result<Vec<Pid>> {
+        let mut children = Vec::new();
+        let mut input = OwnedFd::from(File::open("/dev/null")?);
+        for (number, member) in members.iter().enumerate() {
+            let (next_input, output) = match number + 1 < members.len() {
+                true => io::pipe().map(|(reader, writer)| (Some(reader.into()), writer))?,
+                false => (None, self.outputs.stdout.try_clone()?),
+            };
+            self.log(&format!("step {:.200}", member.text))?;
+            children.push(self.start_member(member, input, output.into())?);
+            let Some(next_input) = next_input else { break };
+            input = next_input;
+        }
+        Ok(children)
+    }
+
+    fn start_member(
+        &self,
+        member: &Member,
+        mut stdin: OwnedFd,
+        mut stdout: OwnedFd,
+    ) -> Result<Pid> {
+        let Outputs { stderr, exempt, .. } = self.outputs;
+        let mut stderr =
+            OwnedFd::from(if member.role == Role::Compiler { stderr } else { exempt }.try_clone()?);
+        for redirection in &member.redirections {
+            match redirection {
+                Redirection::Input(path) => stdin = self.open(path, File::options().read(true))?,
+                Redirection::StderrToStdout => stderr = stdout.try_clone()?,
+                Redirection::File { is_stderr, appends, path } => {
+                    let mut options = File::options();
+                    options.create(true).write(true).append(*appends).truncate(!appends);
+                    *(if *is_stderr { &mut stderr } else { &mut stdout }) =
+                        self.open(path, &options)?;
+                }
+            }
+        }
+        let program = self.expanded(&member.program);
+        let mut command =
+            launch::command(&program, self.task, self.scratch).context("not found")?;
+        let path = command.get_program().to_owned();
+        // These are what bash adds to the environment.
+        command.env("_", path).env("PWD", self.scratch).env("SHLVL", "1");
+        command.args(member.arguments.iter().map(|word| self.expanded(word)));
+        Ok(self.gate.spawn(command.stdin(stdin).stdout(stdout).stderr(stderr))?)
+    }
+
+    fn expanded(&self, word: &str) -> String {
+        word.replace(SCRATCH, &self.scratch.to_string_lossy())
+    }
+
+    /// Opens only plain files and `/dev/null`. Opening a named pipe could wait for ever, and a path
+    /// such as `/dev/stdout` would lead to the worker's own descriptors.
+    fn open(&self, word: &str, options: &fs::OpenOptions) -> Result<OwnedFd> {
+        let path = self.scratch.join(self.expanded(word));
+        let folder = path.parent().unwrap_or(&path).canonicalize()?;
+        let is_plain = path.symlink_metadata().map_or(true, |file| file.is_file())
+            && !folder.starts_with("/proc");
+        ensure!(is_plain || path == Path::new("/dev/null"), "it is no plain file");
+        Ok(options.open(path)?.into())
+    }
+}
+
+/// Returns a member's status as `not` changes it, and the line that its helper adds to the log.
+fn as_its_role_has_it(member: &Member, status: i32) -> (i32, Option<String>) {
+    let name = member.program.rsplit('/').next().unwrap_or_default();
+    let is_crash = matches!(status, 132..=136 | 139 | 159);
+    match (member.role, status) {
+        (Role::Checker, 1..) => (status, Some(format!("checker {status} {name}"))),
+        (Role::Program, 1..) => (status, Some(format!("program {status}"))),
+        (Role::Compiler | Role::Checker | Role::Program, _) => (status, None),
+        (_, 126 | 127 | 129 | 130 | 137 | 143) => (status, None),
+        (Role::NotCrash, _) if is_crash => (0, None),
+        (Role::Not, 1..) if !is_crash => (0, None),
+        _ => (1, Some(format!("not 1 {status} {name}"))),
+    }
+}
