@@ -8,7 +8,7 @@ fn with_kernel_setting(project: &Project, name: &str, value: &str, command: &str
     require_user_namespaces();
     project.write(&format!("kernel/{name}"), value);
     project.bash(&format!(
-        r#"cp /proc/sys/kernel/osrelease kernel
+        r#"cat /proc/sys/kernel/osrelease >kernel/osrelease
         unshare -Urm sh -c 'mount --bind kernel /proc/sys/kernel; "$FIRSTBAD" {command} || true'"#
     ))
 }

@@ -1,8 +1,17 @@
 //! An engine that is reached over TCP, and so is given uploads and no mounts.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use crate::support::history::{CRASHES, History};
 use crate::support::proxy::{Mode, Proxy};
 use crate::support::{Project, require_engine};
+
+/// Two runs that upload the same file at once each make an image of it, and only one is kept.
+fn wait_for_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    require_engine();
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub fn through_tcp(project: &mut Project) -> Proxy {
     let proxy = Proxy::on_loopback();
@@ -13,7 +22,7 @@ pub fn through_tcp(project: &mut Project) -> Proxy {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_grid_runs_with_no_bind_mount_and_leaves_only_its_toolchain() {
-    require_engine();
+    let _turn = wait_for_turn();
     let mut project = Project::new().with_own_cache();
     let proxy = through_tcp(&mut project);
     project.case("Inputs/data", "kill -SEGV $$").case("a.mc", "source ${1%/*}/Inputs/data");
@@ -42,7 +51,7 @@ fn a_grid_runs_with_no_bind_mount_and_leaves_only_its_toolchain() {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_build_goes_there_and_its_compiler_and_log_come_back() {
-    require_engine();
+    let _turn = wait_for_turn();
     let mut project = History::linear(2, |number| [CRASHES, "("][number].to_owned()).project();
     project.cache = Project::empty().cache;
     let _proxy = through_tcp(&mut project);
@@ -55,7 +64,7 @@ fn a_build_goes_there_and_its_compiler_and_log_come_back() {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn a_case_from_elsewhere_is_uploaded_with_the_files_that_it_names_alone() {
-    require_engine();
+    let _turn = wait_for_turn();
     let mut project = Project::new();
     let _proxy = through_tcp(&mut project);
     project.write("loose/inc/used.inc", "true").write("loose/taxes", "true");
@@ -68,7 +77,7 @@ fn a_case_from_elsewhere_is_uploaded_with_the_files_that_it_names_alone() {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine")]
 fn an_engine_that_denies_mounts_gets_uploads() {
-    require_engine();
+    let _turn = wait_for_turn();
     let mut project = Project::new().with_own_cache();
     let proxy = Proxy::on_socket(&project.path("desktop.sock"));
     proxy.set(Mode::DenyingMounts);
@@ -82,7 +91,7 @@ fn an_engine_that_denies_mounts_gets_uploads() {
 #[test]
 #[cfg_attr(not(feature = "real-tests"), ignore = "needs a Docker engine and OpenSSH")]
 fn an_engine_is_reached_over_ssh() {
-    require_engine();
+    let _turn = wait_for_turn();
     let mut project = Project::new().with_own_cache();
     project.bash(
         r#"ssh-keygen -q -N '' -t ed25519 -f key; ((UID)) || mkdir -p /run/sshd; mkdir bin
