@@ -2,9 +2,9 @@
 """Measures `firstbad reduce`: its probes against a file's length, and its results beside those of
 llvm-reduce and cvise run by hand.
 
-Usage: scripts/reduce-benchmark.py FIRSTBAD [lengths] [llvm] [clang]
+Usage: scripts/reduce-benchmark.py FIRSTBAD ROUNDS [lengths] [llvm] [clang] [preprocessed]
 
-The last needs cvise on PATH. By hand, the test is the usual one: the compiler's output has to hold
+The last two need cvise on PATH, and the last also g++. By hand, the test is the usual one: the compiler's output has to hold
 one line of the crash.
 """
 
@@ -16,8 +16,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import REPOSITORY, binary, conda_prefix, heading, row, run
+from measuring import REPOSITORY, Ran, binary, conda_prefix, heading, interleave, ratios, row, run, spread
 
+ROUNDS = int(sys.argv[2]) if len(sys.argv) > 2 else 3
 PICKY = """#!/bin/bash
 grep -q ^GUARD "$1" || kill -SEGV $$
 ! grep -q ^BAD "$1" || { echo 'LLVM ERROR: cannot fold' >&2; kill -ABRT $$; }
@@ -60,16 +61,25 @@ def compare(firstbad: str, work: Path, case: Path, question: list[str], tool: li
         return str(json.loads(ran.output)["cells"][0]["signature"])
 
     wanted = signature(case)
-    heading(f"{case.name}: {size(case.read_text())}", "result", "seconds", "signature")
+    original = case.read_text()
     small = work / f"small{case.suffix}"
+    reduce: list[str | Path] = [firstbad, "reduce", case, *question, "-o", small, "-j2"]
     # This fetches the reducer, which is not to be timed.
-    run(work, firstbad, "reduce", case, *question, "-o", small, "--budget", "60s")
-    ran = run(work, firstbad, "reduce", case, *question, "-o", small, "-j2", "--rerun")
-    row("firstbad", size(small.read_text()), f"{ran.seconds:.0f}", "kept" if signature(small) == wanted else "lost")
+    run(work, *reduce, "--budget", "30s")
     (work / "test").write_text(f"#!/bin/bash\n{test}\n")
     (work / "test").chmod(0o755)
-    ran = run(work, *tool)
-    row(Path(tool[0]).name, size(result.read_text()), f"{ran.seconds:.0f}", "kept" if signature(result) == wanted else "lost")
+
+    def from_the_start(*command: str | Path) -> Ran:
+        case.write_text(original)
+        return run(work, *command)
+
+    name = Path(tool[0]).name
+    sides = {"firstbad": lambda: from_the_start(*reduce, "--rerun"), name: lambda: from_the_start(*tool)}
+    results = interleave(sides, ROUNDS)
+    heading(f"{case.name}: {size(original)}", "result", "signature", "seconds", f"ratio to {name}")
+    for (side, runs), file in zip(results.items(), (small, result)):
+        kept = "kept" if signature(file) == wanted else "lost"
+        row(side, size(file.read_text()), kept, spread([ran.seconds for ran in runs], 1), spread(ratios(runs, results[name])))
 
 
 def code_of(case: str) -> str:
@@ -94,6 +104,18 @@ def clang(firstbad: str, work: Path) -> None:
     filler = [f"int f{n}(int a) {{\n  int b = a + {n};\n  return b * a;\n}}\n" for n in range(100)]
     case = work / "padded.cpp"
     case.write_text("".join([*filler[:60], code_of("openmp-binding.cpp"), "\n", *filler[60:]]))
+    beside_cvise(firstbad, work, case)
+
+
+def preprocessed(firstbad: str, work: Path) -> None:
+    """openmp-binding.cpp after some of the standard library's headers, as a crash report has it."""
+    source = "#include <functional>\n#include <map>\n#include <vector>\n" + code_of("openmp-binding.cpp")
+    case = work / "whole.cpp"
+    case.write_text(run(work, "g++", "-std=c++17", "-E", "-P", "-xc++", "-", stdin=source).output)
+    beside_cvise(firstbad, work, case)
+
+
+def beside_cvise(firstbad: str, work: Path, case: Path) -> None:
     compiler = conda_prefix(firstbad, "clang==17.0.6", "clang") / "bin/clang"
     options = "-std=c++17 -fopenmp -c"
     question = ["--toolchain", "clang", "--versions", "17", "--cmd", f"clang {options} %s -o %t"]
@@ -103,8 +125,8 @@ def clang(firstbad: str, work: Path) -> None:
 
 def main() -> None:
     firstbad = binary(__doc__)
-    parts = {"lengths": lengths, "llvm": llvm, "clang": clang}
-    for part in sys.argv[2:] or parts:
+    parts = {"lengths": lengths, "llvm": llvm, "clang": clang, "preprocessed": preprocessed}
+    for part in sys.argv[3:] or parts:
         with tempfile.TemporaryDirectory() as name:
             parts[part](firstbad, Path(name))
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Times firstbad beside bare `xargs` and lit, on `opt -loop-reduce` cells of LLVM 14.
 
-Usage: scripts/speed-benchmark.py FIRSTBAD [ROUNDS]
+Usage: scripts/speed-benchmark.py FIRSTBAD [ROUNDS] [cells] [pipelines] [scale] [plan] [page]
 
 Give it a release build, on a machine that does nothing else. Each side runs two cells at a time.
-A ratio is between sides of the same round. It needs GNU time.
+A ratio is between sides of the same round. It needs GNU time and Chromium.
 """
 
 from __future__ import annotations
@@ -49,7 +49,6 @@ def megabytes(project: Path) -> str:
 
 def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     project = make_project(work / "thousand", llvm, CELLS)
-    in_shell = make_project(work / "shell", llvm, CELLS, COMMAND.replace("%s", "< %s"))
     lit = llvm_source(firstbad, work, "llvm/utils/lit") / "utils/lit/lit.py"
     write_lit_config(project / "cases", [llvm / "bin"], [])
     names = "".join(f"cases/{number}.ll\n" for number in range(CELLS))
@@ -60,8 +59,6 @@ def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
         "the same grid again": lambda: grid(firstbad, project, "docker", CELLS, is_repeat=True),
         "firstbad, local": lambda: grid(firstbad, project, "local", CELLS),
         "lit": lambda: run(project, sys.executable, lit, "-j2", "-q", "cases"),
-        "Docker, through bash": lambda: grid(firstbad, in_shell, "docker", CELLS),
-        "local, through bash": lambda: grid(firstbad, in_shell, "local", CELLS),
     }
     # This makes the base image and fills the page cache.
     grid(firstbad, project, "docker", CELLS)
@@ -72,10 +69,54 @@ def beside_bare(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
         row(name, spread([ran.seconds for ran in runs]), *against)
 
 
+def pipelines(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
+    command = "opt -loop-reduce -S %s | grep -c define"
+    project = make_project(work / "pipelines", llvm, CELLS, command)
+    in_bash = make_project(work / "bash", llvm, CELLS, f"{command};")
+    names = "".join(f"cases/{number}.ll\n" for number in range(CELLS))
+    bare = ["xargs", "-P2", "-n1", "sh", "-c", f"{llvm}/bin/" + command.replace("%s", '"$0"')]
+    sides = {
+        "`xargs -P2` with `sh`": lambda: run(project, *bare, stdin=names),
+        "firstbad, Docker": lambda: grid(firstbad, project, "docker", CELLS),
+        "firstbad, local": lambda: grid(firstbad, project, "local", CELLS),
+        "Docker, through bash": lambda: grid(firstbad, in_bash, "docker", CELLS),
+    }
+    results = interleave(sides, rounds)
+    heading(f"{CELLS:,} pipelines", "seconds", "times `xargs`")
+    for name, runs in results.items():
+        row(name, spread([ran.seconds for ran in runs]), spread(ratios(runs, results["`xargs -P2` with `sh`"]), 3))
+
+
+def page(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
+    """The results of 1,000 real cells, of which one in twenty crashes, repeated as 50 versions."""
+    project = make_project(work / "page", llvm, CELLS)
+    for number in range(0, CELLS, 20):
+        (project / f"cases/{number}.ll").write_text((REPOSITORY / "cases/indirectbr.ll").read_text())
+    document = json.loads(run(project, firstbad, "run", "--backend", "local", "--json").output)
+
+    def record(versions: range) -> None:
+        cells = [{**cell, "version": str(version)} for version in versions for cell in document["cells"]]
+        # Each crash gets a log of its own, as its addresses would give it.
+        logs = [{**own, "log": own["log"].replace("0x0", f"0x{version}")} for version in versions for own in document["evidence"]]
+        whole = {**document, "cells": cells, "evidence": logs, "shard": None}
+        (project / "run.json").write_text(json.dumps(whole))
+
+    record(range(50))
+    write = ["sh", "-c", 'exec "$@" >page.html', "-", *METER, firstbad, "report", "run.json", "--format", "html"]
+    runs = [run(project, *write) for _ in range(rounds)]
+    heading("page of 50,000 cells", "MB", "MB of firstbad", "seconds")
+    size = f"{(project / 'page.html').stat().st_size / 1e6:.1f}"
+    row("written", size, megabytes(project), spread([ran.seconds for ran in runs]))
+    browser = ["chromium", "--headless", "--no-sandbox", "--dump-dom", "page.html"]
+    runs = [run(project, *browser) for _ in range(rounds)]
+    assert "50000 of 50000 cells" in runs[0].output
+    row("drawn by Chromium, with its start", "", "", spread([ran.seconds for ran in runs]))
+
+
 def at_scale(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     projects = {cells: make_project(work / str(cells), llvm, cells) for cells in (CELLS, 10 * CELLS)}
     results: dict[int, list[Ran]] = {cells: [] for cells in projects}
-    for _ in range(rounds):
+    for _ in range(min(rounds, 2)):
         for cells, project in projects.items():
             results[cells].append(grid(firstbad, project, "docker", cells))
     heading("cells in Docker", "ms a cell", "MB of firstbad")
@@ -103,10 +144,10 @@ def main() -> None:
     firstbad = binary(__doc__)
     rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
     llvm = conda_prefix(firstbad, "llvm-tools==14.0.6", "opt")
-    with tempfile.TemporaryDirectory() as name:
-        beside_bare(firstbad, Path(name), llvm, rounds)
-        at_scale(firstbad, Path(name), llvm, min(rounds, 2))
-        plan(firstbad, Path(name), llvm, min(rounds, 3))
+    parts = {"cells": beside_bare, "pipelines": pipelines, "scale": at_scale, "plan": plan, "page": page}
+    for part in sys.argv[3:] or parts:
+        with tempfile.TemporaryDirectory() as name:
+            parts[part](firstbad, Path(name), llvm, rounds)
 
 
 if __name__ == "__main__":

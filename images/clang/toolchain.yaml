@@ -79,6 +79,11 @@ undefined_behaviour:
     -fno-strict-aliasing: an access to an object through a pointer of another type
     -fwrapv: an overflow of a signed integer
 
+shortcuts:
+  programs: [clang, clang++]
+  flags: [-fno-crash-diagnostics -fsyntax-only, -fno-crash-diagnostics]
+  env: {LLVM_DISABLE_SYMBOLIZATION: '1'}
+
 reducers:
   - run: cvise --n "$JOBS" --tidy "$TEST" "$FILE"
     debian: {suite: bookworm, packages: [cvise]}

@@ -34,6 +34,8 @@ borrow:
 
 llvm_options: {opt: {}, llc: {}, lli: {}}
 
+shortcuts: {env: {LLVM_DISABLE_SYMBOLIZATION: '1'}}
+
 # A reducer has to print IR that the version under test can read. Before 13, its own does little.
 reducers:
   - run: &llvm_reduce llvm-reduce --test="$TEST" "$FILE"

@@ -81,10 +81,21 @@ impl Fetcher {
             .with_reporter(Downloads { bar: activity.counter(), received: Mutex::default() })
             .install(prefix, records)
             .await?;
-        // No case reads the manuals, and Rust's are over a third of its size.
-        let manuals = prefix.join("share/doc");
-        blocking(move || Ok(files::remove(&manuals).and_then(|()| packages.close())?)).await
+        let prefix = prefix.to_owned();
+        blocking(move || Ok(remove_unused(&prefix).and_then(|()| packages.close())?)).await
     }
+}
+
+/// No case reads the manuals, or links to the compiler's own code. They are a third of Rust's size,
+/// and most of LLVM's.
+fn remove_unused(prefix: &Path) -> std::io::Result<()> {
+    let own_code = regex::regex!(r"^lib(LLVM|MLIR|clang[A-Z]|lld[A-Z])\w*\.a$");
+    let libraries = std::fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
+    let unused = libraries.filter(|file| own_code.is_match(&file.file_name().to_string_lossy()));
+    unused
+        .map(|file| file.path())
+        .chain([prefix.join("share/doc")])
+        .try_for_each(|path| files::remove(&path))
 }
 
 fn assumed_system() -> Result<Vec<GenericVirtualPackage>> {

@@ -29,6 +29,9 @@ pub type ImageReader =
 /// More parallel downloads would only delay the first compiler.
 const DOWNLOADS_AT_ONCE: usize = 3;
 
+/// The address of a Debian mirror, and the index of its packages.
+type MirrorIndex = (String, Arc<debian::Index>);
+
 pub struct Fetcher {
     pub cache: Cache,
     pub progress: Progress,
@@ -39,7 +42,7 @@ pub struct Fetcher {
     http: OnceCell<reqwest::Client>,
     conda_gateway: OnceCell<rattler_repodata_gateway::Gateway>,
     debian_mirror: tokio::sync::OnceCell<ToolchainResult<String>>,
-    debian_indexes: OnceMap<(String, Arch), ToolchainResult<(String, Arc<debian::Index>)>>,
+    debian_indexes: OnceMap<(String, Arch), ToolchainResult<MirrorIndex>>,
 }
 
 impl Fetcher {

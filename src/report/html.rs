@@ -54,9 +54,9 @@ pub fn render(run: &Run, history: &[Tally], trends: &[Trend]) -> Result<String> 
     ))
 }
 
-/// The places of a cell's case, verdict, name, command and log among the shared values, and then its
-/// duration, CPU time, memory and measured figure. `unpack` in the page's script reads this.
-type PackedCell<'a> = ([usize; 5], f64, Option<f64>, Option<u64>, &'a Option<Measured>);
+/// The places of a cell's case, verdict, name, command, log and addresses among the shared values,
+/// and then its duration, CPU time, memory and measured figure. The page's `unpack` reads this.
+type PackedCell<'a> = ([usize; 6], f64, Option<f64>, Option<u64>, &'a Option<Measured>);
 
 /// The values that cells have in common, each of which the page holds only once.
 #[derive(Default)]
@@ -84,6 +84,8 @@ impl Shared {
         let Evidence { command, log, source, .. } = evidence.cloned().unwrap_or_default();
         // Texts are cut where they name the case, so that they are the same for other cases.
         let pieces = |text: &str| json!(Vec::from_iter(text.split(case.as_str())));
+        // Two logs of one crash differ only in the addresses of their backtraces.
+        let address = regex::regex!("0x[0-9a-f]{10,}");
         let values = [
             json!(case),
             json!({"outcome": seen.outcome, "signature": seen.signature, "reason": seen.reason,
@@ -91,7 +93,8 @@ impl Shared {
             json!({"name": pieces(&position.to_string()), "selector": pieces(&position.selector()),
                 "toolchain": toolchain, "opt": opt, "arch": arch, "commit": commit, "source": source}),
             pieces(&command),
-            pieces(&log),
+            address.split(&log).map(pieces).collect(),
+            address.find_iter(&log).map(|found| found.as_str()).collect(),
         ];
         let places = values.map(|value| self.place_of(value));
         (places, seen.seconds, seen.cpu_seconds, seen.peak_bytes, &seen.measured)

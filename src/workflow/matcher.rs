@@ -130,9 +130,37 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         Ok((matched, collected))
     }
 
+    /// Runs a variant once. If it crashes, returns a digest of its message and raw backtrace.
+    pub async fn raw_crash(&self, job: &Job<'_>) -> Result<Option<String>, SearchError> {
+        let journal = self.store.zip(job.key.as_deref());
+        if let Some(known) = journal.map_or(Ok(None), |(store, key)| store.note(key))? {
+            return Ok(Some(known).filter(|digest| !digest.is_empty()));
+        }
+        let sample = self.runner.sample(job, Sampler::new(StopRule::After(1))).await;
+        self.runs.update(|runs| runs + 1);
+        let sample = match sample.complete() {
+            Err(ToolchainError::Unusable(_) | ToolchainError::Inapplicable(_)) => return Ok(None),
+            sample => sample?,
+        };
+        let crash = sample.failures().find(|own| own.outcome == Outcome::Crash);
+        let crash = crash.map(|own| digest::of(&(&own.signature, page_offsets(&sample.log))));
+        if let Some((store, key)) = journal.filter(|_| sample.is_reusable) {
+            store.add_note(key, crash.as_deref().unwrap_or_default())?;
+        }
+        Ok(crash)
+    }
+
     /// Returns how often a variant must pass when the answer depends on it. Even a steady failure
     /// gets a few runs, since the first runs may have hidden that it is flaky.
     pub fn decisive_repeats(&self) -> usize {
         self.repeats.max(if self.is_slow { 2 } else { 4 })
     }
+}
+
+/// The last digits of the innermost addresses in a backtrace. Programs are loaded at whole pages,
+/// so these are the same whenever one compiler crashes in one place.
+fn page_offsets(log: &str) -> Vec<&str> {
+    const FRAMES: usize = 16;
+    let addresses = regex::regex!(r"\b0x[0-9a-f]{3,}([0-9a-f]{3})\b").captures_iter(log);
+    addresses.take(FRAMES).map(|found| found.extract::<1>().1[0]).collect()
 }

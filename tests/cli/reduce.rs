@@ -178,3 +178,26 @@ fn directives_are_written_in_the_toolchains_comments_and_a_changed_failure_stops
     project.run("local", &[]).has_outcomes("crash");
     reduce(&project, &["-o", "small.mc"]).expect(1).says(&["the grid showed"]);
 }
+
+/// Without symbols, its two crashes differ only in an address, or with `LOOK_ALIKE` not at all.
+const SLOW_TO_NAME: &str = r#"#!/bin/bash
+[[ $1 == --version ]] && exit
+grep -q ^BAD "$1" || exit 0
+if [[ -n $NO_SYMBOLS ]]; then
+    grep -q ^GUARD "$1" || [[ -n $LOOK_ALIKE ]] || echo '#0 0x7f0000000abc' >&2
+else
+    grep -q ^GUARD "$1" && echo 'LLVM ERROR: cannot fold' >&2 || echo 'LLVM ERROR: another' >&2
+fi
+kill -ABRT $$
+"#;
+
+#[test]
+fn a_shortcut_never_changes_the_crash() {
+    for env in ["{NO_SYMBOLS: 1}", "{NO_SYMBOLS: 1, LOOK_ALIKE: 1}"] {
+        let project = generated(12, &[(3, "BAD"), (9, "GUARD")]);
+        project.script("builds/1/bin/mycc", SLOW_TO_NAME);
+        project.write("matrix.yaml", format!("{MATRIX}    shortcuts: {{env: {env}}}\n"));
+        reduce(&project, &["--output", "small.mc"]).expect(0);
+        assert_eq!(project.bash("cat small.mc"), "BAD\nGUARD", "with {env}");
+    }
+}

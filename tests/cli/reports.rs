@@ -6,7 +6,7 @@ use crate::support::browser::Browser;
 use crate::support::{Project, require_program};
 
 const NAME: &str = "::error::a|b]]><img src=x onerror=hacked=1>\u{1b}[2J`.mc";
-const SAYS: &str = r#"printf 'LLVM ERROR: </script><script>hacked=1</script> ]]> | \001 \033[31m \xef\xbf\xbf\n::error::x ##[error]y\n' >&2; exit 1"#;
+const SAYS: &str = r#"printf 'LLVM ERROR: </script><script>hacked=1</script> ]]> | \001 \033[31m \xef\xbf\xbf\n::error::x ##[error]y\nfrom 0x7f0012345678 to 0x7f0012345679.\n' >&2; exit 1"#;
 
 /// Its last run has a new failure, a known one and a broken cell.
 fn hostile_project() -> Project {
@@ -94,6 +94,7 @@ fn the_page_filters_opens_cells_and_runs_nobodys_script() {
     let details = page.text("#cell");
     assert!(
         details.contains("<script>hacked=1</script>")
+            && details.contains("y\nfrom 0x7f0012345678 to 0x7f0012345679.")
             && details.contains("mycc \"$firstbad_case\""),
         "{details}"
     );

@@ -103,6 +103,8 @@ pub struct ToolchainFile {
     pub borrow: Option<Vec<HelperTool>>,
     /// Reducers for its language. The first that applies and is available is used.
     pub reducers: Option<Vec<Reducer>>,
+    /// Ways to reach a crash sooner, which `firstbad reduce` tries.
+    pub shortcuts: Option<Shortcuts>,
     /// How each of its programs takes an option of LLVM's, for `firstbad blame`.
     pub llvm_options: Option<BTreeMap<String, OptionRoute>>,
     /// The passes of its own, which `firstbad blame` turns off by name.
@@ -132,6 +134,17 @@ pub struct Sanitizer {
     pub flags: String,
     /// It is used only on files with these extensions. Default: on all.
     pub extensions: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shortcuts {
+    /// The programs that get the flags.
+    pub programs: Vec<String>,
+    /// The first of these with which the case fails in the same way is used.
+    pub flags: Vec<String>,
+    /// Variables that keep the compiler from naming the frames of its backtrace.
+    pub env: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

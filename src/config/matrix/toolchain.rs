@@ -9,7 +9,8 @@ use regex::Regex;
 
 use super::catalog;
 use super::file::{
-    HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, ToolchainFile, UndefinedChecks,
+    HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, Shortcuts, ToolchainFile,
+    UndefinedChecks,
 };
 use super::source::{Source, labels};
 use super::template::Template;
@@ -48,6 +49,7 @@ pub struct Toolchain {
     pub crash_patterns: Vec<Regex>,
     pub helper_tools: Vec<HelperTool>,
     pub reducers: Vec<Reducer>,
+    pub shortcuts: Option<Shortcuts>,
     pub llvm_options: BTreeMap<String, OptionRoute>,
     pub passes: Option<NamedPasses>,
     pub lower: Option<Lowering>,
@@ -134,6 +136,7 @@ impl Toolchain {
             crash_patterns: crash_patterns.map(|pattern| pattern.0).collect(),
             helper_tools: joined(own.borrow, known.borrow).collect(),
             reducers: own.reducers.or(known.reducers).unwrap_or_default(),
+            shortcuts: own.shortcuts.or(known.shortcuts),
             llvm_options: own.llvm_options.unwrap_or_default(),
             passes: own.passes.or(known.passes),
             lower: own.lower.or(known.lower),

@@ -92,7 +92,7 @@ pub fn bash(task: &Task, scratch: &Path) -> Result<Command> {
 /// Looks the program up first, since with a full path `Command` can spawn it without forking.
 pub fn command(name: &str, task: &Task, scratch: &Path) -> Option<Command> {
     let mut command = Command::new(which::which_in(name, task.env.get("PATH"), scratch).ok()?);
-    command.arg0(name).env_clear().current_dir(scratch);
+    command.arg0(name).env_clear();
     command.envs(["HOME", "TMPDIR", "SCRATCH"].map(|name| (name, scratch))).envs(&task.env);
     Some(command)
 }

@@ -45,6 +45,8 @@ fn start(setup: &str) -> Result<ExitCode> {
     let setup: Setup = serde_json::from_str(setup)?;
     inherited::reset(&setup.isolation)?;
     let ready = confine::confine(&setup)?;
+    // Tasks inherit this. Setting it for each would make a static binary fork, which is slower.
+    std::env::set_current_dir(&setup.scratch)?;
     if let Some(task) = &setup.shell {
         return shell(task, &setup.scratch);
     }

@@ -7,12 +7,13 @@ const FAILURES = ["crash", "wrong-result", "error", "timeout", "out-of-memory", 
 // Drawing about this many cells at a time keeps a large grid quick.
 const BATCH = 2000;
 
-// What cells have in common is stored once. Their texts are cut where they name the case.
+// What cells have in common is stored once. Their texts are cut where they name the case,
+// and a log is also cut at its addresses.
 function unpack([places, seconds, cpu_seconds, peak_bytes, measured]) {
-  const [file, verdict, position, command, log] = places.map((place) => shared[place]);
+  const [file, verdict, position, command, log, addresses] = places.map((place) => shared[place]);
   const { name, selector, toolchain, opt, arch, commit, source } = position;
   const row = { ...verdict, case: file, toolchain, opt, arch, commit, source, seconds, cpu_seconds, peak_bytes, measured };
-  return { name: name.join(file), mark: verdict.mark, row, selector, command, log };
+  return { name: name.join(file), mark: verdict.mark, row, selector, command, log, addresses };
 }
 
 // Children that are strings become text nodes, so nothing from the data is ever parsed.
@@ -51,7 +52,8 @@ function table(titles, lines, draw) {
 }
 
 function open({ name, row, ...pieces }) {
-  const [command, log, selector] = [pieces.command, pieces.log, pieces.selector].map((text) => text.join(row.case));
+  const [command, selector] = [pieces.command, pieces.selector].map((text) => text.join(row.case));
+  const log = pieces.log.map((text, index) => text.join(row.case) + (pieces.addresses[index] ?? "")).join("");
   const facts = {
     outcome: row.outcome + (row.expected ? "" : ", unexpected"),
     signature: row.signature,

@@ -34,12 +34,6 @@ pub struct Culprits {
 }
 
 impl<O: Oracle> Search<'_, O> {
-    /// Drops whole outermost blocks, which is quick and takes most of a large file.
-    pub async fn trim(&self, kept: Vec<usize>) -> Result<Vec<usize>, SearchError> {
-        let (blocks, _) = self.units(&kept, 0);
-        self.drop_units(kept, blocks).await
-    }
-
     /// Repeats until no block, no pair of brackets and no single line can be removed.
     pub async fn minimise(&self, mut kept: Vec<usize>) -> Result<Vec<usize>, SearchError> {
         loop {
@@ -126,12 +120,17 @@ impl<O: Oracle> Search<'_, O> {
                     chunks.iter().map(|chunk| without(&kept, &units[chunk.clone()])).collect();
                 let tests = choices.iter().map(|choice| self.oracle.test(choice, false));
                 let matches = try_join_all(tests).await?;
+                let mut has_dropped = false;
                 for ((chunk, choice), matched) in chunks.into_iter().zip(choices).zip(matches) {
+                    // A chunk that was needed before a success is all but sure to be needed after
+                    // it. Only one that could be dropped has to be tried again, on the new text.
+                    if has_dropped && matched == Match::Same {
+                        break;
+                    }
                     end = chunk.start;
                     if matched == Match::Same {
                         units.drain(chunk);
-                        kept = choice;
-                        break;
+                        (kept, has_dropped) = (choice, true);
                     }
                 }
             }

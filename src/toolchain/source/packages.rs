@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use async_trait::async_trait;
+use futures_util::future::try_join;
 
 use super::{Installation, Installer, Request};
 use crate::config::matrix::Template;
@@ -33,8 +34,6 @@ impl Installer for Packages<'_> {
     async fn install(&self, request: &Request) -> ToolchainResult<Installation> {
         let (specs, fetcher) = (request.fill_all(self.specs), request.provider.fetcher);
         let (entry, arch) = (self.entry(request, &specs), request.target.arch);
-        // The system comes first, since a long download is wasted if there is nowhere to run it.
-        request.system().await?;
         let install = async {
             match self.python {
                 Some(python) => fetcher.wheels(&specs, python, arch, &entry.path).await?,
@@ -42,7 +41,8 @@ impl Installer for Packages<'_> {
             }
             set_up(request, &entry.path).await
         };
-        let prefix = entry.get_or_make(Box::pin(install)).await?;
+        // If there turns out to be nowhere to run the compiler, its download is dropped.
+        let (_, prefix) = try_join(request.system(), entry.get_or_make(Box::pin(install))).await?;
         let provenance = Provenance::new(format!("{} {}", self.registry(), specs.join(" ")));
         request.in_folder(prefix, provenance).await
     }

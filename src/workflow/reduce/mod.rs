@@ -3,6 +3,7 @@
 mod external;
 mod reduction;
 pub(super) mod reference;
+mod shortcut;
 
 use std::path::Path;
 use std::time::Duration;
@@ -75,6 +76,7 @@ pub async fn reduce(
         Reduced::Culprits(reduction.culprits().await?)
     } else {
         let ended = until(deadline, reduction.shrink(request.by_lines)).await.transpose()?;
+        reduction.confirm().await?;
         let (before, after) = reduction.sizes();
         Reduced::Case { before, after, finished: ended.is_some(), reducer: ended.flatten() }
     };

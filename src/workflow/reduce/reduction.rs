@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::path::Path;
+use std::rc::Rc;
 
 use serde::Serialize;
 
 use super::reference::Reference;
+use super::shortcut::Shortcut;
 use crate::config::case::{CaseText, Line, Text, join};
 use crate::config::plan::Cell;
 use crate::model::Sign;
@@ -30,7 +32,9 @@ pub struct Reduction<'a, 'r> {
     output: Option<&'r Path>,
     /// The smallest text so far that fails in the same way.
     best: RefCell<Vec<u8>>,
-    seen: OnceMap<(String, bool), Result<Match, SearchError>>,
+    shortcut: RefCell<Option<Rc<Shortcut<'r>>>>,
+    /// The result of each candidate, by its digest, whether it was decisive, and whether it was quick.
+    seen: OnceMap<(String, bool, bool), Result<Match, SearchError>>,
     activity: Activity,
 }
 
@@ -93,7 +97,7 @@ impl<'a, 'r> Reduction<'a, 'r> {
                 .await;
         signs.iter().flatten().for_each(|sign| runner.say(format_args!("warning: {}", sign.text)));
         let activity = runner.provider.fetcher.progress.begin("reduce");
-        let (best, seen) = Default::default();
+        let (best, shortcut, seen) = Default::default();
         let reduction = Self {
             matcher,
             job,
@@ -103,6 +107,7 @@ impl<'a, 'r> Reduction<'a, 'r> {
             reference,
             output,
             best,
+            shortcut,
             seen,
             activity,
         };
@@ -121,18 +126,46 @@ impl<'a, 'r> Reduction<'a, 'r> {
 
     /// Returns the name of the reducer that helped, if one did.
     pub async fn shrink(&self, is_by_lines: bool) -> Result<Option<String>, SearchError> {
-        let mut reducer = None;
-        if !is_by_lines && !self.job.compiler.target.toolchain.reducers.is_empty() {
-            let lines = Text::split(&self.best());
-            self.search(&lines, async |search, all| search.trim(all).await).await?;
-            reducer = Box::pin(self.drive_reducer()).await?;
+        let shortcut = Box::pin(Shortcut::find(self.matcher, &self.job, &self.best())).await?;
+        self.shortcut.replace(shortcut.map(Rc::new));
+        let reducer = self.use_all_reducers(is_by_lines).await?;
+        if Box::pin(self.confirm()).await? {
+            return Ok(reducer);
         }
+        Box::pin(self.use_all_reducers(is_by_lines)).await
+    }
+
+    /// Ends the use of a shortcut, and runs the case's own command on the result. If that does not
+    /// show the failure, goes back to the last text on which it did, and returns `false`.
+    pub async fn confirm(&self) -> Result<bool, SearchError> {
+        let Some(shortcut) = self.shortcut.take() else { return Ok(true) };
+        let is_confirmed = self.judge(self.best(), false).await? == Match::Same;
+        if !is_confirmed {
+            self.keep(shortcut.confirmed_text.take())?;
+        }
+        Ok(is_confirmed)
+    }
+
+    /// Blocks and lines go first, since they are the cheapest large cuts.
+    async fn use_all_reducers(&self, is_by_lines: bool) -> Result<Option<String>, SearchError> {
+        self.drop_lines().await?;
+        if is_by_lines {
+            return Ok(None);
+        }
+        let reducer = Box::pin(self.drive_reducer()).await?;
+        if reducer.is_some() {
+            self.drop_lines().await?;
+        }
+        Ok(reducer)
+    }
+
+    async fn drop_lines(&self) -> Result<(), SearchError> {
         loop {
             let before = self.best();
             let lines = Text::split(&before);
             self.search(&lines, async |search, all| search.minimise(all).await).await?;
             if self.best.borrow().len() == before.len() {
-                return Ok(reducer);
+                return Ok(());
             }
         }
     }
@@ -164,11 +197,15 @@ impl<'a, 'r> Reduction<'a, 'r> {
 
     /// Tests a candidate from any reducer, and keeps it if it is the smallest to fail so far.
     pub(super) async fn judge(&self, text: Vec<u8>, decisive: bool) -> Result<Match, SearchError> {
-        let key = (digest::of_bytes(&text), decisive);
+        let shortcut = self.shortcut.borrow().clone();
+        let key = (digest::of_bytes(&text), decisive, shortcut.is_some());
         let judge = async {
             let repeats =
                 if decisive { self.matcher.decisive_repeats() } else { self.matcher.repeats };
-            let (matched, _) = self.matcher.test(&self.job.with_text(&text), repeats).await?;
+            let matched = match &shortcut {
+                Some(shortcut) => Box::pin(shortcut.test(self.matcher, &text)).await?,
+                None => self.matcher.test(&self.job.with_text(&text), repeats).await?.0,
+            };
             if matched != Match::Same {
                 return Ok(matched);
             }

@@ -70,7 +70,9 @@ impl Runner<'_> {
     async fn run_with_named_frames(&self, job: &Job<'_>) -> JobResult {
         // A flaky crash may take several runs to come again.
         const MAX_RUNS: usize = 20;
-        if let Some(symbolizer) = job.symbolizer.get() {
+        if !job.wants_symbols {
+            return self.run_and_compare(job).await;
+        } else if let Some(symbolizer) = job.symbolizer.get() {
             return self.run_with_symbolizer(job, symbolizer).await;
         }
         let first = self.run_and_compare(job).await;

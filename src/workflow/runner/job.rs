@@ -32,6 +32,7 @@ pub struct Job<'a> {
     pub key: Option<String>,
     /// Set once a crash has shown that the toolchain has no symbolizer of its own.
     pub(super) symbolizer: Rc<OnceCell<Symbolizer>>,
+    pub(super) wants_symbols: bool,
     /// Whether this is one of a search's many probes, whose comparisons take fewer runs.
     pub(super) is_probe: bool,
 }
@@ -77,6 +78,26 @@ impl Job<'_> {
         job.task.direct_exec = None;
         job.key = self.key.as_ref().map(|key| digest::of(&(key, &job.task)));
         job
+    }
+
+    /// Returns a job in which some programs get more flags, ahead of their own.
+    pub fn with_flags(&self, programs: &[String], flags: &str) -> Self {
+        let mut job = self.clone();
+        for call in self.calls().iter().rev().filter(|call| call.is_among(programs)) {
+            job.commands.lines[call.line].insert_str(call.place.end, &format!(" {flags}"));
+        }
+        job.task.script = harness::script(&job.commands, &self.case.path, Pipes::Direct);
+        job.task.direct_exec = DirectExec::of(&job.commands, &self.case.path, &job.task.env);
+        job.task.needs_output = false;
+        job.key = self.key.as_ref().map(|key| digest::of(&(key, &job.task)));
+        job
+    }
+
+    /// Returns a job whose crashes keep their raw backtraces, under some more variables.
+    pub fn without_symbols(mut self, env: &BTreeMap<String, String>) -> Self {
+        self.task.env.extend(env.clone());
+        self.key = self.key.map(|key| digest::of(&(key, env)));
+        Self { wants_symbols: false, ..self }
     }
 
     /// Returns a job that runs other commands, and may write to `folder`.
@@ -183,6 +204,7 @@ impl<'a> Runner<'a> {
             comparisons: Vec::new(),
             key,
             symbolizer: Rc::default(),
+            wants_symbols: true,
             is_probe: false,
         })
     }

@@ -224,6 +224,7 @@ impl<'a> Steps<'a, '_> {
         let start = Reduction::new(matcher, (compiler, cell), reference.as_ref(), Some(&file));
         let reduction = until(deadline, start).await.ok_or_else(too_late)??;
         let finished = until(deadline, reduction.shrink(false)).await.transpose()?.is_some();
+        reduction.confirm().await?;
         let ((before, after), bytes) = (reduction.sizes(), reduction.best());
         let (file, text) =
             (file.to_string_lossy().into_owned(), String::from_utf8_lossy(&bytes).into_owned());
