@@ -16,8 +16,13 @@ use crate::config::case::RUN_HELPER;
 /// Programs whose failure means that the output is wrong.
 pub const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
 
+/// Whether `not` takes this status for a crash.
+pub fn is_crash(status: i32) -> bool {
+    matches!(status, 132..=136 | 139 | 159)
+}
+
 /// The part that a failed command played in its RUN line.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Compiler,
     Checker(String),
@@ -34,7 +39,12 @@ impl Role {
             Self::Compiler => false,
             Self::Checker(name) => !is_negated && program(command) == Some(name),
             Self::Program => program(command) == Some("%run"),
-            Self::Not(name, _) => is_negated && program(command) == Some(name),
+            Self::Not(name, status) => {
+                // `not` objects to a crash, and `not --crash` to anything else. Both object to 0.
+                let wants_crash = command.starts_with("not --crash ");
+                let objects = *status == 0 || wants_crash != is_crash(*status);
+                is_negated && objects && program(command) == Some(name)
+            }
         }
     }
 }
@@ -106,6 +116,8 @@ impl<'a> StepLog<'a> {
                 Event::Step(_) => None,
             })
             .collect();
+        // Members log their failures in any order, which must not change the verdict.
+        unclaimed.sort();
         let right_to_left =
             statuses.into_iter().rev().enumerate().filter(|(_, status)| *status != 0);
         let failed =
@@ -114,7 +126,7 @@ impl<'a> StepLog<'a> {
             let index = unclaimed.iter().rposition(|(own, role)| *own == status && fits(role))?;
             Some(unclaimed.remove(index).1)
         };
-        // Members log their failures in any order, so each first looks for one under its own name.
+        // Each member first looks for a failure under its own name.
         let named: Vec<_> = failed
             .map(|(status, command)| {
                 (status, command, claim(status, &|role| role.is_of(command.unwrap_or_default())))
@@ -173,4 +185,28 @@ fn is_checker(name: &str) -> bool {
     CHECKERS.contains(&name)
         || name.starts_with("FileCheck")
         || ["count", "test", "[", "[[", "(("].contains(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_in_which_members_end_does_not_change_their_roles() {
+        let examples = [
+            ("not cc", "not --crash cc", [139, 1]),
+            ("not --crash cc", "not cc", [1, 139]),
+            ("not cc", "not cc", [134, 139]),
+        ];
+        for (left, right, statuses) in examples {
+            for [first, second] in [statuses, [statuses[1], statuses[0]]] {
+                let text = format!(
+                    "step {left}\nstep {right}\nnot 1 {first} cc\nnot 1 {second} cc\nfailed 1 1 1"
+                );
+                let members = StepLog::parse(&text).failed_members(1);
+                let roles = Vec::from_iter(members.into_iter().map(|member| member.role));
+                assert_eq!(roles, statuses.map(|status| Role::Not("cc".to_owned(), status)));
+            }
+        }
+    }
 }

@@ -15,6 +15,7 @@ use nix::unistd::{AccessFlags, Pid, access};
 use super::launch::{self, Gate, Outputs};
 use super::processes;
 use super::protocol::Task;
+use crate::analysis::step_log::is_crash;
 use crate::config::case::{CaseCopy, REPLACEMENT_FILE};
 use crate::exec::harness::{DirectExec, Member, Redirection, Role, SCRATCH};
 use crate::model::Usage;
@@ -136,14 +137,13 @@ impl Pipelines<'_> {
 /// Returns a member's status as `not` changes it, and the line that its helper adds to the log.
 fn as_its_role_has_it(member: &Member, status: i32) -> (i32, Option<String>) {
     let name = member.program.rsplit('/').next().unwrap_or_default();
-    let is_crash = matches!(status, 132..=136 | 139 | 159);
     match (member.role, status) {
         (Role::Checker, 1..) => (status, Some(format!("checker {status} {name}"))),
         (Role::Program, 1..) => (status, Some(format!("program {status}"))),
         (Role::Compiler | Role::Checker | Role::Program, _) => (status, None),
         (_, 126 | 127 | 129 | 130 | 137 | 143) => (status, None),
-        (Role::NotCrash, _) if is_crash => (0, None),
-        (Role::Not, 1..) if !is_crash => (0, None),
+        (Role::NotCrash, _) if is_crash(status) => (0, None),
+        (Role::Not, 1..) if !is_crash(status) => (0, None),
         _ => (1, Some(format!("not 1 {status} {name}"))),
     }
 }
