@@ -51,7 +51,7 @@ fn a_stack_overflow_of_clang_has_one_signature_in_every_run() {
         "struct Loop { Loop inner; friend bool operator==(const Loop &, const Loop &) = default; };
         bool answer = __is_trivially_equality_comparable(Loop);";
     project.write("loop.cpp", source);
-    let run = "run loop.cpp --versions 18 --cmd 'clang -std=c++20 -fsyntax-only %s' --rerun --json";
+    let run = "run loop.cpp --versions 18 --cmd 'clang -cc1 -std=c++20 %s' --rerun --json";
     for _ in 0..5 {
         let signature = project.locally(run).column("signature");
         assert_eq!(signature, "stack overflow in HasNonDeletedDefaultedEqualityComparison");
