@@ -73,6 +73,11 @@ pub fn environment() -> BTreeMap<String, String> {
     readable.filter(|(name, _)| !is_per_task(name) && !name.starts_with("GIT_")).collect()
 }
 
+/// Reads a variable of the environment. An empty one counts as not set.
+pub fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 /// Reads one of the kernel's settings in `/proc/sys/kernel`. It is empty if there is none.
 pub fn kernel_setting(name: &str) -> String {
     let text = std::fs::read_to_string(Path::new("/proc/sys/kernel").join(name));

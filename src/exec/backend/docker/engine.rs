@@ -1,6 +1,5 @@
 //! Finds the Docker engine in the same way as the `docker` command.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -28,6 +27,7 @@ pub struct Engine {
     api: Docker,
     pub host: String,
     pub version: String,
+    pub is_podman: bool,
     /// This is set once the engine is known not to share this machine's files.
     remote: Arc<OnceLock<Remote>>,
     _tunnel: Option<Arc<Tunnel>>,
@@ -58,9 +58,9 @@ impl Engine {
             };
             let wait = if tunnel.is_some() { SSH_CONNECT_TIMEOUT } else { CONNECT_TIMEOUT };
             let api = api.with_timeout(wait).negotiate_version().await?;
-            let version = api.version().await?.version.unwrap_or_default();
+            let version = api.version().await?;
             let is_remote = !host.starts_with("unix:")
-                || env::var(UPLOAD_SETTING).is_ok_and(|value| value == "1");
+                || host::setting(UPLOAD_SETTING).is_some_and(|value| value == "1");
             let info = if is_remote { Some(api.info().await?) } else { None };
             anyhow::Ok((api.with_timeout(HEADER_TIMEOUT), version, info))
         };
@@ -80,7 +80,9 @@ impl Engine {
             memory: info.mem_total.map_or(u64::MAX, i64::unsigned_abs),
         });
         let remote = Arc::new(remote.map(OnceLock::from).unwrap_or_default());
-        Ok(Self { api, host, version, remote, _tunnel: tunnel.map(Arc::new) })
+        let is_podman = version.components.iter().flatten().any(|own| own.name.contains("Podman"));
+        let version = version.version.unwrap_or_default();
+        Ok(Self { api, host, version, is_podman, remote, _tunnel: tunnel.map(Arc::new) })
     }
 
     pub fn remote(&self) -> Option<&Remote> {
@@ -140,14 +142,13 @@ impl Traits {
 /// Returns the engine's address, and the folder of its TLS key and certificates if it has one.
 /// Tries `address`, DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket.
 fn endpoint(address: Option<&str>) -> Result<(String, Option<PathBuf>)> {
-    let setting = |name| env::var(name).ok().filter(|value| !value.is_empty());
-    if let Some(host) = address.map(String::from).or_else(|| setting("DOCKER_HOST")) {
+    if let Some(host) = address.map(String::from).or_else(|| host::setting("DOCKER_HOST")) {
         let host = if host.contains("://") { host } else { format!("tcp://{host}") };
         return Ok((host, None));
     }
-    let config = (setting("DOCKER_CONFIG").map(PathBuf::from))
+    let config = (host::setting("DOCKER_CONFIG").map(PathBuf::from))
         .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".docker"));
-    let context = setting("DOCKER_CONTEXT")
+    let context = host::setting("DOCKER_CONTEXT")
         .or_else(|| json_text(&config.join("config.json"), "/currentContext"));
     let Some(context) = context.filter(|context| context != "default") else {
         return Ok((DEFAULT_HOST.to_owned(), None));

@@ -62,7 +62,7 @@ impl Engine {
         Ok(Some(Image { port: arch.port().to_owned(), env, ..image }))
     }
 
-    async fn existing_image(&self, name: &str) -> Result<Image> {
+    pub(super) async fn existing_image(&self, name: &str) -> Result<Image> {
         self.image(name).await?.with_context(|| format!("the image {name} has gone"))
     }
 

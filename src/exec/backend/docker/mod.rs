@@ -10,6 +10,7 @@ mod terminal;
 mod upload;
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -208,6 +209,8 @@ impl Docker {
             mounts.push(bind(&self.hosts_file().await?, "/etc/hosts".as_ref(), true));
         }
         let is_shell = shell.is_some();
+        let is_read_only = !(is_remote && sandbox.has_products());
+        let tmpfs = (is_read_only && self.engine.is_podman).then(|| podman_folders(&mounts));
         let setup = Setup {
             isolation: Isolation::Container,
             scratch: SCRATCH.into(),
@@ -232,7 +235,8 @@ impl Docker {
             host_config: Some(HostConfig {
                 auto_remove: Some(!is_shell),
                 mounts: Some(mounts),
-                readonly_rootfs: Some(!(is_remote && sandbox.has_products())),
+                readonly_rootfs: Some(is_read_only),
+                tmpfs,
                 ..restrictions(sandbox)
             }),
             ..Default::default()
@@ -301,6 +305,14 @@ fn bind(source: &Path, target: &Path, read_only: bool) -> Mount {
         read_only: Some(read_only),
         ..Default::default()
     }
+}
+
+/// Podman gives a read-only container writable copies of these folders, unless they are mounted.
+/// A cell could then leave files there, or change uploaded ones, so the copies are made read-only.
+fn podman_folders(mounts: &[Mount]) -> HashMap<String, String> {
+    let is_free = |path: &&str| mounts.iter().all(|mount| mount.target.as_deref() != Some(path));
+    let free = ["/run", "/tmp", "/var/tmp"].into_iter().filter(is_free);
+    free.map(|path| (path.to_owned(), "ro,exec".to_owned())).collect()
 }
 
 /// The volume is anonymous, so it is removed with its container.

@@ -99,7 +99,7 @@ impl Docker {
             self.lease(inert_container(&below.0, &self.cache), below.1, None).await?;
         self.upload(&container, placed.clone()).await?;
         if lifetime == Lifetime::ThisRun {
-            self.layers.temporary.borrow_mut().push(tag);
+            self.layers.temporary.borrow_mut().push(tag.clone());
         }
         let options = CommitContainerOptions {
             container: Some(container),
@@ -112,7 +112,9 @@ impl Docker {
         labels.values_mut().filter(|_| lifetime == Lifetime::Kept).for_each(String::clear);
         labels.insert(LABEL.to_owned(), "image".to_owned());
         let config = ContainerConfig { labels: Some(labels), ..Default::default() };
-        Ok(self.engine.call("commit", "an upload").commit_container(options, config).await?.id)
+        self.engine.call("commit", "an upload").commit_container(options, config).await?;
+        // Podman's answer spells the id differently, which would change the next layer's name.
+        Ok(self.engine.existing_image(&tag).await?.id)
     }
 
     pub(super) async fn upload(&self, container: &str, placed: Placed) -> Result<()> {
