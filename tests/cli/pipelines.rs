@@ -41,7 +41,7 @@ const COMMANDS: [&str; 24] = [
     "%t",
     "unmarked",
 ];
-const PREFIXES: [&str; 9] = ["", "", "", "", "", "", "not ", "not --crash ", "%run "];
+const PREFIXES: [&str; 7] = ["", "", "", "", "not ", "not --crash ", "%run "];
 const REDIRECTIONS: [&str; 15] = [
     "",
     "",
@@ -72,7 +72,8 @@ fn random_case(random: &mut fastrand::Rng) -> String {
             }
             false => [random.choice(PREFIXES).unwrap(), random.choice(READERS).unwrap(), ""],
         };
-        case += &format!("{}{}", joint.unwrap_or_default(), parts.concat());
+        let outer = random.choice(PREFIXES).filter(|_| random.bool());
+        case += &[joint.unwrap_or_default(), outer.unwrap_or_default(), &parts.concat()].concat();
     }
     case + "\n"
 }
