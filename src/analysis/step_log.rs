@@ -18,7 +18,7 @@ pub const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", 
 
 /// Whether `not` takes this status for a crash.
 pub fn is_crash(status: i32) -> bool {
-    matches!(status, 132..=136 | 139 | 159)
+    super::verdict::fault(status).is_some()
 }
 
 /// The part that a failed command played in its RUN line.

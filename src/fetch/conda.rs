@@ -20,8 +20,8 @@ use super::cache::Area;
 use crate::config::matrix::yaml;
 use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
-use crate::support::files;
 use crate::support::progress::Activity;
+use crate::support::{files, host};
 
 const CHANNEL_SETTING: &str = "FIRSTBAD_CONDA_CHANNEL";
 
@@ -119,7 +119,7 @@ fn channel() -> Result<Channel> {
         config.channel_alias =
             format!("{}/", channel_alias.trim_end_matches('/')).parse().context("in ~/.condarc")?;
     }
-    let name = std::env::var(CHANNEL_SETTING).unwrap_or_else(|_| "conda-forge".to_owned());
+    let name = host::setting(CHANNEL_SETTING).unwrap_or_else(|| "conda-forge".to_owned());
     Ok(Channel::from_str(name, &config)?)
 }
 

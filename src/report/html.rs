@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::grid;
@@ -28,9 +28,10 @@ pub fn render(run: &Run, history: &[Tally], trends: &[Trend]) -> Result<String> 
         });
         json!({"toolchain": sheet.toolchain, "versions": sheet.versions, "lines": lines.collect::<Vec<_>>()})
     });
-    let mut shared = Shared::default();
+    let (mut shared, nothing) = (Shared::default(), Evidence::default());
+    let evidence = |index| run.evidence.get(index).unwrap_or(&nothing);
     let cells: Vec<_> = (run.cells.iter().enumerate())
-        .map(|(index, row)| shared.cell(row, &marks.get(row), run.evidence.get(index)))
+        .map(|(index, row)| shared.cell(row, &marks.get(row), evidence(index)))
         .collect();
     let data = json!({
         "judgement": run.judgement(),
@@ -67,21 +68,16 @@ struct Shared {
 
 impl Shared {
     fn place_of(&mut self, value: Value) -> usize {
-        *self.places.entry(value.to_string()).or_insert_with(|| {
-            self.values.extend(to_raw_value(&value));
+        *self.places.entry(value.to_string()).or_insert_with_key(|text| {
+            self.values.extend(RawValue::from_string(text.clone()));
             self.values.len() - 1
         })
     }
 
-    fn cell<'a>(
-        &mut self,
-        row: &'a Row,
-        mark: &str,
-        evidence: Option<&Evidence>,
-    ) -> PackedCell<'a> {
+    fn cell<'a>(&mut self, row: &'a Row, mark: &str, evidence: &Evidence) -> PackedCell<'a> {
         let Row { position, observation: seen, expected, commit, .. } = row;
         let Position { case, toolchain, opt, arch, .. } = position;
-        let Evidence { command, log, source, .. } = evidence.cloned().unwrap_or_default();
+        let Evidence { command, log, source, .. } = evidence;
         // Texts are cut where they name the case, so that they are the same for other cases.
         let pieces = |text: &str| json!(Vec::from_iter(text.split(case.as_str())));
         // Two logs of one crash differ only in the addresses of their backtraces.
@@ -92,9 +88,9 @@ impl Shared {
                 "runs": seen.runs, "failures": seen.failures, "expected": expected, "mark": mark}),
             json!({"name": pieces(&position.to_string()), "selector": pieces(&position.selector()),
                 "toolchain": toolchain, "opt": opt, "arch": arch, "commit": commit, "source": source}),
-            pieces(&command),
-            address.split(&log).map(pieces).collect(),
-            address.find_iter(&log).map(|found| found.as_str()).collect(),
+            pieces(command),
+            address.split(log).map(pieces).collect(),
+            address.find_iter(log).map(|found| found.as_str()).collect(),
         ];
         let places = values.map(|value| self.place_of(value));
         (places, seen.seconds, seen.cpu_seconds, seen.peak_bytes, &seen.measured)

@@ -19,6 +19,7 @@ use crate::config::matrix::{HelperTool, catalog};
 use crate::model::{Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;
 use crate::support::text::{excerpt, one_line, shorten};
+pub(super) use crash::fault;
 use crash::{Death, Formats};
 use output::ending;
 pub use output::{Printed, difference, program_status, wrong_output};

@@ -6,8 +6,9 @@ use indicatif::ProgressBar;
 use super::signature::{self, KEYRING_SETTING};
 use super::sources::{self, Candidate};
 use crate::fetch::Fetcher;
-use crate::model::{ToolchainError, ToolchainResult};
+use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
+use crate::support::host;
 
 pub const SETTING: &str = "FIRSTBAD_DEBIAN_MIRROR";
 const ARCHIVE_SETTING: &str = "FIRSTBAD_DEBIAN_ARCHIVE";
@@ -33,9 +34,13 @@ impl Suite {
     }
 }
 
-fn setting(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
-    Some(value.trim_end_matches('/').to_owned())
+/// Where a suite keeps its index of packages.
+pub(super) fn index_path(arch: Arch) -> String {
+    format!("main/binary-{}/Packages.xz", arch.port())
+}
+
+fn url_in(setting: &str) -> Option<String> {
+    Some(host::setting(setting)?.trim_end_matches('/').to_owned())
 }
 
 fn field<'a>(release: &'a str, name: &str) -> Option<&'a str> {
@@ -46,7 +51,7 @@ impl Fetcher {
     /// The mirror that is configured here, else the one in Debian's own container image.
     pub async fn debian_mirror(&self) -> ToolchainResult<String> {
         let find = async || {
-            if let Some(mirror) = setting(SETTING) {
+            if let Some(mirror) = url_in(SETTING) {
                 return Ok(mirror);
             }
             let own = self.first_of_debians(sources::configured()).await;
@@ -75,10 +80,10 @@ impl Fetcher {
     /// Debian moves an old suite from its mirrors to its archive, which has the same layout.
     pub async fn debian_suite(&self, name: &str) -> ToolchainResult<Suite> {
         let usual = self.debian_mirror().await?;
-        for mirror in [usual.clone()].into_iter().chain(setting(ARCHIVE_SETTING)) {
+        for mirror in [usual.clone()].into_iter().chain(url_in(ARCHIVE_SETTING)) {
             let is_missing =
                 async |file| self.head(&format!("{mirror}/dists/{name}/{file}")).await.is_missing;
-            let index = format!("main/binary-{}/Packages.xz", crate::model::Arch::HOST.port());
+            let index = index_path(Arch::HOST);
             if !(is_missing("InRelease").await && is_missing(&index).await) {
                 return self.trusted(mirror, name).await;
             }

@@ -97,7 +97,7 @@ impl Fetcher {
     /// Returns the mirror that has a suite, and its index of packages.
     async fn debian_index(&self, name: &str, arch: Arch) -> ToolchainResult<(String, Arc<Index>)> {
         let suite = self.debian_suite(name).await?;
-        let path = format!("main/binary-{}/Packages.xz", arch.port());
+        let path = mirror::index_path(arch);
         let scratch = self.cache.scratch()?;
         let file = scratch.path().join("Packages.xz");
         let download = async {

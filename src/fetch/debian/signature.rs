@@ -5,6 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::support::host;
+
 pub const KEYRING_SETTING: &str = "FIRSTBAD_DEBIAN_KEYRING";
 const KEYRINGS: [&str; 2] = [
     "/usr/share/keyrings/debian-archive-keyring.gpg",
@@ -13,16 +15,15 @@ const KEYRINGS: [&str; 2] = [
 
 /// Whether the user has chosen to trust the mirror without a signature.
 pub fn is_waived() -> bool {
-    std::env::var(KEYRING_SETTING).is_ok_and(|setting| setting == "none")
+    host::setting(KEYRING_SETTING).is_some_and(|setting| setting == "none")
 }
 
 /// Returns the text that a trusted key has signed, and nothing else of the file.
 pub fn signed_text(file: &Path) -> Result<String> {
-    let keyrings: Vec<PathBuf> =
-        match std::env::var_os(KEYRING_SETTING).filter(|own| !own.is_empty()) {
-            Some(own) => vec![fs_err::canonicalize(own)?],
-            None => KEYRINGS.iter().map(PathBuf::from).filter(|path| path.exists()).collect(),
-        };
+    let keyrings: Vec<PathBuf> = match host::setting(KEYRING_SETTING) {
+        Some(own) => vec![fs_err::canonicalize(own)?],
+        None => KEYRINGS.iter().map(PathBuf::from).filter(|path| path.exists()).collect(),
+    };
     ensure!(!keyrings.is_empty(), "Debian's keys are not installed (debian-archive-keyring)");
     let text = file.with_added_extension("signed");
     let run = |program: &str, options: &[&str]| {

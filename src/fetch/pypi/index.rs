@@ -8,12 +8,13 @@ use regex::regex;
 
 use crate::fetch::archive;
 
+use crate::support::host;
+
 pub const SETTING: &str = "FIRSTBAD_PYPI_INDEX";
 
 /// `library` is the folder of a Python's standard library.
 pub fn find(library: &Path) -> Result<String> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let found = [SETTING, "PIP_INDEX_URL"].into_iter().find_map(variable);
+    let found = [SETTING, "PIP_INDEX_URL"].into_iter().find_map(host::setting);
     let found = found.or_else(configured).or_else(|| default_of_pip(library));
     found.with_context(|| format!("no package index is known; set {SETTING} to the URL of one"))
 }

@@ -3,21 +3,28 @@
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::Origin;
+use crate::config::matrix::{Origin, Source, Template};
 use crate::config::plan::Target;
 use crate::fetch::debian::Packages;
 use crate::model::ToolchainResult;
 use crate::toolchain::{Provenance, Provider};
 
-pub struct Debian(pub Packages);
+pub struct Debian(Packages);
+
+impl Debian {
+    pub fn new(target: &Target, source: &Source, suite: &Template, own: &[Template]) -> Self {
+        let values = target.placeholders();
+        let own = own.iter().map(|name| name.fill(&values));
+        let names: Vec<_> = own.chain(source.system_packages.iter().cloned()).collect();
+        Self(Packages::system(&suite.fill(&values), target.arch, &names))
+    }
+}
 
 /// Returns the system that holds the target's compiler, if its source is Debian.
 pub fn packages(target: &Target) -> Option<Packages> {
-    let (source, values) = (target.source?, target.placeholders());
+    let source = target.source?;
     let Origin::Debian { suite, packages } = &source.origin else { return None };
-    let own = packages.iter().map(|name| name.fill(&values));
-    let names: Vec<_> = own.chain(source.system_packages.iter().cloned()).collect();
-    Some(Packages::system(&suite.fill(&values), target.arch, &names))
+    Some(Debian::new(target, source, suite, packages).0)
 }
 
 #[async_trait(?Send)]

@@ -67,8 +67,8 @@ impl<'a> Request<'a> {
             Origin::Pypi { specs, python } => {
                 Box::new(packages::Packages { specs, python: Some(python) })
             }
-            Origin::Debian { .. } => {
-                Box::new(debian::Debian(debian::packages(self.target).expect("it is Debian's")))
+            Origin::Debian { suite, packages } => {
+                Box::new(debian::Debian::new(self.target, self.source, suite, packages))
             }
             Origin::Dockerfile(file) => Box::new(image::Dockerfile(file)),
             Origin::Git(_) => Box::new(git::Git),
