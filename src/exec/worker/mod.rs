@@ -28,7 +28,7 @@ use serde::Serialize;
 use crate::model::{Ending, TaskOutput, Usage};
 use crate::support::files;
 use crate::support::host::CPU;
-use kills::MemoryKills;
+use kills::KillCounter;
 use protocol::{Isolation, Reply, Setup, Task};
 
 /// The first argument that makes this binary a worker.
@@ -56,7 +56,7 @@ fn start(setup: &str) -> Result<ExitCode> {
         dup2_stdin(&socket)?;
         dup2_stdout(&socket)?;
     }
-    let mut kills = MemoryKills::read(matches!(setup.isolation, Isolation::Container));
+    let mut kills = KillCounter::open(matches!(setup.isolation, Isolation::Container));
     for line in io::stdin().lock().lines() {
         send(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;
     }
@@ -69,12 +69,12 @@ fn send(message: &impl Serialize) -> Result<()> {
     Ok(io::stdout().write_all(&line)?)
 }
 
-fn serve(task: &Task, setup: &Setup, kills: &mut MemoryKills) -> Reply {
+fn serve(task: &Task, setup: &Setup, counter: &mut KillCounter) -> Reply {
     // A container's /dev is writable where the kernel has no Landlock.
     let devices = || std::fs::metadata("/dev").and_then(|folder| folder.modified()).ok();
-    let (kills_before, devices_before) = (kills.fresh(), devices());
+    let (kills_before, devices_before) = (counter.recent(), devices());
     let result = run(task, &setup.scratch).map(|mut output| {
-        *kills = kills.again();
+        let kills = counter.read();
         if kills.hit_own_limit_since(&kills_before) {
             output.ending = Ending::OutOfMemory;
         }

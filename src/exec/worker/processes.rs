@@ -82,8 +82,8 @@ fn own_memory(process: &Stat) -> u64 {
 }
 
 pub fn counter(text: &str, name: &str) -> Option<u64> {
-    let mut words = text.split_whitespace().skip_while(|word| *word != name);
-    words.nth(1)?.parse().ok()
+    let value = |line: &str| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok();
+    text.lines().find_map(value)
 }
 
 pub fn kill_all() {
