@@ -3,6 +3,7 @@
 //! Every case depends on the files that it names. One in the cases folder also depends on each file
 //! there that is not a case, since that folder is meant for inputs.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use anyhow::Result;
 use super::Case;
 use super::contents::Contents;
 use super::discover::{files_below, is_input};
-use super::mentions::{Finder, LARGEST_SOURCE, MAX_FILES, Mentioned, names_in};
+use super::mentions::{Finder, LARGEST_SOURCE, MAX_FILES, Mentioned, names_in_contents};
 use crate::config::matrix::Matrix;
 use crate::support::watch::Watcher;
 use crate::support::{digest, files};
@@ -35,6 +36,8 @@ pub struct CaseInputs {
 pub struct Inputs<'a> {
     matrix: &'a Matrix,
     own_folders: &'a [PathBuf],
+    /// The files that are known to be cases, and so need not be parsed to find that out.
+    known_cases: HashSet<&'a Path>,
     finder: Finder,
     cases: HashMap<PathBuf, Rc<CaseInputs>>,
     /// The digest of each file that some case names.
@@ -56,14 +59,17 @@ struct Folder {
 }
 
 struct CaseFile {
+    path: PathBuf,
     digest: String,
-    names: BTreeSet<String>,
+    /// These are read only if some file names this case, which few do.
+    names: OnceCell<BTreeSet<String>>,
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(matrix: &'a Matrix, own_folders: &'a [PathBuf]) -> Self {
+    pub fn new(matrix: &'a Matrix, cases: &'a [Case], own_folders: &'a [PathBuf]) -> Self {
+        let known_cases = cases.iter().map(|case| case.path.as_path()).collect();
         let (finder, cases, files, folders, watched_for_reads) = Default::default();
-        Self { matrix, own_folders, finder, cases, files, folders, watched_for_reads }
+        Self { matrix, own_folders, known_cases, finder, cases, files, folders, watched_for_reads }
     }
 
     /// Finds a case's inputs. Each is watched before it is read, so that no later change is missed.
@@ -86,13 +92,15 @@ impl<'a> Inputs<'a> {
                 watcher.watch(file);
             }
         };
-        let mentioned = self.finder.follow(&case.path, &commands, self.own_folders, watch);
+        watch(&case.path);
         let text = std::fs::read(&case.path).unwrap_or_default();
+        let names = names_in_contents(&case.path, &text);
+        let mentioned =
+            self.finder.follow((&case.path, &names), &commands, self.own_folders, watch);
         let named = self.digest_of_files(&mentioned);
-        let source = String::from_utf8_lossy(&text);
         let shared = match case.is_loose {
             true => Some(String::new()),
-            false => self.digest_of_folder(case, &source, &commands, watcher),
+            false => self.digest_of_folder(case, &names, &commands, watcher),
         };
         let inputs = CaseInputs {
             digest: named.zip(shared).map(|both| digest::of(&both)),
@@ -120,19 +128,23 @@ impl<'a> Inputs<'a> {
     fn digest_of_folder(
         &mut self,
         case: &Case,
-        text: &str,
+        names: &BTreeSet<String>,
         commands: &str,
         watcher: &Watcher,
     ) -> Option<String> {
         let read = || {
             watcher.watch_tree(&case.root, self.own_folders);
-            Folder::read(self.matrix, &case.root, self.own_folders).ok().flatten()
+            let is_case = |path: &Path| {
+                self.known_cases.contains(path)
+                    || matches!(Contents::read(path, self.matrix.claims(path)), Ok(Some(_)))
+            };
+            Folder::read(&case.root, self.own_folders, is_case).ok().flatten()
         };
         let folder = self.folders.entry(case.root.clone()).or_insert_with(read).as_ref()?;
         if commands.matches("%S").count() > commands.matches("%S/Inputs").count() {
             return Some(folder.whole.clone());
         }
-        Some(digest::of(&(&folder.support, folder.cases_named_by(&file_names(text, &case.path)))))
+        Some(digest::of(&(&folder.support, folder.cases_named_by(&file_names(names)))))
     }
 }
 
@@ -154,7 +166,11 @@ impl CaseInputs {
 }
 
 impl Folder {
-    fn read(matrix: &Matrix, root: &Path, own_folders: &[PathBuf]) -> Result<Option<Self>> {
+    fn read(
+        root: &Path,
+        own_folders: &[PathBuf],
+        is_case: impl Fn(&Path) -> bool,
+    ) -> Result<Option<Self>> {
         let walk = files_below(root, |entry| {
             !files::is_among(entry, own_folders)
                 && !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
@@ -168,16 +184,14 @@ impl Folder {
         let (mut cases, mut support_names) = (HashMap::<_, Vec<_>>::new(), BTreeSet::new());
         for path in &paths {
             let Ok(digest) = digest_of_file(path) else { continue };
-            let names = names_in_file(path)?;
             whole.push(digest.clone());
-            let is_case = !is_input(path.strip_prefix(root)?)
-                && matches!(Contents::read(path, matrix.claims(path)), Ok(Some(_)));
-            if is_case {
+            if !is_input(path.strip_prefix(root)?) && is_case(path) {
                 let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                cases.entry(name).or_default().push(CaseFile { digest, names });
+                let file = CaseFile { path: path.clone(), digest, names: OnceCell::new() };
+                cases.entry(name).or_default().push(file);
             } else {
                 support.push(digest);
-                support_names.extend(names);
+                support_names.extend(names_in_file(path));
             }
         }
         let (support, whole) = (digest::of(&support), digest::of(&whole));
@@ -191,7 +205,7 @@ impl Folder {
         while let Some(names) = pending.pop() {
             for file in names.iter().filter_map(|name| self.cases.get(name)).flatten() {
                 if reached.insert(file.digest.as_str()) {
-                    pending.push(&file.names);
+                    pending.push(file.names.get_or_init(|| names_in_file(&file.path)));
                 }
             }
         }
@@ -210,9 +224,8 @@ fn digest_of_file(path: &Path) -> std::io::Result<String> {
     Ok(digest::of(&(path.to_string_lossy(), is_program, digest::of_file(path)?)))
 }
 
-/// Lists the words in a text that could be the file names of other cases, without their folders.
-fn file_names(text: &str, file: &Path) -> BTreeSet<String> {
-    let names = names_in(text, &file.extension().unwrap_or_default().to_string_lossy());
+/// Keeps the names that could be those of other cases, without their folders.
+fn file_names(names: &BTreeSet<String>) -> BTreeSet<String> {
     let has_ending = |name: &&str| {
         name.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic))
     };
@@ -220,9 +233,9 @@ fn file_names(text: &str, file: &Path) -> BTreeSet<String> {
     without_folders.filter(has_ending).map(String::from).collect()
 }
 
-fn names_in_file(path: &Path) -> Result<BTreeSet<String>> {
-    if path.metadata()?.len() > LARGEST_SOURCE {
-        return Ok(BTreeSet::new());
-    }
-    Ok(file_names(&String::from_utf8_lossy(&fs_err::read(path)?), path))
+/// The file has just been hashed, and the watcher sees it if it has changed or gone since.
+fn names_in_file(path: &Path) -> BTreeSet<String> {
+    let is_source = path.metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
+    let bytes = is_source.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    file_names(&names_in_contents(path, &bytes))
 }

@@ -29,10 +29,11 @@ pub struct Finder {
 }
 
 impl Finder {
-    /// Returns the case and all the files that it names. Calls `before_reading` for each of them.
+    /// Returns the case, whose text has these names in it, and all the files that it names.
+    /// Calls `before_reading` for each of them.
     pub fn follow(
         &mut self,
-        case: &Path,
+        (case, case_names): (&Path, &BTreeSet<String>),
         commands: &str,
         skipped: &[PathBuf],
         before_reading: impl Fn(&Path),
@@ -64,8 +65,9 @@ impl Finder {
             before_reading(&file);
             mentioned.insert(file.clone(), is_visible);
             let beside = (file.parent().unwrap_or(&file).to_owned(), is_visible);
-            for name in names_in_file(&file, file == case) {
-                let path = Path::new(&name);
+            let names = (file != case).then(|| names_in_file(&file));
+            for name in names.as_ref().unwrap_or(case_names) {
+                let path = Path::new(name);
                 if path.is_absolute() && !files::is_system(path) && path.is_file() {
                     pending.push((path.to_owned(), false));
                 }
@@ -125,14 +127,18 @@ fn arguments(commands: &str, folder: &Path) -> Vec<Argument> {
     PATH.captures_iter(commands).filter_map(argument).collect()
 }
 
-fn names_in_file(file: &Path, is_case: bool) -> BTreeSet<String> {
-    let is_source = is_case || file.metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
+fn names_in_file(file: &Path) -> BTreeSet<String> {
+    let is_source = file.metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
     let bytes = is_source.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
-    if !is_case && bytes.contains(&0) {
+    if bytes.contains(&0) {
         return BTreeSet::new();
     }
+    names_in_contents(file, &bytes)
+}
+
+pub fn names_in_contents(file: &Path, bytes: &[u8]) -> BTreeSet<String> {
     let ending = file.extension().unwrap_or_default().to_string_lossy();
-    names_in(&String::from_utf8_lossy(&bytes), &ending)
+    names_in(&String::from_utf8_lossy(bytes), &ending)
 }
 
 /// Lists everything in a text that could name a file: a word with a dot or a slash, a quoted
@@ -141,8 +147,11 @@ pub fn names_in(text: &str, ending: &str) -> BTreeSet<String> {
     const IMPORTS: [&str; 8] =
         ["import", "mod", "use", "using", "from", "require", "#include", "include"];
     let is_separator = |c: char| !(c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '+' | '/'));
+    // Most lines name nothing, and this passes over them much quicker than splitting them would.
+    static MAY_NAME: LazyLock<Regex> =
+        LazyLock::new(|| regex(&format!(r#"[./"']|{}"#, IMPORTS.join("|"))));
     let mut names = BTreeSet::new();
-    for line in text.lines() {
+    for line in text.lines().filter(|line| MAY_NAME.is_match(line)) {
         let words = || line.split(is_separator).filter(|word| (1..256).contains(&word.len()));
         names.extend(words().filter(|word| word.contains(['.', '/'])).map(String::from));
         for quote in ['"', '\''] {

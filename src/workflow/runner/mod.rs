@@ -54,7 +54,11 @@ impl<'a> Runner<'a> {
             provider,
             jobs,
             memory_budget: MemoryBudget::new(memory, jobs),
-            inputs: RefCell::new(Inputs::new(&project.matrix, &project.own_folders)),
+            inputs: RefCell::new(Inputs::new(
+                &project.matrix,
+                &project.cases,
+                &project.own_folders,
+            )),
             unforeseen_reads: Cell::new(0),
             visible: RefCell::default(),
             references: OnceMap::default(),
