@@ -67,7 +67,8 @@ pub async fn examine(paths: &Paths, backend: Choice) -> Vec<Check> {
 async fn engine() -> Result<String> {
     let advice = "start one or set DOCKER_HOST. Until then cells run on the local backend";
     let engine = Engine::find(None).await.map_err(|error| anyhow!("{error:#}; {advice}"))?;
-    let Traits { is_rootless, is_snap, is_desktop, has_containerd_store } = engine.traits().await?;
+    let Traits { is_rootless, is_snap, is_desktop, has_containerd_store, .. } =
+        engine.traits().await?;
     let is_remote = engine.remote().is_some();
     let notes = [
         (is_remote, "files are uploaded to it"),

@@ -23,7 +23,8 @@ use docker::{Docker, debian_tag};
 pub use docker::{Engine, Image, Remote, Traits};
 pub use emulator::Emulator;
 pub use local::{Confinement, Local};
-use pool::{Pool, Worker};
+use pool::Pool;
+pub use pool::Worker;
 
 const BASE_SUITE: &str = "bookworm";
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -70,7 +71,11 @@ pub struct System {
 enum Root {
     Host,
     Folder(PathBuf),
-    Image(String),
+    Image {
+        id: String,
+        /// A folder with the same files, if the engine serves those quicker than its own.
+        unpacked: Option<PathBuf>,
+    },
 }
 
 /// What a worker can see and do. Tasks with equal sandboxes share workers.
@@ -202,8 +207,11 @@ impl Backend {
             // Without an emulator, the download would be for nothing.
             self.emulator(fetcher, arch).await?;
             let Kind::Local(local) = &self.kind else {
-                let image = self.engine()?.debian_image(fetcher, packages).await?;
-                return self.image_system(fetcher, image, arch).await;
+                let engine = self.engine()?;
+                let image = engine.debian_image(fetcher, packages).await?;
+                let unpacked = engine.quicker_copy(&image, packages.entry(&fetcher.cache)).await?;
+                let root = Root::Image { id: image.id.clone(), unpacked };
+                return self.system(fetcher, root, arch, image.env, &image.id).await;
             };
             local.check_can_change_root()?;
             let Installed { path, digest } = fetcher.debian(packages).await?;
@@ -219,7 +227,8 @@ impl Backend {
                 "wrong architecture: the image is for {found}, not {arch}; correct the source's `arch`"
             )));
         }
-        self.system(fetcher, Root::Image(image.id.clone()), arch, image.env, &image.id).await
+        let root = Root::Image { id: image.id.clone(), unpacked: None };
+        self.system(fetcher, root, arch, image.env, &image.id).await
     }
 
     async fn system(
@@ -248,7 +257,16 @@ impl Backend {
 
     /// Runs a task. An `Err` means that the backend failed, never that the task did.
     pub async fn run(&self, sandbox: &Sandbox, task: &Task) -> Result<TaskOutput> {
-        let mut worker = self.worker(sandbox).await?;
+        self.run_on(self.worker(sandbox).await?, sandbox, task).await
+    }
+
+    /// The same, with a worker that has been started for that sandbox.
+    pub async fn run_on(
+        &self,
+        mut worker: Worker,
+        sandbox: &Sandbox,
+        task: &Task,
+    ) -> Result<TaskOutput> {
         // Whatever killed this worker may have killed the idle ones too.
         let reply = worker.run(task).await.inspect_err(|_| self.pool.clear())?;
         if let (Kind::Docker(docker), true) = (&self.kind, sandbox.has_products()) {
@@ -277,7 +295,8 @@ impl Backend {
         Sandbox { toolchain, ..sandbox.clone() }
     }
 
-    async fn worker(&self, sandbox: &Sandbox) -> Result<Worker> {
+    /// Takes an idle worker, or else starts one.
+    pub async fn worker(&self, sandbox: &Sandbox) -> Result<Worker> {
         if let Some(idle) = self.pool.take(&self.pooled(sandbox)) {
             return Ok(idle);
         }

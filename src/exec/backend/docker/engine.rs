@@ -123,6 +123,8 @@ pub struct Traits {
     pub is_desktop: bool,
     /// One name may stand for images of several architectures.
     pub has_containerd_store: bool,
+    /// A helper process serves the files of its images, which makes every program slower to start.
+    pub has_fuse: bool,
 }
 
 impl Traits {
@@ -135,6 +137,7 @@ impl Traits {
             is_snap: has(&info.docker_root_dir, "/snap/"),
             is_desktop: has(&info.operating_system, "Docker Desktop"),
             has_containerd_store: driver.any(|text| text.starts_with("io.containerd.snapshotter")),
+            has_fuse: has(&info.driver, "fuse"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bollard::body_try_stream;
@@ -18,17 +18,21 @@ use tokio_util::io::ReaderStream;
 use super::prune::inert_container;
 use super::{Engine, LABEL};
 use crate::fetch::Fetcher;
-use crate::fetch::cache::Cache;
+use crate::fetch::cache::{Cache, Entry, Installed};
 use crate::fetch::debian::Packages;
 use crate::model::{Arch, ToolchainResult};
 use crate::support::concurrency::blocking;
 use crate::support::digest;
+
+/// The label that holds the digest of the folder that an image was made from.
+const FOLDER_LABEL: &str = "firstbad.folder";
 
 pub struct Image {
     pub id: String,
     /// The image's architecture, as Docker names it.
     pub port: String,
     pub env: BTreeMap<String, String>,
+    folder_digest: Option<String>,
 }
 
 impl Engine {
@@ -37,9 +41,13 @@ impl Engine {
             Err(DockerResponseServerError { status_code: 404, .. }) => return Ok(None),
             found => found.with_context(|| format!("cannot look up the image {name}"))?,
         };
-        let env = variables(found.config.and_then(|config| config.env));
-        let port = found.architecture.unwrap_or_default();
-        Ok(Some(Image { id: found.id.unwrap_or_default(), port, env }))
+        let config = found.config.unwrap_or_default();
+        Ok(Some(Image {
+            id: found.id.unwrap_or_default(),
+            port: found.architecture.unwrap_or_default(),
+            env: variables(config.env),
+            folder_digest: config.labels.and_then(|mut labels| labels.remove(FOLDER_LABEL)),
+        }))
     }
 
     /// Looks up an image, and prefers its variant for `arch`. The containerd store keeps all the
@@ -107,7 +115,7 @@ impl Engine {
         if let Some(image) = self.image(&tag).await? {
             return Ok(image);
         }
-        let root = fetcher.debian(packages).await?.path;
+        let root = fetcher.debian(packages).await?;
         let _activity = fetcher.progress.begin(format_args!("make the image {tag}"));
         let scratch = fetcher.cache.scratch()?;
         let (archive, arch) = (scratch.path().join("image.tar"), packages.arch);
@@ -118,6 +126,16 @@ impl Engine {
         let load = self.call("load", &tag).import_image(options, body, None);
         load.try_for_each(async |_| Ok(())).await.context("the engine did not load the image")?;
         Ok(self.existing_image(&tag).await?)
+    }
+
+    /// Returns the cache's folder with just the files of a Debian image, if the engine would serve
+    /// that quicker than the image itself.
+    pub async fn quicker_copy(&self, image: &Image, folder: Entry<'_>) -> Result<Option<PathBuf>> {
+        if self.remote().is_some() || !self.traits().await?.has_fuse {
+            return Ok(None);
+        }
+        let is_same = |own: &Installed| image.folder_digest.as_ref() == Some(&own.digest);
+        Ok(folder.get().await?.filter(is_same).map(|own| own.path))
     }
 
     /// Reads a text file from an image, pulling the image first if necessary.
@@ -167,19 +185,19 @@ pub(super) async fn chunks_of(file: &Path) -> Result<ReaderStream<tokio::fs::Fil
 
 /// Writes what `docker load` reads. Old engines would label a plain import with their own
 /// architecture, so the image brings its own configuration.
-fn write_archive(root: &Path, arch: Arch, tag: &str, file: &Path) -> Result<()> {
+fn write_archive(root: &Installed, arch: Arch, tag: &str, file: &Path) -> Result<()> {
     let layer_file = file.with_extension("layer");
     let mut layer = tar::Builder::new(std::io::BufWriter::new(fs_err::File::create(&layer_file)?));
     layer.follow_symlinks(false);
     layer.sparse(false);
     layer.mode(tar::HeaderMode::Deterministic);
-    layer.append_dir_all(".", root)?;
+    layer.append_dir_all(".", &root.path)?;
     layer.into_inner()?.flush()?;
 
     let config = json!({
         "architecture": arch.port(),
         "os": "linux",
-        "config": {"Labels": {LABEL: "image"}},
+        "config": {"Labels": {LABEL: "image", FOLDER_LABEL: root.digest}},
         "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{}", digest::of_file(&layer_file)?)]},
     });
     let manifest = json!([{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]);

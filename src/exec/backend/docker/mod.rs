@@ -4,22 +4,20 @@ mod direct_socket;
 mod engine;
 mod image;
 mod launcher;
+mod mounts;
 mod prune;
 mod ssh;
 mod terminal;
 mod upload;
 
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use bollard::container::{AttachContainerResults, LogOutput};
-use bollard::models::{
-    ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig, Mount, MountType,
-};
+use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, HostConfigLogConfig};
 use bollard::query_parameters::AttachContainerOptions;
 use bytesize::MIB;
 use futures_util::TryStreamExt;
@@ -41,8 +39,6 @@ use upload::{Layers, in_place};
 
 /// The label on every container and image that firstbad makes.
 const LABEL: &str = "firstbad";
-/// This is not `/scratch`, because many clusters keep their users' files there.
-const SCRATCH: &str = "/firstbad-scratch";
 
 /// The worker enforces a task's limits. The container's are a backstop, set higher by this much.
 const SPARE_MEMORY: u64 = 32 * MIB;
@@ -187,7 +183,9 @@ impl Docker {
         shell: Option<Task>,
         is_remote: bool,
     ) -> Result<ContainerCreateBody> {
-        let Root::Image(image) = &sandbox.system.root else { bail!("a container needs an image") };
+        let Root::Image { id: image, .. } = &sandbox.system.root else {
+            bail!("a container needs an image")
+        };
         let find_launch = async || {
             let is_root =
                 geteuid().is_root() || is_remote || self.engine.traits().await?.is_rootless;
@@ -199,21 +197,25 @@ impl Docker {
             false => format!("{}:{}", geteuid(), getegid()),
         };
         let (image, mut mounts) = if is_remote {
-            (Box::pin(self.with_uploads(image, sandbox, launcher)).await?, vec![scratch_volume()])
+            (
+                Box::pin(self.with_uploads(image, sandbox, launcher)).await?,
+                vec![mounts::scratch_volume()],
+            )
         } else {
-            (image.clone(), mounts(sandbox, scratch, launcher))
+            (image.clone(), mounts::of(sandbox, scratch, launcher))
         };
         // The engine is slow to set up even the network `none`, so cells skip that step.
         let skips_networking = !is_remote && !sandbox.is_build;
         if skips_networking {
-            mounts.push(bind(&self.hosts_file().await?, "/etc/hosts".as_ref(), true));
+            mounts.push(mounts::bind(&self.hosts_file().await?, "/etc/hosts".as_ref(), true));
         }
         let is_shell = shell.is_some();
         let is_read_only = !(is_remote && sandbox.has_products());
-        let tmpfs = (is_read_only && self.engine.is_podman).then(|| podman_folders(&mounts));
+        let tmpfs =
+            (is_read_only && self.engine.is_podman).then(|| mounts::podman_folders(&mounts));
         let setup = Setup {
             isolation: Isolation::Container,
-            scratch: SCRATCH.into(),
+            scratch: mounts::SCRATCH.into(),
             writable: sandbox.writable.clone(),
             emulator: sandbox.private_emulator().map(|_| Launcher::emulator_path()),
             shell,
@@ -286,36 +288,4 @@ fn restrictions(sandbox: &Sandbox) -> HostConfig {
         log_config: Some(HostConfigLogConfig { typ: Some("none".to_owned()), config: None }),
         ..Default::default()
     }
-}
-
-/// Toolchains and cases keep their paths, since a toolchain often cannot be moved.
-fn mounts(sandbox: &Sandbox, scratch: &Path, launcher: &Launcher) -> Vec<Mount> {
-    let read_only = [launcher.files_for(sandbox), in_place(&sandbox.read_only())].concat();
-    let mut mounts = vec![bind(scratch, SCRATCH.as_ref(), false)];
-    mounts.extend(read_only.iter().map(|(source, target)| bind(source, target, true)));
-    mounts.extend(sandbox.writable.iter().map(|path| bind(path, path, false)));
-    mounts
-}
-
-fn bind(source: &Path, target: &Path, read_only: bool) -> Mount {
-    Mount {
-        typ: Some(MountType::BIND),
-        source: Some(source.to_string_lossy().into_owned()),
-        target: Some(target.to_string_lossy().into_owned()),
-        read_only: Some(read_only),
-        ..Default::default()
-    }
-}
-
-/// Podman gives a read-only container writable copies of these folders, unless they are mounted.
-/// A cell could then leave files there, or change uploaded ones, so the copies are made read-only.
-fn podman_folders(mounts: &[Mount]) -> HashMap<String, String> {
-    let is_free = |path: &&str| mounts.iter().all(|mount| mount.target.as_deref() != Some(path));
-    let free = ["/run", "/tmp", "/var/tmp"].into_iter().filter(is_free);
-    free.map(|path| (path.to_owned(), "ro,exec".to_owned())).collect()
-}
-
-/// The volume is anonymous, so it is removed with its container.
-fn scratch_volume() -> Mount {
-    Mount { typ: Some(MountType::VOLUME), target: Some(SCRATCH.to_owned()), ..Default::default() }
 }

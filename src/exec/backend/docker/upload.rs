@@ -28,7 +28,7 @@ use crate::support::digest::Links;
 use crate::support::files;
 
 /// Paths of this machine, and where a container is to see them.
-type Placed = Vec<(PathBuf, PathBuf)>;
+pub(super) type Placed = Vec<(PathBuf, PathBuf)>;
 
 /// The image that a layer is added to, and which of its architectures.
 type Base = (String, Arch);
