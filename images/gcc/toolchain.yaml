@@ -54,6 +54,13 @@ undefined_behaviour:
 reducers:
   - run: cvise --n "$JOBS" --tidy "$TEST" "$FILE"
     debian: {suite: bookworm, packages: [cvise]}
+    c_tokens: true
+    # Each of its hundreds of passes would start a server, and wait for a pool that polls slowly.
+    setup: |
+      echo 'import functools, multiprocessing, pebble.pool.base_pool as a, pebble.pool.process as b
+      multiprocessing.Manager = functools.cache(multiprocessing.Manager)
+      a.SLEEP_UNIT = b.SLEEP_UNIT = 0.002' >sitecustomize.py
+      export PYTHONPATH=$PWD
 
 sources:
   - conda: ["gcc_impl_linux-64=={version}", "gxx_impl_linux-64=={version}", sysroot_linux-64==2.28]

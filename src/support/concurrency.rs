@@ -29,6 +29,10 @@ impl<K: Eq + Hash, V: Clone> OnceMap<K, V> {
         cell.get_or_init(|| work).await.clone()
     }
 
+    pub fn clear(&self) {
+        self.0.borrow_mut().clear();
+    }
+
     /// An error is not cached, so the next caller tries again.
     pub async fn try_get(&self, key: K, work: impl Future<Output = Result<V>>) -> Result<V> {
         let cell = self.0.borrow_mut().entry(key).or_default().clone();

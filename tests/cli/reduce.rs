@@ -155,6 +155,25 @@ fn a_toolchains_reducer_gets_a_test_that_knows_the_failure_from_another() {
 }
 
 #[test]
+fn a_reducer_has_its_setup_and_a_rejected_candidate_is_not_run_in_another_layout() {
+    let project = generated(2, &[(1, "BAD and more"), (2, "GUARD")]);
+    // Its second candidate has the tokens of the first, and its third is too long for bash to copy.
+    let reducer = r#"#!/bin/bash
+        printf 'BAD GUARD\n' >"$2"; "$1" && exit 1
+        printf 'BAD\nGUARD\n' >"$2"; "$1" && exit
+        printf '%20000s\0\nBAD\nGUARD\n' >"$2"; "$1" || exit
+        printf 'BAD %s\nGUARD\n' "$WORD" >"$2"; "$1""#;
+    project.script("builds/1/bin/myreduce", reducer);
+    for (c_tokens, small) in [(false, "BAD\nGUARD"), (true, "BAD set\nGUARD")] {
+        let keys =
+            format!("run: myreduce $TEST $FILE, setup: export WORD=set, c_tokens: {c_tokens}");
+        project.write("matrix.yaml", format!("{MATRIX}    reducers: [{{{keys}}}]\n"));
+        reduce(&project, &["--output", "small.mc"]).expect(0).says(&["with myreduce"]);
+        assert_eq!(project.bash("cat small.mc"), small);
+    }
+}
+
+#[test]
 fn directives_are_written_in_the_toolchains_comments_and_a_changed_failure_stops_it() {
     let project = Project::new();
     let no_hashes = "grep -q '^#' \"$1\" && { echo 'error: stray #' >&2; exit 1; }\ngrep -q ^GUARD";
@@ -200,4 +219,21 @@ fn a_shortcut_never_changes_the_crash() {
         reduce(&project, &["--output", "small.mc"]).expect(0);
         assert_eq!(project.bash("cat small.mc"), "BAD\nGUARD", "with {env}");
     }
+}
+
+#[test]
+fn an_interruption_leaves_only_what_the_cases_own_command_has_confirmed() {
+    let project = generated(12, &[(3, "BAD"), (9, "GUARD")]);
+    // The quick command accepts the loss of GUARD, and then hangs on the candidate of one line.
+    let hangs = "(($(wc -l <\"$1\") < 2)) && exec -a hanging-on-one-line sleep 50\ngrep -q ^BAD";
+    project.script("builds/1/bin/mycc", &SLOW_TO_NAME.replace("grep -q ^BAD", hangs));
+    let shortcuts = "shortcuts: {env: {NO_SYMBOLS: 1, LOOK_ALIKE: 1}}";
+    project.write("matrix.yaml", format!("{MATRIX}    {shortcuts}\n"));
+    let arguments = ["reduce", "a.mc", "--output", "small.mc", "--backend", "local", "-j", "1"];
+    let child = project.command(&arguments).stderr(Stdio::piped()).spawn().unwrap();
+    let hanging = "grep -ls ^hanging-on-one-line /proc/*/cmdline || true";
+    wait_until("it hangs", || !project.bash(hanging).is_empty());
+    project.bash(&format!("kill -INT {}", child.id()));
+    Output::of_child(child).expect(130);
+    project.run("local", &["small.mc"]).has_outcomes("crash").says(&["cannot fold"]);
 }

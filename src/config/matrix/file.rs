@@ -176,6 +176,12 @@ pub struct Lowering {
 pub struct Reducer {
     /// A command that reduces $FILE with the test $TEST, and may use $JOBS.
     pub run: String,
+    /// A script that runs ahead of it, in the same shell.
+    pub setup: Option<String>,
+    /// Whether the language has C's tokens. Then a candidate is not run if it differs only in
+    /// white space from one that was rejected.
+    #[serde(default)]
+    pub c_tokens: bool,
     pub when: Option<Parsed<Condition>>,
     /// Where it comes from. Default: the toolchain itself, if that has the program.
     pub debian: Option<DebianFile>,

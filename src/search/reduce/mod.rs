@@ -1,6 +1,7 @@
 //! Finds the lines that a failure needs. An oracle runs each candidate, a list of line indexes.
 
 mod blocks;
+mod tokens;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -8,6 +9,7 @@ use std::ops::Range;
 use futures_util::future::try_join_all;
 
 use super::{Match, SearchError};
+pub use tokens::c_tokens;
 
 /// Blocks that are nested deeper than this are left to the pass over single lines.
 const MAX_DEPTH: usize = 12;

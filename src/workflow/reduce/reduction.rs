@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
+use futures_util::future::try_join;
 use serde::Serialize;
 
 use super::reference::Reference;
@@ -32,9 +33,11 @@ pub struct Reduction<'a, 'r> {
     output: Option<&'r Path>,
     /// The smallest text so far that fails in the same way.
     best: RefCell<Vec<u8>>,
+    /// The smallest that has done so under the case's own command. The output holds this one.
+    confirmed: RefCell<Vec<u8>>,
     shortcut: RefCell<Option<Rc<Shortcut<'r>>>>,
-    /// The result of each candidate, by its digest, whether it was decisive, and whether it was quick.
-    seen: OnceMap<(String, bool, bool), Result<Match, SearchError>>,
+    /// The result of each candidate, by its digest and whether it was decisive.
+    seen: OnceMap<(String, bool), Result<Match, SearchError>>,
     activity: Activity,
 }
 
@@ -97,7 +100,7 @@ impl<'a, 'r> Reduction<'a, 'r> {
                 .await;
         signs.iter().flatten().for_each(|sign| runner.say(format_args!("warning: {}", sign.text)));
         let activity = runner.provider.fetcher.progress.begin("reduce");
-        let (best, shortcut, seen) = Default::default();
+        let (shortcut, seen) = Default::default();
         let reduction = Self {
             matcher,
             job,
@@ -106,12 +109,13 @@ impl<'a, 'r> Reduction<'a, 'r> {
             signs,
             reference,
             output,
-            best,
+            best: whole.clone().into(),
+            confirmed: whole.clone().into(),
             shortcut,
             seen,
             activity,
         };
-        reduction.keep(reduction.original.whole())?;
+        reduction.save(&whole)?;
         Ok(reduction)
     }
 
@@ -138,21 +142,23 @@ impl<'a, 'r> Reduction<'a, 'r> {
     /// Ends the use of a shortcut, and runs the case's own command on the result. If that does not
     /// show the failure, goes back to the last text on which it did, and returns `false`.
     pub async fn confirm(&self) -> Result<bool, SearchError> {
-        let Some(shortcut) = self.shortcut.take() else { return Ok(true) };
-        let is_confirmed = self.judge(self.best(), false).await? == Match::Same;
-        if !is_confirmed {
-            self.keep(shortcut.confirmed_text.take())?;
+        if self.shortcut.take().is_none() {
+            return Ok(true);
         }
-        Ok(is_confirmed)
+        self.seen.clear();
+        let unconfirmed = self.best.replace(self.confirmed.borrow().clone());
+        Ok(self.judge(unconfirmed, false).await? == Match::Same)
     }
 
-    /// Blocks and lines go first, since they are the cheapest large cuts.
+    /// Blocks and lines go first, since they are the cheapest large cuts. Meanwhile the
+    /// external reducer is fetched, and its sandbox is started.
     async fn use_all_reducers(&self, is_by_lines: bool) -> Result<Option<String>, SearchError> {
-        self.drop_lines().await?;
         if is_by_lines {
-            return Ok(None);
+            return self.drop_lines().await.map(|()| None);
         }
-        let reducer = Box::pin(self.drive_reducer()).await?;
+        let ((), ready) = try_join(self.drop_lines(), Box::pin(self.ready_reducer())).await?;
+        let Some(ready) = ready else { return Ok(None) };
+        let reducer = Box::pin(self.drive_reducer(ready)).await?;
         if reducer.is_some() {
             self.drop_lines().await?;
         }
@@ -198,13 +204,13 @@ impl<'a, 'r> Reduction<'a, 'r> {
     /// Tests a candidate from any reducer, and keeps it if it is the smallest to fail so far.
     pub(super) async fn judge(&self, text: Vec<u8>, decisive: bool) -> Result<Match, SearchError> {
         let shortcut = self.shortcut.borrow().clone();
-        let key = (digest::of_bytes(&text), decisive, shortcut.is_some());
+        let key = (digest::of_bytes(&text), decisive);
         let judge = async {
             let repeats =
                 if decisive { self.matcher.decisive_repeats() } else { self.matcher.repeats };
-            let matched = match &shortcut {
+            let (matched, is_confirmed) = match &shortcut {
                 Some(shortcut) => Box::pin(shortcut.test(self.matcher, &text)).await?,
-                None => self.matcher.test(&self.job.with_text(&text), repeats).await?.0,
+                None => (self.matcher.test(&self.job.with_text(&text), repeats).await?.0, true),
             };
             if matched != Match::Same {
                 return Ok(matched);
@@ -217,8 +223,12 @@ impl<'a, 'r> Reduction<'a, 'r> {
             if !Box::pin(self.is_as_clean(&text)).await {
                 return Ok(Match::Other("it may have undefined behaviour".to_owned()));
             }
+            if is_confirmed && text.len() < self.confirmed.borrow().len() {
+                self.save(&text)?;
+                self.confirmed.replace(text.clone());
+            }
             if text.len() < self.best.borrow().len() {
-                self.keep(text)?;
+                self.keep(text);
             }
             Ok(matched)
         };
@@ -233,18 +243,18 @@ impl<'a, 'r> Reduction<'a, 'r> {
         signs.is_some_and(|signs| signs.iter().all(is_allowed))
     }
 
-    fn keep(&self, text: Vec<u8>) -> Result<(), SearchError> {
-        if let Some(output) = self.output {
-            let failed = |error| {
-                SearchError::Refused(format!("cannot write {}: {error:#}", output.display()))
-            };
-            files::write_atomically(output, &text).map_err(failed)?;
-        }
+    fn save(&self, text: &[u8]) -> Result<(), SearchError> {
+        let Some(output) = self.output else { return Ok(()) };
+        let failed =
+            |error| SearchError::Refused(format!("cannot write {}: {error:#}", output.display()));
+        files::write_atomically(output, text).map_err(failed)
+    }
+
+    fn keep(&self, text: Vec<u8>) {
         let (lines, runs) =
             (counted(Size::of(&text).lines, "line"), counted(self.matcher.runs.get(), "run"));
         self.activity.show(&format!("{lines} after {runs}"));
         self.best.replace(text);
-        Ok(())
     }
 }
 

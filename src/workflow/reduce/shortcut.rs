@@ -4,20 +4,24 @@
 //! command does neither, so its crash has no signature to compare. It counts as the same one only
 //! if the case's own command has confirmed a candidate with just that message and raw backtrace.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::time::Instant;
 
 use crate::model::Outcome;
 use crate::search::{Match, SearchError};
 use crate::workflow::matcher::FailureMatcher;
 use crate::workflow::runner::Job;
 
+/// After a run of the case's own command, a known crash is not checked for this many times as long.
+const CHECK_RATIO: u32 = 40;
+
 pub struct Shortcut<'r> {
     own: Job<'r>,
     quick: Job<'r>,
-    confirmed_crashes: RefCell<HashSet<String>>,
-    /// The smallest text on which the case's own command has shown the failure.
-    pub confirmed_text: RefCell<Vec<u8>>,
+    /// What the case's own command has made of each raw crash.
+    crashes: RefCell<HashMap<String, Match>>,
+    next_check: Cell<Instant>,
 }
 
 impl<'r> Shortcut<'r> {
@@ -44,29 +48,29 @@ impl<'r> Shortcut<'r> {
         Ok(crash.map(|crash| Self {
             own: own.clone(),
             quick,
-            confirmed_crashes: HashSet::from([crash]).into(),
-            confirmed_text: text.to_vec().into(),
+            crashes: HashMap::from([(crash, Match::Same)]).into(),
+            next_check: Instant::now().into(),
         }))
     }
 
+    /// The flag says whether the case's own command was run. Now and then it is run on a known
+    /// crash too, so that the reduction's progress can be saved.
     pub async fn test(
         &self,
         matcher: &FailureMatcher<'_, '_>,
         text: &[u8],
-    ) -> Result<Match, SearchError> {
+    ) -> Result<(Match, bool), SearchError> {
         let Some(crash) = matcher.raw_crash(&self.quick.with_text(text)).await? else {
-            return Ok(Match::Other("it does not crash".to_owned()));
+            return Ok((Match::Other("it does not crash".to_owned()), false));
         };
-        if self.confirmed_crashes.borrow().contains(&crash) {
-            return Ok(Match::Same);
+        let started = Instant::now();
+        let is_due = |known: &Match| *known == Match::Same && started >= self.next_check.get();
+        if let Some(known) = self.crashes.borrow().get(&crash).filter(|known| !is_due(known)) {
+            return Ok((known.clone(), false));
         }
         let (matched, _) = matcher.test(&self.own.with_text(text), 1).await?;
-        if matched == Match::Same {
-            self.confirmed_crashes.borrow_mut().insert(crash);
-            if text.len() < self.confirmed_text.borrow().len() {
-                self.confirmed_text.replace(text.to_vec());
-            }
-        }
-        Ok(matched)
+        self.next_check.set(started + started.elapsed() * CHECK_RATIO);
+        self.crashes.borrow_mut().entry(crash).or_insert_with(|| matched.clone());
+        Ok((matched, true))
     }
 }

@@ -2,11 +2,16 @@
 # The test that a reducer calls, with its candidate as the argument or in the working folder.
 # It only asks firstbad, which runs the candidate as a cell like any other.
 set -e
-exchange=${0%/*}
-ask=$(mktemp -d "$exchange/ask.XXXXXX")
-cp "${1:-$FILE}" "$ask/text"
-mkfifo "$ask/answer"
-exec 3<>"$ask/answer"
-echo "${ask##*/}" >"$exchange/asks"
+LC_ALL=C
+candidate=${1:-$FILE} exchange=${0%/*} name=$$-$RANDOM
+# Bash copies a small text quicker than cp can start. Its read succeeds if it stops before the end.
+if IFS= read -r -d '' -n 16384 text <"$candidate"; then
+    cp "$candidate" "$exchange/$name.text"
+else
+    printf %s "$text" >"$exchange/$name.text"
+fi
+mkfifo "$exchange/$name.answer"
+exec 3<>"$exchange/$name.answer"
+echo "$name" >"$exchange/asks"
 read -r answer <&3
 [[ $answer == yes ]]
