@@ -21,6 +21,11 @@ from measuring import (Ran, as_lit_says, binary, conda_prefix, heading, interlea
 TARGETS = ["AArch64", "AMDGPU", "ARM", "Hexagon", "NVPTX", "PowerPC", "RISCV", "X86"]
 
 
+def tools_alone(grid: Ran) -> Ran:
+    """How long a grid would take on two cores if its runner cost nothing, and no core ever waited."""
+    return Ran(sum(cell.get("cpu_seconds") or 0 for cell in json.loads(grid.output)["cells"]) / 2, "")
+
+
 def main() -> None:
     firstbad = binary(__doc__)
     rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 3
@@ -42,6 +47,8 @@ def main() -> None:
             "firstbad, Docker": lambda: grid("docker"),
             "firstbad, local": lambda: grid("local"),
         }
+        # This makes the base image, hashes the tools and fills the page cache.
+        grid("docker")
         results = interleave(sides, rounds)
         tests = json.loads((work / "lit.json").read_text())["tests"]
 
@@ -56,6 +63,8 @@ def main() -> None:
                             for test in wanted.keys() | found.keys() if wanted.get(test) != found.get(test)]
         counts = ", ".join(f"{count:,} {code}" for code, count in Counter(found.values()).most_common())
         row(side, counts, spread([ran.seconds for ran in runs], 1), spread(ratios(runs, results["lit"])))
+    floor = [tools_alone(ran) for ran in results["firstbad, Docker"]]
+    row("the tools' CPU time in Docker, halved", "", spread([ran.seconds for ran in floor], 1), spread(ratios(floor, results["lit"])))
     print("\n" + ("\n".join(sorted(set(differences))) or "They agree on every test."))
     sys.exit(bool(differences))
 

@@ -4,8 +4,8 @@ llvm-reduce and cvise run by hand.
 
 Usage: scripts/reduce-benchmark.py FIRSTBAD ROUNDS [lengths] [llvm] [clang] [preprocessed]
 
-The last two need cvise on PATH, and the last also g++. By hand, the test is the usual one: the compiler's output has to hold
-one line of the crash.
+The last two need cvise on PATH, and the last also g++. By hand, the test is the usual one: the
+compiler's output has to hold one line of the crash.
 """
 
 from __future__ import annotations
@@ -62,10 +62,10 @@ def compare(firstbad: str, work: Path, case: Path, question: list[str], tool: li
 
     wanted = signature(case)
     original = case.read_text()
-    small = work / f"small{case.suffix}"
-    reduce: list[str | Path] = [firstbad, "reduce", case, *question, "-o", small, "-j2"]
+    small, by_lines = work / f"small{case.suffix}", work / f"lines{case.suffix}"
+    reduce: list[str | Path] = [firstbad, "reduce", case, *question, "-j2"]
     # This fetches the reducer, which is not to be timed.
-    run(work, *reduce, "--budget", "30s")
+    run(work, *reduce, "-o", small, "--budget", "30s")
     (work / "test").write_text(f"#!/bin/bash\n{test}\n")
     (work / "test").chmod(0o755)
 
@@ -74,10 +74,14 @@ def compare(firstbad: str, work: Path, case: Path, question: list[str], tool: li
         return run(work, *command)
 
     name = Path(tool[0]).name
-    sides = {"firstbad": lambda: from_the_start(*reduce, "--rerun"), name: lambda: from_the_start(*tool)}
+    sides = {
+        "firstbad": lambda: from_the_start(*reduce, "-o", small, "--rerun"),
+        "with `--by-lines`": lambda: from_the_start(*reduce, "-o", by_lines, "--rerun", "--by-lines"),
+        name: lambda: from_the_start(*tool),
+    }
     results = interleave(sides, ROUNDS)
     heading(f"{case.name}: {size(original)}", "result", "signature", "seconds", f"ratio to {name}")
-    for (side, runs), file in zip(results.items(), (small, result)):
+    for (side, runs), file in zip(results.items(), (small, by_lines, result)):
         kept = "kept" if signature(file) == wanted else "lost"
         row(side, size(file.read_text()), kept, spread([ran.seconds for ran in runs], 1), spread(ratios(runs, results[name])))
 

@@ -74,7 +74,8 @@ impl Fetcher {
 
     async fn install_debian(&self, packages: &Packages, root: &Path) -> ToolchainResult<()> {
         let Packages { suite, arch, names, extent } = packages;
-        let _slot = self.download_slot().await;
+        // No cell can run without the base system, so it does not wait behind compilers.
+        let _slot = if names.is_empty() { None } else { Some(self.download_slot().await) };
         let activity = self.progress.begin(format_args!("download {packages}"));
         let fetch_index = Box::pin(self.debian_index(suite, *arch));
         let (mirror, index) = self.debian_indexes.get((suite.clone(), *arch), fetch_index).await?;
