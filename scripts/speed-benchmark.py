@@ -10,6 +10,7 @@ A ratio is between sides of the same round. It needs GNU time and Chromium.
 from __future__ import annotations
 
 import json
+import shlex
 import shutil
 import sys
 import tempfile
@@ -75,13 +76,17 @@ def pipelines(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     in_bash = make_project(work / "bash", llvm, CELLS, f"{command};")
     names = "".join(f"cases/{number}.ll\n" for number in range(CELLS))
     bare = ["xargs", "-P2", "-n1", "sh", "-c", f"{llvm}/bin/" + command.replace("%s", '"$0"')]
+    shell = [firstbad, "shell", "0.ll", "--backend", "docker"]
+    in_shell = f"cd {shlex.quote(str(project))} && ls cases/*.ll | {shlex.join(bare)}"
     sides = {
         "`xargs -P2` with `sh`": lambda: run(project, *bare, stdin=names),
+        "the same, in a cell's container": lambda: run(project, *shell, stdin=in_shell),
         "firstbad, Docker": lambda: grid(firstbad, project, "docker", CELLS),
         "firstbad, local": lambda: grid(firstbad, project, "local", CELLS),
         "Docker, through bash": lambda: grid(firstbad, in_bash, "docker", CELLS),
     }
     results = interleave(sides, rounds)
+    assert results["the same, in a cell's container"][0].output == "1\n" * CELLS
     heading(f"{CELLS:,} pipelines", "seconds", "times `xargs`")
     for name, runs in results.items():
         row(name, spread([ran.seconds for ran in runs]), spread(ratios(runs, results["`xargs -P2` with `sh`"]), 3))
