@@ -112,7 +112,9 @@ impl<'r> Reduction<'_, 'r> {
         let versioned: String =
             packages.iter().map(|name| format!("/usr/lib/{name}/bin:")).collect();
         env.entry("PATH".to_owned()).or_default().insert_str(0, &versioned);
-        env.insert("LANG".to_owned(), "C.UTF-8".to_owned());
+        // Each test would start slower if it had to load a whole locale, or to look up its shell.
+        let quick = [("LC_CTYPE", "C.UTF-8"), ("SHELL", "/bin/bash")];
+        env.extend(quick.map(|(name, value)| (name.to_owned(), value.to_owned())));
         Ok((Sandbox { system, toolchain: Vec::new(), ..own }, env))
     }
 
@@ -142,7 +144,7 @@ impl<'r> Reduction<'_, 'r> {
         });
         let rejected = RefCell::new(HashSet::new());
         let is_same = async |code: Vec<u8>| {
-            let tokens = reducer.c_tokens.then(|| digest::of(&c_tokens(&code)));
+            let tokens = reducer.c_tokens.then(|| digest::of_bytes(c_tokens(&code).join(&0)));
             if tokens.as_ref().is_some_and(|tokens| rejected.borrow().contains(tokens)) {
                 return Ok(false);
             }
