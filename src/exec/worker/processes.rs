@@ -140,3 +140,16 @@ fn reap(options: i32, usage: &mut Usage) -> nix::Result<(i32, i32)> {
     usage.peak_bytes = usage.peak_bytes.max(used.ru_maxrss.unsigned_abs() * 1024);
     Ok((id, status))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_counter_is_not_confused_with_one_whose_name_starts_the_same() {
+        let version_1 = "oom_kill_disable 1\nunder_oom 2\noom_kill 3\n";
+        assert_eq!(["oom_kill", "oom"].map(|name| counter(version_1, name)), [Some(3), None]);
+        assert_eq!(counter("oom_kill 3\noom 4\n", "oom"), Some(4));
+        assert_eq!(counter("RssAnon:\t  12 kB\n", "RssAnon:"), Some(12));
+    }
+}

@@ -61,3 +61,43 @@ pub fn podman_folders(mounts: &[Mount]) -> HashMap<String, String> {
 pub fn scratch_volume() -> Mount {
     Mount { typ: Some(MountType::VOLUME), target: Some(SCRATCH.to_owned()), ..Default::default() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::backend::System;
+    use crate::model::Arch;
+
+    #[test]
+    fn a_system_folder_is_not_mounted_over_a_toolchain_through_a_link_or_for_a_build() {
+        let root = tempfile::tempdir().unwrap();
+        for name in ["lib", "usr"] {
+            std::fs::create_dir(root.path().join(name)).unwrap();
+        }
+        std::os::unix::fs::symlink("usr", root.path().join("bin")).unwrap();
+        let system = System {
+            root: Root::Image { id: String::new(), unpacked: Some(root.path().to_owned()) },
+            arch: Arch::HOST,
+            emulator: None,
+            env: Default::default(),
+            identity: String::new(),
+        };
+        let cell = Sandbox {
+            system: system.into(),
+            toolchain: vec!["/opt/cc".into()],
+            shared: None,
+            inputs: Vec::new(),
+            writable: Vec::new(),
+            products: Vec::new(),
+            is_build: false,
+            memory: 0,
+            processes: 0,
+        };
+        let targets =
+            |own: Sandbox| Vec::from_iter(system_folders(&own).into_iter().map(|it| it.1));
+        assert_eq!(targets(cell.clone()), ["/lib", "/usr"].map(PathBuf::from));
+        let toolchain = vec!["/usr/lib/llvm-14".into()];
+        assert_eq!(targets(Sandbox { toolchain, ..cell.clone() }), [PathBuf::from("/lib")]);
+        assert!(targets(Sandbox { is_build: true, ..cell }).is_empty());
+    }
+}
