@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bollard::models::SystemInfo;
 use bollard::{API_DEFAULT_VERSION, Docker};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
 
 use super::ssh::Tunnel;
@@ -30,6 +31,7 @@ pub struct Engine {
     pub is_podman: bool,
     /// This is set once the engine is known not to share this machine's files.
     remote: Arc<OnceLock<Remote>>,
+    traits: Arc<OnceCell<Traits>>,
     _tunnel: Option<Arc<Tunnel>>,
 }
 
@@ -82,7 +84,15 @@ impl Engine {
         let remote = Arc::new(remote.map(OnceLock::from).unwrap_or_default());
         let is_podman = version.components.iter().flatten().any(|own| own.name.contains("Podman"));
         let version = version.version.unwrap_or_default();
-        Ok(Self { api, host, version, is_podman, remote, _tunnel: tunnel.map(Arc::new) })
+        Ok(Self {
+            api,
+            host,
+            version,
+            is_podman,
+            remote,
+            traits: Arc::default(),
+            _tunnel: tunnel.map(Arc::new),
+        })
     }
 
     pub fn remote(&self) -> Option<&Remote> {
@@ -111,11 +121,14 @@ impl Engine {
     }
 
     pub async fn traits(&self) -> Result<Traits> {
-        Ok(Traits::of(&self.call("read", "its settings").info().await?))
+        let read =
+            async || anyhow::Ok(Traits::of(&self.call("read", "its settings").info().await?));
+        self.traits.get_or_try_init(read).await.copied()
     }
 }
 
 /// The ways in which an engine may differ from a plain one.
+#[derive(Clone, Copy)]
 pub struct Traits {
     /// Its root is the user who started it.
     pub is_rootless: bool,

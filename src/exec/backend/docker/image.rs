@@ -131,11 +131,11 @@ impl Engine {
     /// Returns the cache's folder with just the files of a Debian image, if the engine would serve
     /// that quicker than the image itself.
     pub async fn quicker_copy(&self, image: &Image, folder: Entry<'_>) -> Result<Option<PathBuf>> {
+        let Some(digest) = &image.folder_digest else { return Ok(None) };
         if self.remote().is_some() || !self.traits().await?.has_fuse {
             return Ok(None);
         }
-        let is_same = |own: &Installed| image.folder_digest.as_ref() == Some(&own.digest);
-        Ok(folder.get().await?.filter(is_same).map(|own| own.path))
+        Ok(folder.get().await?.filter(|own| own.digest == *digest).map(|own| own.path))
     }
 
     /// Reads a text file from an image, pulling the image first if necessary.
