@@ -14,7 +14,7 @@ use anyhow::Result;
 use super::Case;
 use super::contents::Contents;
 use super::discover::{files_below, is_input};
-use super::mentions::{Finder, LARGEST_SOURCE, MAX_FILES, Mentioned, names_in_contents};
+use super::mentions::{Finder, MAX_FILES, Mentioned, names_in_contents, read_source};
 use crate::config::matrix::Matrix;
 use crate::support::watch::Watcher;
 use crate::support::{digest, files};
@@ -235,7 +235,5 @@ fn file_names(names: &BTreeSet<String>) -> BTreeSet<String> {
 
 /// The file has just been hashed, and the watcher sees it if it has changed or gone since.
 fn names_in_file(path: &Path) -> BTreeSet<String> {
-    let is_source = path.metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
-    let bytes = is_source.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-    file_names(&names_in_contents(path, &bytes))
+    file_names(&names_in_contents(path, &read_source(path)))
 }

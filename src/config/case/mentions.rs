@@ -14,7 +14,7 @@ use crate::support::files;
 use crate::support::text::regex;
 
 /// A larger file is taken to be data, which names no other file.
-pub const LARGEST_SOURCE: u64 = 16 << 20;
+const LARGEST_SOURCE: u64 = 16 << 20;
 
 pub const MAX_FILES: usize = 100_000;
 
@@ -127,9 +127,14 @@ fn arguments(commands: &str, folder: &Path) -> Vec<Argument> {
     PATH.captures_iter(commands).filter_map(argument).collect()
 }
 
-fn names_in_file(file: &Path) -> BTreeSet<String> {
+/// Returns nothing for a file that is too large to be source code, or cannot be read.
+pub fn read_source(file: &Path) -> Vec<u8> {
     let is_source = file.metadata().is_ok_and(|file| file.len() <= LARGEST_SOURCE);
-    let bytes = is_source.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+    is_source.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default()
+}
+
+fn names_in_file(file: &Path) -> BTreeSet<String> {
+    let bytes = read_source(file);
     if bytes.contains(&0) {
         return BTreeSet::new();
     }
