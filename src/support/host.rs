@@ -78,6 +78,11 @@ pub fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// The same for a path, which need not be UTF-8.
+pub fn path_setting(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
 /// Reads one of the kernel's settings in `/proc/sys/kernel`. It is empty if there is none.
 pub fn kernel_setting(name: &str) -> String {
     let text = std::fs::read_to_string(Path::new("/proc/sys/kernel").join(name));

@@ -20,7 +20,7 @@ pub fn is_waived() -> bool {
 
 /// Returns the text that a trusted key has signed, and nothing else of the file.
 pub fn signed_text(file: &Path) -> Result<String> {
-    let keyrings: Vec<PathBuf> = match host::setting(KEYRING_SETTING) {
+    let keyrings: Vec<PathBuf> = match host::path_setting(KEYRING_SETTING) {
         Some(own) => vec![fs_err::canonicalize(own)?],
         None => KEYRINGS.iter().map(PathBuf::from).filter(|path| path.exists()).collect(),
     };

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use regex::regex;
 
 use crate::fetch::archive;
-
 use crate::support::host;
 
 pub const SETTING: &str = "FIRSTBAD_PYPI_INDEX";
