@@ -147,6 +147,17 @@ fn any_other_syntax_is_left_to_bash() {
 }
 
 #[test]
+fn no_line_starts_with_a_signal_blocked() {
+    let project = Project::new();
+    project.case("a.mc", "# RUN: grep -qE 'SigBlk:.0{16}' /proc/self/status\n".repeat(3));
+    for backend in backends() {
+        let output = project.run(backend, &["--verbose"]);
+        assert!(!output.stderr.contains("its commands need bash"), "{}", output.stderr);
+        output.has_outcomes("pass");
+    }
+}
+
+#[test]
 fn a_limit_ends_every_line_and_every_member_of_a_pipeline() {
     let project = Project::new();
     project.case("a.mc", "# TIMEOUT: 1s\n# RUN: not sleep 600 | sleep 600\n# RUN: sleep 600");

@@ -90,7 +90,7 @@ impl Local {
             let _ = files::remove(folder.path());
         });
         let (input, output) = (Box::pin(input), Box::pin(output.err_into()));
-        Ok(Worker { input, output, container: None, _lease: lease })
+        Ok(Worker { input, output, container: None, _lease: lease, due: None })
     }
 
     pub(super) async fn shell(&self, sandbox: &Sandbox, task: Task) -> Result<u8> {

@@ -263,17 +263,19 @@ impl Backend {
     /// The same, with a worker that has been started for that sandbox.
     pub async fn run_on(
         &self,
-        mut worker: Worker,
+        worker: Worker,
         sandbox: &Sandbox,
         task: &Task,
     ) -> Result<TaskOutput> {
+        let pooled = self.pooled(sandbox);
         // Whatever killed this worker may have killed the idle ones too.
-        let reply = worker.run(task).await.inspect_err(|_| self.pool.clear())?;
+        let (worker, reply) =
+            self.pool.run(worker, &pooled, task).await.inspect_err(|_| self.pool.clear())?;
         if let (Kind::Docker(docker), true) = (&self.kind, sandbox.has_products()) {
             Box::pin(docker.collect(&worker, sandbox)).await?;
         }
         if !reply.must_exit {
-            self.pool.give_back(self.pooled(sandbox), worker);
+            self.pool.give_back(pooled, worker);
         }
         reply.result.map_err(anyhow::Error::msg)
     }
@@ -297,7 +299,7 @@ impl Backend {
 
     /// Takes an idle worker, or else starts one.
     pub async fn worker(&self, sandbox: &Sandbox) -> Result<Worker> {
-        if let Some(idle) = self.pool.take(&self.pooled(sandbox)) {
+        if let Some(idle) = self.pool.take(&self.pooled(sandbox)).await {
             return Ok(idle);
         }
         match &self.kind {

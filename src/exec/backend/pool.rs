@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::{FutureExt, Stream, StreamExt};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::oneshot;
@@ -31,6 +31,8 @@ pub struct Worker {
     pub container: Option<String>,
     /// When this is dropped, the backend stops the worker and removes its scratch folder.
     pub _lease: oneshot::Sender<()>,
+    /// Set while a message is due from the worker, to the part of it that has come.
+    pub due: Option<Vec<u8>>,
 }
 
 impl Worker {
@@ -39,30 +41,42 @@ impl Worker {
         self.receive().await.context("the cell's environment did not start")
     }
 
-    pub async fn run(&mut self, task: &Task) -> Result<Reply> {
-        let mut line = serde_json::to_vec(task)?;
-        line.push(b'\n');
-        let exchange = async {
-            self.input.write_all(&line).await?;
-            self.input.flush().await?;
-            self.receive().await
-        };
-        exchange.await.context("lost the cell's environment")
+    async fn send(&mut self, line: &[u8]) -> std::io::Result<()> {
+        self.input.write_all(line).await?;
+        self.input.flush().await
     }
 
     async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let (mut line, mut stderr) = (Vec::new(), Vec::new());
+        let (line, mut stderr) = (self.due.get_or_insert_default(), Vec::new());
         while !line.ends_with(b"\n") {
             let output =
                 timeout(MAX_SILENCE, self.output.next()).await.context("no answer in time")?;
             match output.transpose()? {
-                Some(Output::Data(bytes)) => line.extend(bytes),
+                Some(Output::Data(bytes)) => line.extend_from_slice(&bytes),
                 Some(Output::Diagnostic(bytes)) => stderr.extend(bytes),
                 None if stderr.is_empty() => bail!("it was ended from outside"),
                 None => bail!("{}", String::from_utf8_lossy(&stderr).trim()),
             }
         }
-        Ok(serde_json::from_slice(&line)?)
+        Ok(serde_json::from_slice(&self.due.take().unwrap_or_default())?)
+    }
+}
+
+/// A worker that has a task. If nobody waits for the reply any more, the task is cancelled and the
+/// worker is kept, since starting another costs many times what a small task does.
+struct Busy<'a> {
+    worker: Option<Worker>,
+    pool: &'a Pool,
+    sandbox: &'a Sandbox,
+}
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        if let Some(mut worker) = self.worker.take()
+            && let Some(Ok(())) = worker.send(b"\n").now_or_never()
+        {
+            self.pool.give_back(self.sandbox.clone(), worker);
+        }
     }
 }
 
@@ -78,10 +92,33 @@ impl Pool {
         Self { idle: RefCell::default(), capacity: parallel.saturating_mul(2) }
     }
 
-    pub fn take(&self, sandbox: &Sandbox) -> Option<Worker> {
-        let mut idle = self.idle.borrow_mut();
-        let index = idle.iter().rposition(|(own, _)| own == sandbox)?;
-        idle.remove(index).map(|(_, worker)| worker)
+    /// Returns an idle worker, after reading its reply to any task that was cancelled.
+    pub async fn take(&self, sandbox: &Sandbox) -> Option<Worker> {
+        loop {
+            let index = self.idle.borrow().iter().rposition(|(own, _)| own == sandbox)?;
+            let (_, mut worker) = self.idle.borrow_mut().remove(index)?;
+            if worker.due.is_none()
+                || worker.receive().await.is_ok_and(|reply: Reply| !reply.must_exit)
+            {
+                return Some(worker);
+            }
+        }
+    }
+
+    /// Runs a task, and returns the worker with its reply.
+    pub async fn run(
+        &self,
+        mut worker: Worker,
+        sandbox: &Sandbox,
+        task: &Task,
+    ) -> Result<(Worker, Reply)> {
+        const LOST: &str = "lost the cell's environment";
+        let mut line = serde_json::to_vec(task)?;
+        line.push(b'\n');
+        worker.send(&line).await.context(LOST)?;
+        let mut busy = Busy { worker: None, pool: self, sandbox };
+        let reply = busy.worker.insert(worker).receive().await;
+        Ok((busy.worker.take().context(LOST)?, reply.context(LOST)?))
     }
 
     /// A worker that writes outside its scratch is not kept, since those folders may be replaced.

@@ -76,8 +76,9 @@ fn enter_namespaces(more: CloneFlags) -> Result<()> {
 fn continue_as_first_process() -> Result<()> {
     // SAFETY: the process has one thread.
     match unsafe { fork() }? {
-        ForkResult::Parent { child } => {
-            std::process::exit(processes::wait_for(&[child], &mut Default::default())?[0])
+        ForkResult::Parent { .. } => {
+            let ended = processes::reap(0, &mut Default::default())?;
+            std::process::exit(ended.map_or(1, |(_, status)| status))
         }
         ForkResult::Child => Ok(prctl::set_pdeathsig(Signal::SIGKILL)?),
     }

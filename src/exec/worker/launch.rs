@@ -5,16 +5,14 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::unistd::Pid;
 
-use super::processes;
 use super::protocol::Task;
+use super::supervise::Supervisor;
 use crate::exec::harness::{EXEMPT_FD, STDERR_FD, STEP_LOG_FD};
-use crate::model::Usage;
 
 pub const NO_BASH: &str = "cannot start bash in the cell's environment";
 
@@ -23,12 +21,11 @@ pub struct Outputs {
     pub stdout: PipeWriter,
     pub stderr: PipeWriter,
     pub exempt: PipeWriter,
-    pub step_log: PipeWriter,
     _inherited: [OwnedFd; 3],
 }
 
 impl Outputs {
-    /// Also returns the other ends, in the order of the fields.
+    /// Also returns the other ends: those of these fields, and then that of the step log.
     pub fn new() -> Result<(Self, [PipeReader; 4])> {
         let [stdout, stderr, exempt, step_log] =
             [io::pipe()?, io::pipe()?, io::pipe()?, io::pipe()?];
@@ -37,36 +34,8 @@ impl Outputs {
             inheritable(&exempt.1, EXEMPT_FD)?,
             inheritable(&stderr.1, STDERR_FD)?,
         ];
-        let writers = Self {
-            stdout: stdout.1,
-            stderr: stderr.1,
-            exempt: exempt.1,
-            step_log: step_log.1,
-            _inherited,
-        };
+        let writers = Self { stdout: stdout.1, stderr: stderr.1, exempt: exempt.1, _inherited };
         Ok((writers, [stdout.0, stderr.0, exempt.0, step_log.0]))
-    }
-}
-
-/// Makes sure that a task starts no process after it has been stopped.
-#[derive(Default)]
-pub struct Gate {
-    is_closed: Mutex<bool>,
-}
-
-impl Gate {
-    pub fn spawn(&self, command: &mut Command) -> io::Result<Pid> {
-        let is_closed = self.is_closed.lock().unwrap_or_else(PoisonError::into_inner);
-        if *is_closed {
-            return Err(io::Error::other("the task has been stopped"));
-        }
-        Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
-    }
-
-    /// Kills the task's processes, and lets no more start.
-    pub fn close(&self) {
-        *self.is_closed.lock().unwrap_or_else(PoisonError::into_inner) = true;
-        processes::kill_all();
     }
 }
 
@@ -75,14 +44,17 @@ pub fn run_script(
     task: &Task,
     scratch: &Path,
     outputs: &Outputs,
-    gate: &Gate,
-    usage: &mut Usage,
+    supervisor: &mut Supervisor,
 ) -> Result<i32> {
     let mut bash = bash(task, scratch)?;
     bash.args(["--norc", "-c", &task.script]).stdin(Stdio::null());
     bash.stdout(outputs.stdout.try_clone()?).stderr(outputs.stderr.try_clone()?);
-    let child = gate.spawn(&mut bash).context(NO_BASH)?;
-    Ok(processes::wait_for(&[child], usage)?[0])
+    let child = spawn(&mut bash).context(NO_BASH)?;
+    Ok(supervisor.wait_for(&[child])?[0])
+}
+
+pub fn spawn(command: &mut Command) -> io::Result<Pid> {
+    Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
 }
 
 pub fn bash(task: &Task, scratch: &Path) -> Result<Command> {

@@ -16,7 +16,7 @@ mod processes;
 pub mod protocol;
 mod supervise;
 
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::ExitCode;
@@ -25,11 +25,15 @@ use anyhow::{Context, Result, ensure};
 use nix::unistd::{dup2_stdin, dup2_stdout};
 use serde::Serialize;
 
+use crate::exec::harness::DirectExec;
 use crate::model::{Ending, TaskOutput, Usage};
 use crate::support::files;
 use crate::support::host::CPU;
 use kills::KillCounter;
+use launch::Outputs;
+use pipeline::Pipelines;
 use protocol::{Isolation, Reply, Setup, Task};
+use supervise::{Stop, Supervisor};
 
 /// The first argument that makes this binary a worker.
 pub const ARGUMENT: &str = "--worker";
@@ -57,8 +61,16 @@ fn start(setup: &str) -> Result<ExitCode> {
         dup2_stdout(&socket)?;
     }
     let mut kills = KillCounter::open(matches!(setup.isolation, Isolation::Container));
-    for line in io::stdin().lock().lines() {
-        send(&serve(&serde_json::from_str(&line?)?, &setup, &mut kills))?;
+    let mut requests = BufReader::with_capacity(1 << 16, io::stdin());
+    while let Some(line) = requests.by_ref().lines().next().transpose()? {
+        // An empty line cancels a task, which has been answered by now.
+        if line.is_empty() {
+            continue;
+        }
+        send(&match requests.buffer() {
+            [] => serve(&serde_json::from_str(&line)?, &setup, &mut kills),
+            _ => Reply { result: Err(Stop::Cancelled.to_string()), must_exit: false },
+        })?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -90,22 +102,36 @@ fn serve(task: &Task, setup: &Setup, counter: &mut KillCounter) -> Reply {
     if setup.isolation.has_own_mounts() {
         cleaned = cleaned.and(files::empty(Path::new(confine::SHARED_MEMORY)));
     }
+    let is_fault = result.as_ref().is_err_and(|error| !error.is::<Stop>());
     Reply {
-        must_exit: result.is_err() || cleaned.is_err() || devices() != devices_before,
+        must_exit: is_fault || cleaned.is_err() || devices() != devices_before,
         result: result.map_err(|error| format!("{error:#}")),
     }
 }
 
 fn run(task: &Task, scratch: &Path) -> Result<TaskOutput> {
-    prepare(task, scratch)?;
-    match supervise::run(task, task.direct_exec.as_ref(), scratch) {
-        Err(error) if error.is::<supervise::NeedsShell>() => {
+    match supervised(task, task.direct_exec.as_ref(), scratch) {
+        Err(error) if matches!(error.downcast_ref(), Some(Stop::NeedsShell)) => {
             files::empty(scratch)?;
-            prepare(task, scratch)?;
-            supervise::run(task, None, scratch)
+            supervised(task, None, scratch)
         }
         ran => ran,
     }
+}
+
+/// Runs the task's script, or `direct_exec` in its place.
+fn supervised(task: &Task, direct_exec: Option<&DirectExec>, scratch: &Path) -> Result<TaskOutput> {
+    prepare(task, scratch)?;
+    let (outputs, pipes) = Outputs::new()?;
+    let mut supervisor = Supervisor::new(task, pipes)?;
+    let ran = match direct_exec {
+        Some(commands) => {
+            Pipelines { task, scratch, outputs: &outputs }.run(commands, &mut supervisor)
+        }
+        None => launch::run_script(task, scratch, &outputs, &mut supervisor),
+    };
+    drop(outputs);
+    supervisor.finish(ran)
 }
 
 fn prepare(task: &Task, scratch: &Path) -> Result<()> {

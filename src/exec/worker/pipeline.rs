@@ -1,10 +1,10 @@
 //! Runs a task's commands with no shell, and writes the step log that its bash script would have.
 //!
-//! Whatever goes wrong here, such as a program that cannot be started, is an error. The task then
+//! If anything goes wrong in setting them up, such as a program that cannot be started, the task
 //! runs again in bash, which has its own way to go on or to report that.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -12,49 +12,46 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{AccessFlags, Pid, access};
 
-use super::launch::{self, Gate, Outputs};
-use super::processes;
+use super::launch::{self, Outputs};
 use super::protocol::Task;
+use super::supervise::{Stop, Supervisor};
 use crate::analysis::step_log::is_crash;
 use crate::config::case::{CaseCopy, REPLACEMENT_FILE};
 use crate::exec::harness::{DirectExec, Member, Redirection, Role, SCRATCH};
-use crate::model::Usage;
 
 pub struct Pipelines<'a> {
     pub task: &'a Task,
     pub scratch: &'a Path,
     pub outputs: &'a Outputs,
-    pub gate: &'a Gate,
 }
 
 impl Pipelines<'_> {
     /// Returns the status of the first pipeline that fails, or else 0.
-    pub fn run(&self, commands: &DirectExec, usage: &mut Usage) -> Result<i32> {
-        access(&commands.case, AccessFlags::R_OK)?;
+    pub fn run(&self, commands: &DirectExec, supervisor: &mut Supervisor) -> Result<i32> {
+        access(&commands.case, AccessFlags::R_OK).or(Err(Stop::NeedsShell))?;
         if let Some(copy) = commands.copy {
-            self.copy_case(&commands.case, copy)?;
+            self.copy_case(&commands.case, copy).or(Err(Stop::NeedsShell))?;
         }
         for members in &commands.pipelines {
-            let ended = processes::wait_for(&self.start(members)?, usage)?;
+            for member in members {
+                supervisor.log(&format!("step {:.200}", member.text))?;
+            }
+            let children = self.start(members).or(Err(Stop::NeedsShell))?;
             let mut statuses = Vec::new();
-            for (member, status) in members.iter().zip(ended) {
+            for (member, status) in members.iter().zip(supervisor.wait_for(&children)?) {
                 let (status, note) = as_its_role_has_it(member, status);
-                note.iter().try_for_each(|note| self.log(note))?;
+                note.iter().try_for_each(|note| supervisor.log(note))?;
                 statuses.push(status);
             }
             let Some(&status) = statuses.iter().rfind(|&&status| status != 0) else { continue };
             if statuses[..statuses.len() - 1].iter().any(|status| matches!(status, 141 | 74)) {
-                self.log("pipe suspected")?;
+                supervisor.log("pipe suspected")?;
             }
             let statuses = Vec::from_iter(statuses.iter().map(i32::to_string));
-            self.log(&format!("failed {status} {}", statuses.join(" ")))?;
+            supervisor.log(&format!("failed {status} {}", statuses.join(" ")))?;
             return Ok(status);
         }
         Ok(0)
-    }
-
-    fn log(&self, line: &str) -> io::Result<()> {
-        (&self.outputs.step_log).write_all(format!("{line}\n").as_bytes())
     }
 
     fn copy_case(&self, case: &Path, copy: CaseCopy) -> Result<()> {
@@ -79,7 +76,6 @@ impl Pipelines<'_> {
                 true => io::pipe().map(|(reader, writer)| (Some(reader.into()), writer))?,
                 false => (None, self.outputs.stdout.try_clone()?),
             };
-            self.log(&format!("step {:.200}", member.text))?;
             children.push(self.start_member(member, input, output.into())?);
             let Some(next_input) = next_input else { break };
             input = next_input;
@@ -115,7 +111,7 @@ impl Pipelines<'_> {
         // These are what bash adds to the environment.
         command.env("_", path).env("PWD", self.scratch).env("SHLVL", "1");
         command.args(member.arguments.iter().map(|word| self.expanded(word)));
-        Ok(self.gate.spawn(command.stdin(stdin).stdout(stdout).stderr(stderr))?)
+        Ok(launch::spawn(command.stdin(stdin).stdout(stdout).stderr(stderr))?)
     }
 
     fn expanded(&self, word: &str) -> String {

@@ -86,7 +86,7 @@ pub fn counter(text: &str, name: &str) -> Option<u64> {
     text.lines().find_map(value)
 }
 
-pub fn kill_all() {
+fn kill_all() {
     // The first process of a PID namespace can reach all the others, and only them, at once.
     let targets = match std::process::id() {
         1 => vec![-1],
@@ -97,28 +97,12 @@ pub fn kill_all() {
     }
 }
 
-/// Waits for some children, and reaps orphans meanwhile. The statuses are as a shell reports them.
-pub fn wait_for(children: &[Pid], usage: &mut Usage) -> nix::Result<Vec<i32>> {
-    let mut statuses = vec![None; children.len()];
-    while statuses.contains(&None) {
-        let (id, status) = match reap(0, usage) {
-            Err(Errno::EINTR) => continue,
-            reaped => reaped?,
-        };
-        if let Some(place) = children.iter().position(|child| child.as_raw() == id) {
-            let by_signal = 128 + libc::WTERMSIG(status);
-            statuses[place] = Some(ExitStatus::from_raw(status).code().unwrap_or(by_signal));
-        }
-    }
-    Ok(statuses.into_iter().flatten().collect())
-}
-
 /// Returns once no process is left. Orphans become this worker's children, so none can hide.
 pub fn sweep(usage: &mut Usage) {
     loop {
         match reap(libc::WNOHANG, usage) {
             Err(Errno::ECHILD) => return,
-            Ok((0, _)) => {
+            Ok(None) => {
                 kill_all();
                 let _ = reap(0, usage);
             }
@@ -127,9 +111,9 @@ pub fn sweep(usage: &mut Usage) {
     }
 }
 
-/// Reaps any child, and adds what it used, which includes the children that it has waited for.
-/// Returns its id and its raw status. nix's `waitpid` would lose a signal that has no name.
-fn reap(options: i32, usage: &mut Usage) -> nix::Result<(i32, i32)> {
+/// Reaps any child that has ended, and adds what it used, which includes the children that it has
+/// waited for. Its status is as a shell reports it. nix's `waitpid` would lose a signal with no name.
+pub fn reap(options: i32, usage: &mut Usage) -> nix::Result<Option<(Pid, i32)>> {
     let mut status = 0;
     // SAFETY: `rusage` has only integers, for which zero is valid.
     let mut used: libc::rusage = unsafe { std::mem::zeroed() };
@@ -138,7 +122,8 @@ fn reap(options: i32, usage: &mut Usage) -> nix::Result<(i32, i32)> {
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
     usage.cpu_seconds += seconds(used.ru_utime) + seconds(used.ru_stime);
     usage.peak_bytes = usage.peak_bytes.max(used.ru_maxrss.unsigned_abs() * 1024);
-    Ok((id, status))
+    let status = ExitStatus::from_raw(status).code().unwrap_or(128 + libc::WTERMSIG(status));
+    Ok((id != 0).then_some((Pid::from_raw(id), status)))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The messages between firstbad and its workers: a [`Setup`] as an argument, then lines of JSON.
-//! The worker sends [`Ready`], and answers each [`Task`] with a [`Reply`].
+//! The worker sends [`Ready`], and answers each [`Task`] with a [`Reply`]. An empty line cancels
+//! the task before it, which is answered all the same.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

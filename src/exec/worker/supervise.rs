@@ -1,22 +1,21 @@
-//! Runs one task, and enforces its limits.
+//! Watches a task's processes: it reads their output, reaps them, and enforces their limits.
 
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::unistd::Pid;
 
 use super::capture::Capture;
 use super::clock::{Clock, Reading};
-use super::launch::{self, Gate, Outputs};
-use super::pipeline::Pipelines;
 use super::processes::{self, ProcessSnapshot};
 use super::protocol::Task;
 use crate::analysis::verdict;
-use crate::exec::harness::DirectExec;
 use crate::model::{Ending, Limits, TaskOutput, Usage};
 use crate::support::host;
 
@@ -26,134 +25,178 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 const MEMORY_PER_MILLISECOND: u64 = 32 << 20;
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
+/// Why a task's commands did not run to their end, other than a fault of the machine.
 #[derive(Debug, thiserror::Error)]
-#[error("the commands cannot run without a shell")]
-pub struct NeedsShell;
+pub enum Stop {
+    #[error("the task has exceeded a limit")]
+    Limit(Ending),
+    #[error("firstbad has cancelled the task, or has gone")]
+    Cancelled,
+    #[error("the commands cannot run without a shell")]
+    NeedsShell,
+}
+
+pub struct Supervisor<'a> {
+    /// Standard output, standard error, the exempt stream and the step log.
+    streams: [Stream<'a>; 4],
+    /// Becomes readable when a child ends, provided that SIGCHLD is blocked.
+    exits: SignalFd,
+    buffer: Vec<u8>,
+    limits: &'a Limits,
+    clock: Clock,
+    usage: Usage,
+    started: Instant,
+    next_check: Instant,
+    next_heartbeat: Instant,
+}
 
 struct Stream<'a> {
     pipe: Option<PipeReader>,
     capture: Capture<'a>,
 }
 
-/// Runs the task's script, or `direct_exec` in its place.
-pub fn run(task: &Task, direct_exec: Option<&DirectExec>, scratch: &Path) -> Result<TaskOutput> {
-    let started = Instant::now();
-    let (outputs, [stdout, stderr, exempt, step_log]) = Outputs::new()?;
-    let mut streams = [
-        (stdout, Capture::new()),
-        (stderr, Capture::watching(|| verdict::notable_lines(&task.watch))),
-        (exempt, Capture::new()),
-        (step_log, Capture::new()),
-    ]
-    .map(|(pipe, capture)| Stream { pipe: Some(pipe), capture });
-
-    let (has_exited, until_exit) = io::pipe()?;
-    let (gate, mut usage) = (Gate::default(), Usage::default());
-    let run_commands = || {
-        // These are closed when the commands have ended.
-        let (_until_exit, outputs, gate) = (until_exit, &{ outputs }, &gate);
-        match direct_exec {
-            Some(commands) => Pipelines { task, scratch, outputs, gate }.run(commands, &mut usage),
-            None => launch::run_script(task, scratch, outputs, gate, &mut usage),
-        }
-    };
-    let (limit, status) = std::thread::scope(|scope| {
-        let commands = scope.spawn(run_commands);
-        let limit = watch(&mut streams, &has_exited, &task.limits, started);
-        if !matches!(limit, Ok(None)) {
-            gate.close();
-        }
-        (limit, commands.join())
-    });
-    let seconds = started.elapsed().as_secs_f64();
-    processes::sweep(&mut usage);
-    let ending = match limit? {
-        Some(limit) => limit,
-        None => match status.map_err(|_| anyhow!("lost track of the task's process"))? {
-            Ok(0) => Ending::Success,
-            Ok(status) => Ending::Status(status),
-            Err(_) if direct_exec.is_some() => bail!(NeedsShell),
-            Err(error) => return Err(error),
-        },
-    };
-
-    let mut buffer = [0; 1 << 16];
-    for stream in &mut streams {
-        while stream.pipe.is_some() {
-            stream.read(&mut buffer)?;
-        }
+impl<'a> Supervisor<'a> {
+    pub fn new(task: &'a Task, pipes: [PipeReader; 4]) -> Result<Self> {
+        let (started, limits) = (Instant::now(), &task.limits);
+        let mut streams = pipes.map(|pipe| Stream { pipe: Some(pipe), capture: Capture::new() });
+        let [_, stderr, ..] = &mut streams;
+        stderr.capture = Capture::watching(|| verdict::notable_lines(&task.watch));
+        Ok(Self {
+            streams,
+            exits: SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_CLOEXEC)?,
+            buffer: vec![0; 1 << 16],
+            limits,
+            clock: Clock::new(limits.timeout, host::cores().try_into()?),
+            usage: Usage::default(),
+            started,
+            next_check: started + safe_pause(limits),
+            next_heartbeat: started + HEARTBEAT,
+        })
     }
-    let [stdout, stderr, exempt, step_log] = streams.map(|stream| stream.capture.finish());
-    Ok(TaskOutput {
-        ending,
-        stdout,
-        stderr,
-        exempt,
-        step_log: step_log.text,
-        seconds,
-        usage,
-        ..TaskOutput::default()
-    })
-}
 
-/// Reads the streams until the commands have ended, or returns the limit that the task exceeded.
-fn watch(
-    streams: &mut [Stream],
-    has_exited: &PipeReader,
-    limits: &Limits,
-    started: Instant,
-) -> Result<Option<Ending>> {
-    let mut clock = Clock::new(limits.timeout, host::cores().try_into()?);
-    // There is no need to look before a task could have come near a limit.
-    let safe_pause = Duration::from_millis(limits.memory / MEMORY_PER_MILLISECOND)
-        .min(limits.timeout / 100)
-        .clamp(SHORTEST_PAUSE, LONGEST_PAUSE / 2);
-    let (mut next_check, mut next_heartbeat) = (started + safe_pause, started + HEARTBEAT);
-    let mut buffer = [0; 1 << 16];
-    let requests = io::stdin();
-    loop {
-        let pipes = streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
-        let mut polled: Vec<_> = ([requests.as_fd(), has_exited.as_fd()].into_iter().chain(pipes))
+    /// Waits for some children, and reaps orphans meanwhile. The statuses are as a shell reports them.
+    pub fn wait_for(&mut self, children: &[Pid]) -> Result<Vec<i32>> {
+        // The signal is blocked only while no child is started, since a child would inherit that.
+        let exit = SigSet::from(Signal::SIGCHLD);
+        exit.thread_block()?;
+        let statuses = self.watch(children);
+        exit.thread_unblock()?;
+        statuses
+    }
+
+    fn watch(&mut self, children: &[Pid]) -> Result<Vec<i32>> {
+        let mut statuses = vec![None; children.len()];
+        while statuses.contains(&None) {
+            let ended = processes::reap(libc::WNOHANG, &mut self.usage)?;
+            if let Some((id, status)) = ended
+                && let Some(place) = children.iter().position(|&child| child == id)
+            {
+                statuses[place] = Some(status);
+                continue;
+            }
+            self.check_if_due()?;
+            if ended.is_none() {
+                let wait = self.next_check.saturating_duration_since(Instant::now());
+                self.read_within(wait + Duration::from_millis(1))?;
+            }
+        }
+        Ok(statuses.into_iter().flatten().collect())
+    }
+
+    /// Adds a line to the step log, after all that the task's processes have written there.
+    pub fn log(&mut self, line: &str) -> Result<()> {
+        self.read_within(Duration::ZERO)?;
+        let [.., step_log] = &mut self.streams;
+        step_log.capture.push(format!("{line}\n").as_bytes());
+        Ok(())
+    }
+
+    /// Waits until there is output or a child ends, and reads whatever has come.
+    fn read_within(&mut self, wait: Duration) -> Result<()> {
+        let requests = io::stdin();
+        let pipes = self.streams.iter().filter_map(|stream| Some(stream.pipe.as_ref()?.as_fd()));
+        let mut polled: Vec<_> = ([requests.as_fd(), self.exits.as_fd()].into_iter().chain(pipes))
             .map(|fd| PollFd::new(fd, PollFlags::POLLIN))
             .collect();
-        let wait = next_check.saturating_duration_since(Instant::now()) + Duration::from_millis(1);
         match poll(&mut polled, PollTimeout::try_from(wait)?) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
         }
         let ready: Vec<_> = polled.iter().map(|fd| fd.any().unwrap_or(true)).collect();
-        // No request comes while a task runs, so this can only be the end of the stream.
-        ensure!(!ready[0], "firstbad has gone");
+        ensure!(!ready[0], Stop::Cancelled);
         if ready[1] {
-            return Ok(None);
+            self.exits.read_signal()?;
         }
-        let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
+        let open = self.streams.iter_mut().filter(|stream| stream.pipe.is_some());
         for (stream, _) in open.zip(&ready[2..]).filter(|(_, is_ready)| **is_ready) {
-            stream.read(&mut buffer)?;
+            stream.read(&mut self.buffer)?;
         }
-
-        let now = Instant::now();
-        if now >= next_heartbeat {
-            io::stdout().write_all(b" ").and_then(|()| io::stdout().flush())?;
-            next_heartbeat = now + HEARTBEAT;
-        }
-        if now >= next_check {
-            let snapshot = ProcessSnapshot::take();
-            if let Some(ending) = snapshot.exceeded(limits) {
-                return Ok(Some(ending));
-            }
-            match clock.read(snapshot.sample(now - started)) {
-                Reading::InTime => {}
-                Reading::TimedOut => return Ok(Some(Ending::TimedOut)),
-                Reading::Starved => {
-                    bail!("the machine is too busy to give the cell its time; lower -j")
-                }
-            }
-            // These checks must cost only a small fraction of the task's own time.
-            let pause = (now.elapsed() * 10).max(started.elapsed() / 100);
-            next_check = now + pause.clamp(safe_pause, LONGEST_PAUSE);
-        }
+        Ok(())
     }
+
+    fn check_if_due(&mut self) -> Result<()> {
+        let now = Instant::now();
+        if now >= self.next_heartbeat {
+            io::stdout().write_all(b" ").and_then(|()| io::stdout().flush())?;
+            self.next_heartbeat = now + HEARTBEAT;
+        }
+        if now < self.next_check {
+            return Ok(());
+        }
+        let snapshot = ProcessSnapshot::take();
+        if let Some(ending) = snapshot.exceeded(self.limits) {
+            bail!(Stop::Limit(ending));
+        }
+        match self.clock.read(snapshot.sample(now - self.started)) {
+            Reading::InTime => {}
+            Reading::TimedOut => bail!(Stop::Limit(Ending::TimedOut)),
+            Reading::Starved => {
+                bail!("the machine is too busy to give the cell its time; lower -j")
+            }
+        }
+        // These checks must cost only a small fraction of the task's own time.
+        let pause = (now.elapsed() * 10).max(self.started.elapsed() / 100);
+        self.next_check = now + pause.clamp(safe_pause(self.limits), LONGEST_PAUSE);
+        Ok(())
+    }
+
+    /// Kills what is left of the task, and reads the rest of its output. The worker's own ends of
+    /// the pipes have to be closed first.
+    pub fn finish(mut self, ran: Result<i32>) -> Result<TaskOutput> {
+        let seconds = self.started.elapsed().as_secs_f64();
+        processes::sweep(&mut self.usage);
+        let ending = match ran {
+            Ok(0) => Ending::Success,
+            Ok(status) => Ending::Status(status),
+            Err(error) => match error.downcast()? {
+                Stop::Limit(ending) => ending,
+                stop => bail!(stop),
+            },
+        };
+        for stream in &mut self.streams {
+            while stream.pipe.is_some() {
+                stream.read(&mut self.buffer)?;
+            }
+        }
+        let [stdout, stderr, exempt, step_log] = self.streams.map(|stream| stream.capture.finish());
+        Ok(TaskOutput {
+            ending,
+            stdout,
+            stderr,
+            exempt,
+            step_log: step_log.text,
+            seconds,
+            usage: self.usage,
+            ..TaskOutput::default()
+        })
+    }
+}
+
+/// There is no need to look at a task before it could have come near a limit.
+fn safe_pause(limits: &Limits) -> Duration {
+    Duration::from_millis(limits.memory / MEMORY_PER_MILLISECOND)
+        .min(limits.timeout / 100)
+        .clamp(SHORTEST_PAUSE, LONGEST_PAUSE / 2)
 }
 
 impl Stream<'_> {

@@ -91,7 +91,7 @@ impl Docker {
             other => Output::Data(other.into_bytes()),
         });
         let (input, output) = (streams.input, Box::pin(output));
-        let mut worker = Worker { input, output, container: Some(id), _lease: lease };
+        let mut worker = Worker { input, output, container: Some(id), _lease: lease, due: None };
         worker.ready().await?;
         match direct_socket {
             Some(socket) => socket.take(worker),
