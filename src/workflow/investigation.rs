@@ -19,6 +19,7 @@ use crate::config::plan::Group;
 use crate::model::{Failure, Measure, Outcome, Position, Row, Run, quoted};
 use crate::search::SearchError;
 use crate::search::contrast::USUAL_CONFIDENCE;
+use crate::search::odds::ESTIMATE_RUNS;
 
 pub struct Investigation<'a> {
     pub grid: Grid<'a>,
@@ -154,12 +155,22 @@ impl<'a> Investigation<'a> {
 
     /// Learns the job's failure, which has to be the one that the grid has recorded for it.
     pub async fn matcher(&self, job: &Job<'_>) -> Result<FailureMatcher<'a, '_>, SearchError> {
+        self.matcher_after(job, ESTIMATE_RUNS).await
+    }
+
+    /// The same, taking the failure for steady once it has shown on that many runs out of as many.
+    pub async fn matcher_after(
+        &self,
+        job: &Job<'_>,
+        steady_after: usize,
+    ) -> Result<FailureMatcher<'a, '_>, SearchError> {
         let Grid { runner, store, request, .. } = &self.grid;
         let key = job.key.as_ref().filter(|_| !request.rerun || self.has_run_grid.get());
         let recorded = key.map_or(Ok(None), |key| store.reusable(key, 1))?;
         let known = recorded.and_then(|(_, seen)| seen.failure());
         let store = Some(store).filter(|_| !request.rerun);
-        FailureMatcher::learn(runner, store, job, known.as_ref(), request.repeat).await
+        FailureMatcher::learn(runner, store, job, known.as_ref(), request.repeat, steady_after)
+            .await
     }
 
     /// Returns the path for a file that the command writes: `output`, or else one among the results.

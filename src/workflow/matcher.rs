@@ -43,8 +43,9 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         job: &Job<'_>,
         known: Option<&Failure>,
         at_least: usize,
+        steady_after: usize,
     ) -> Result<Self, SearchError> {
-        let rule = StopRule::WhenRateIsKnown { at_least };
+        let rule = StopRule::WhenRateIsKnown { at_least, steady_after };
         // The runs of a slow case are kept, so that a search that resumes need not make them again.
         let key = job.key.as_ref().map(|key| digest::of(&(key, "slow")));
         let journal = store.zip(key.as_deref());

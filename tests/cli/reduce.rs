@@ -62,7 +62,7 @@ fn of_6406_lines_one_culprit_is_left_and_both_are_named() {
 #[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_flaky_failure_is_repeated() {
     let project = generated(40, &[(7, "BAD"), (30, "GUARD")]);
-    project.write("matrix.yaml", format!("{MATRIX}    env: {{ODDS: 2}}\n"));
+    project.write("matrix.yaml", format!("{MATRIX}    env: {{ODDS: 3}}\n"));
     reduce(&project, &["--output", "small.mc"]).expect(0).says(&["each probe gets up to"]);
     assert_eq!(project.bash("cat small.mc"), "BAD\nGUARD");
 }
@@ -171,6 +171,60 @@ fn a_reducer_has_its_setup_and_a_rejected_candidate_is_not_run_in_another_layout
         reduce(&project, &["--output", "small.mc"]).expect(0).says(&["with myreduce"]);
         assert_eq!(project.bash("cat small.mc"), small);
     }
+}
+
+#[test]
+fn a_reducers_progress_counts_even_in_a_longer_layout_of_its_own() {
+    let project = generated(3, &[(1, "# RUN: mycc %s -x"), (2, "BAD and more"), (3, "GUARD")]);
+    let reducer = r#"#!/bin/bash
+        printf 'banner\n\nBAD %s    # a long remark\nGUARD\n' "${COMMANDS##* }" >"$2"; "$1""#;
+    project.script("builds/1/bin/myreduce", reducer);
+    for run in ["myreduce $TEST $FILE", "myreduce $TEST $FILE $JOBS"] {
+        project.write("matrix.yaml", format!("{MATRIX}    reducers: [{{run: {run}}}]\n"));
+        reduce(&project, &["--output", "small.mc"]).expect(0).says(&["with myreduce"]);
+        assert_eq!(project.bash("cat small.mc"), "# RUN: mycc %s -x\nBAD -x\nGUARD");
+    }
+}
+
+#[test]
+fn a_probe_ends_with_its_killed_test_and_its_answer_goes_to_no_other() {
+    let project = generated(2, &[(1, "BAD and much more"), (2, "GUARD")]);
+    let slow = "grep -q slow \"$1\" && sleep 20\ngrep -q ^GUARD";
+    project.script("builds/1/bin/mycc", &PICKY.replace("grep -q ^GUARD", slow));
+    // Had the first candidate been judged, it would be the result.
+    let reducer = r#"#!/bin/bash
+        printf 'BAD slow\nGUARD\n' >"$2"; timeout 1 "$1" && exit 1
+        printf 'fine\nGUARD\n' >"$2"; "$1" && exit 1
+        printf 'BAD and more\nGUARD\n' >"$2"; "$1""#;
+    project.script("builds/1/bin/myreduce", reducer);
+    project
+        .write("matrix.yaml", format!("{MATRIX}    reducers: [{{run: myreduce $TEST $FILE}}]\n"));
+    for backend in backends() {
+        let arguments = ["reduce", "a.mc", "-o", "small.mc", "-j1", "-v", "--backend", backend];
+        let output = project.firstbad(&arguments).expect(0).says(&["with myreduce"]);
+        assert_eq!(project.bash("cat small.mc"), "BAD and more\nGUARD");
+        // One serves all the probes, and the other the reducer.
+        let containers = output.stderr.matches("create a container").count();
+        assert_eq!(containers, if backend == "docker" { 2 } else { 0 });
+    }
+}
+
+#[test]
+fn the_function_that_a_crash_names_is_tried_first_and_a_wrong_name_does_no_harm() {
+    let function = |number| {
+        let body = if number == 170 { "BAD\nGUARD" } else { "idle" };
+        format!("function f{number} {{\n{body}\n}}\n")
+    };
+    let runs = ["f170", "f3"].map(|name| {
+        let project = Project::new();
+        let names = format!("echo in function {name} >&2\ngrep -q ^GUARD");
+        project.script("builds/1/bin/mycc", &PICKY.replace("grep -q ^GUARD", &names));
+        project.case("a.mc", (0..300).map(function).collect::<String>());
+        let result = reduce(&project, &["--output", "small.mc", "--json"]).expect(0).json();
+        assert_eq!(project.bash("cat small.mc"), "BAD\nGUARD");
+        result["runs"].as_u64().unwrap()
+    });
+    assert!(runs[0] + 10 < runs[1], "{runs:?}");
 }
 
 #[test]

@@ -78,6 +78,23 @@ impl Text {
         (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')).map(line).collect()
     }
 
+    /// Returns another text of this case without its blank lines, and without the comments that
+    /// follow code. A line with a quote keeps its comment, since the marker may be in a string.
+    pub fn tidied(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut lines = Self::split(bytes);
+        lines.retain(|line| !line.bytes.trim_ascii().is_empty());
+        let has_quote = |line: &Line| line.bytes.iter().any(|byte| b"\"'".contains(byte));
+        for line in lines.iter_mut().filter(|line| !line.is_directive() && !has_quote(line)) {
+            let is_marker = |&at: &usize| line.bytes[at..].starts_with(self.comment.as_bytes());
+            let Some(marker) = (0..line.bytes.len()).find(is_marker) else { continue };
+            let code = line.bytes[..marker].trim_ascii_end().len();
+            if (1..marker).contains(&code) {
+                line.bytes.drain(code..line.bytes.trim_ascii_end().len());
+            }
+        }
+        join(&lines)
+    }
+
     /// Removes the directives with these keywords, and adds `new` after the leading directives.
     pub fn replace_directives(&mut self, keywords: &[&str], new: &[String]) {
         self.lines
@@ -110,4 +127,12 @@ pub fn join<'a>(lines: impl IntoIterator<Item = &'a Line>) -> Vec<u8> {
         bytes.extend(&line.bytes);
     }
     bytes
+}
+
+#[test]
+fn tidying_keeps_directives_checks_strings_and_line_endings() {
+    let text = Text { lines: Vec::new(), comment: ";".to_owned() };
+    let kept = "  ; CHECK: a ; b\nret ; RUN: opt ; x\nc\"a ; b\"\na;b\n";
+    let tidied = text.tidied(format!("row:   ; preds = %a\r\n \r\n\n{kept}last ;").as_bytes());
+    assert_eq!(String::from_utf8_lossy(&tidied), format!("row:\r\n{kept}last"));
 }

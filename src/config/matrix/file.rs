@@ -174,7 +174,7 @@ pub struct Lowering {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reducer {
-    /// A command that reduces $FILE with the test $TEST, and may use $JOBS.
+    /// A command that reduces $FILE with the test $TEST. It may use $JOBS, and the case's $COMMANDS.
     pub run: String,
     /// A script that runs ahead of it, in the same shell.
     pub setup: Option<String>,
@@ -190,6 +190,10 @@ pub struct Reducer {
 impl Reducer {
     pub fn program(&self) -> &str {
         self.run.split_whitespace().next().unwrap_or_default()
+    }
+
+    pub fn is_parallel(&self) -> bool {
+        self.setup.iter().chain([&self.run]).any(|script| script.contains("JOBS"))
     }
 }
 

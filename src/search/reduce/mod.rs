@@ -1,6 +1,7 @@
 //! Finds the lines that a failure needs. An oracle runs each candidate, a list of line indexes.
 
 mod blocks;
+mod suspects;
 mod tokens;
 
 use std::collections::HashSet;
@@ -11,13 +12,13 @@ use futures_util::future::try_join_all;
 use super::{Match, SearchError};
 pub use tokens::c_tokens;
 
-/// Blocks that are nested deeper than this are left to the pass over single lines.
+/// Lines that are nested deeper than this are searched without regard to their blocks.
 const MAX_DEPTH: usize = 12;
 
-pub trait Oracle {
-    /// How many candidates it can test in parallel.
-    fn width(&self) -> usize;
+/// Trying each unit of a chunk this small takes no more tests than halving it twice.
+const SMALL_CHUNK: usize = 4;
 
+pub trait Oracle {
     /// `is_decisive` asks for more runs, because an answer will rest on a pass.
     async fn test(&self, kept: &[usize], is_decisive: bool) -> Result<Match, SearchError>;
 }
@@ -25,6 +26,8 @@ pub trait Oracle {
 pub struct Search<'a, O> {
     pub lines: &'a [&'a [u8]],
     pub oracle: &'a O,
+    /// How many candidates are tested in parallel.
+    pub width: usize,
 }
 
 /// Sets of lines that are each enough for the failure, and share no line.
@@ -46,12 +49,29 @@ impl<O: Oracle> Search<'_, O> {
                 let (_, shells) = self.units(&kept, depth);
                 kept = self.drop_units(kept, shells).await?;
             }
-            let singles = kept.iter().map(|&line| vec![line]).collect();
-            kept = self.drop_units(kept, singles).await?;
+            let (deep, _) = self.units(&kept, MAX_DEPTH);
+            kept = self.drop_units(kept, singles(&deep.concat())).await?;
+            let mut edges = singles(&self.edges(&kept));
+            self.drop_chunks(&mut kept, &mut edges, 1).await?;
             if kept.len() == before {
                 return Ok(kept);
             }
         }
+    }
+
+    /// Makes the largest cuts. The first try keeps only what the failure's `output` points to.
+    pub async fn drop_outer_blocks(
+        &self,
+        mut kept: Vec<usize>,
+        output: &str,
+    ) -> Result<Vec<usize>, SearchError> {
+        let unrelated = suspects::unrelated(self.lines, self.units(&kept, 0).0, output);
+        let guess = without(&kept, &unrelated);
+        if !unrelated.is_empty() && self.oracle.test(&guess, false).await? == Match::Same {
+            kept = guess;
+        }
+        let (blocks, _) = self.units(&kept, 0);
+        self.drop_units(kept, blocks).await
     }
 
     /// A line is a culprit if the case passes without it. If the case then fails in another way,
@@ -86,6 +106,14 @@ impl<O: Oracle> Search<'_, O> {
         }
     }
 
+    /// The lines that open or close a block, and so have not been tried on their own.
+    fn edges(&self, kept: &[usize]) -> Vec<usize> {
+        let mut tried = self.units(kept, MAX_DEPTH).0;
+        let blocks = (0..MAX_DEPTH).flat_map(|depth| self.units(kept, depth).0);
+        tried.extend(blocks.filter(|block| block.len() == 1));
+        without(kept, &tried)
+    }
+
     /// The blocks at one depth, and the first and last line of each that has an interior.
     fn units(&self, kept: &[usize], depth: usize) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
         let lines: Vec<_> = kept.iter().map(|&line| self.lines[line]).collect();
@@ -104,8 +132,7 @@ impl<O: Oracle> Search<'_, O> {
     }
 
     /// Tries to drop halves, then quarters, and so on. A needed unit costs about two tests at each
-    /// size, so the tests grow with the logarithm of the length. Later units are tried first, since
-    /// uses follow their definitions.
+    /// size, so the tests grow with the logarithm of the length.
     async fn drop_units(
         &self,
         mut kept: Vec<usize>,
@@ -113,32 +140,50 @@ impl<O: Oracle> Search<'_, O> {
     ) -> Result<Vec<usize>, SearchError> {
         let mut size = usize::MAX;
         while size > 1 && !units.is_empty() {
-            size = size.min(units.len()).div_ceil(2);
-            let mut end = units.len();
-            while end > 0 {
-                let ends = (1..=end).rev().step_by(size).take(self.oracle.width());
-                let chunks: Vec<_> = ends.map(|end| end.saturating_sub(size)..end).collect();
-                let choices: Vec<_> =
-                    chunks.iter().map(|chunk| without(&kept, &units[chunk.clone()])).collect();
-                let tests = choices.iter().map(|choice| self.oracle.test(choice, false));
-                let matches = try_join_all(tests).await?;
-                let mut has_dropped = false;
-                for ((chunk, choice), matched) in chunks.into_iter().zip(choices).zip(matches) {
-                    // A chunk that was needed before a success is all but sure to be needed after
-                    // it. Only one that could be dropped has to be tried again, on the new text.
-                    if has_dropped && matched == Match::Same {
-                        break;
-                    }
-                    end = chunk.start;
-                    if matched == Match::Same {
-                        units.drain(chunk);
-                        (kept, has_dropped) = (choice, true);
-                    }
-                }
-            }
+            size = match size.min(units.len()) {
+                ..=SMALL_CHUNK => 1,
+                larger => larger.div_ceil(2),
+            };
+            self.drop_chunks(&mut kept, &mut units, size).await?;
         }
         Ok(kept)
     }
+
+    /// Tries to drop each chunk of `size` units. Later ones go first, since uses follow definitions.
+    async fn drop_chunks(
+        &self,
+        kept: &mut Vec<usize>,
+        units: &mut Vec<Vec<usize>>,
+        size: usize,
+    ) -> Result<(), SearchError> {
+        let mut end = units.len();
+        while end > 0 {
+            let ends = (1..=end).rev().step_by(size).take(self.width);
+            let chunks: Vec<_> = ends.map(|end| end.saturating_sub(size)..end).collect();
+            let choices: Vec<_> =
+                chunks.iter().map(|chunk| without(kept, &units[chunk.clone()])).collect();
+            let tests = choices.iter().map(|choice| self.oracle.test(choice, false));
+            let matches = try_join_all(tests).await?;
+            let mut has_dropped = false;
+            for ((chunk, choice), matched) in chunks.into_iter().zip(choices).zip(matches) {
+                // A chunk that was needed before a success is all but sure to be needed after
+                // it. Only one that could be dropped has to be tried again, on the new text.
+                if has_dropped && matched == Match::Same {
+                    break;
+                }
+                end = chunk.start;
+                if matched == Match::Same {
+                    units.drain(chunk);
+                    (*kept, has_dropped) = (choice, true);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn singles(lines: &[usize]) -> Vec<Vec<usize>> {
+    lines.iter().map(|&line| vec![line]).collect()
 }
 
 fn without(kept: &[usize], units: &[Vec<usize>]) -> Vec<usize> {
@@ -152,15 +197,11 @@ mod tests {
 
     use super::*;
 
-    struct Rule<F>(usize, F);
+    struct Rule<F>(F);
 
     impl<F: Fn(&[usize]) -> Match> Oracle for Rule<F> {
-        fn width(&self) -> usize {
-            self.0
-        }
-
         async fn test(&self, kept: &[usize], _: bool) -> Result<Match, SearchError> {
-            Ok(self.1(kept))
+            Ok(self.0(kept))
         }
     }
 
@@ -179,14 +220,15 @@ mod tests {
                 order[1..].chunks(size).take(random.usize(1..4)).map(Vec::from).collect();
             sets.iter_mut().for_each(|set| set.sort_unstable());
             sets.sort();
-            let oracle = Rule(random.usize(1..5), |kept: &[usize]| match kept.contains(&guard) {
+            let oracle = Rule(|kept: &[usize]| match kept.contains(&guard) {
                 false => Match::Other("another crash".to_owned()),
                 true if sets.iter().any(|set| set.iter().all(|line| kept.contains(line))) => {
                     Match::Same
                 }
                 true => Match::Pass,
             });
-            let search = Search { lines: &vec![&b"line"[..]; order.len()], oracle: &oracle };
+            let (lines, width) = (&vec![&b"line"[..]; order.len()], random.usize(1..5));
+            let search = Search { lines, oracle: &oracle, width };
             let found = at_once(search.culprits((0..order.len()).collect()));
             assert_eq!((&found.sets, found.otherwise), (&sets, None));
         }
@@ -195,12 +237,12 @@ mod tests {
     #[test]
     fn blocks_go_whole_and_a_needless_one_is_unwrapped() {
         let lines = ["f {", " a", "}", "g {", " if {", "  bug", " }", "}"].map(str::as_bytes);
-        let oracle = Rule(1, |kept: &[usize]| {
+        let oracle = Rule(|kept: &[usize]| {
             let has = |line| kept.contains(&line);
             let is_balanced = [(0, 2), (3, 7), (4, 6)].iter().all(|&(a, b)| has(a) == has(b));
             if is_balanced && has(3) && has(5) { Match::Same } else { Match::Pass }
         });
-        let search = Search { lines: &lines, oracle: &oracle };
+        let search = Search { lines: &lines, oracle: &oracle, width: 1 };
         assert_eq!(at_once(search.minimise((0..8).collect())), [3, 5, 7]);
     }
 }

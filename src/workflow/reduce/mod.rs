@@ -1,5 +1,6 @@
 //! Makes a case smaller while it fails in the same way.
 
+mod exchange;
 mod external;
 mod reduction;
 pub(super) mod reference;
@@ -17,8 +18,13 @@ use super::project::Project;
 use super::session::Session;
 use super::{CommandResult, until};
 use crate::model::{Condition, FORMAT, Failure, Position};
+use crate::search::odds::ESTIMATE_RUNS;
 pub(super) use reduction::Reduction;
 pub use reduction::{Culprits, Size};
+
+/// This many equal failures count as steady. A smaller case rests only on runs that failed, so a
+/// flaky failure that is taken for steady can leave it larger, but never wrong.
+const STEADY_AFTER: usize = 10;
 
 pub struct ReduceRequest<'a> {
     pub grid: GridRequest,
@@ -68,7 +74,9 @@ pub async fn reduce(
     let (runner, choice) = (&investigation.grid.runner, investigation.choose().await?);
     let deadline = request.budget.map(|budget| Instant::now() + budget);
     let compiler = runner.prepare(&choice.target).await?;
-    let matcher = investigation.matcher(&runner.job(&compiler, &choice.cell).await?).await?;
+    let job = runner.job(&compiler, &choice.cell).await?;
+    let steady_after = if request.all_culprits { ESTIMATE_RUNS } else { STEADY_AFTER };
+    let matcher = investigation.matcher_after(&job, steady_after).await?;
     let reference = Box::pin(reference::find(&matcher, &choice, reference)).await?;
     let reduction =
         Reduction::new(&matcher, (&compiler, &choice.cell), reference.as_ref(), output).await?;

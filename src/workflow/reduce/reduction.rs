@@ -6,12 +6,14 @@ use std::rc::Rc;
 
 use futures_util::future::try_join;
 use serde::Serialize;
+use tokio::sync::watch;
 
 use super::reference::Reference;
 use super::shortcut::Shortcut;
 use crate::config::case::{CaseText, Line, Text, join};
 use crate::config::plan::Cell;
 use crate::model::Sign;
+use crate::search::odds::ESTIMATE_RUNS;
 use crate::search::reduce::{Oracle, Search};
 use crate::search::{Match, SearchError};
 use crate::support::concurrency::OnceMap;
@@ -78,7 +80,8 @@ impl<'a, 'r> Reduction<'a, 'r> {
         let original = Text::read(cell.case, compiler.target.toolchain)?;
         let job = runner.job_with(compiler, cell, CaseText::Replacement).await?;
         let copy = job.with_text(&original.whole());
-        let instead = match matcher.test(&copy, matcher.decisive_repeats()).await?.0 {
+        let tries = matcher.decisive_repeats().max(if matcher.is_slow { 0 } else { ESTIMATE_RUNS });
+        let instead = match matcher.test(&copy, tries).await?.0 {
             Match::Same => None,
             Match::Pass => Some("passes".to_owned()),
             Match::Other(failure) => Some(format!("fails otherwise ({failure})")),
@@ -152,34 +155,75 @@ impl<'a, 'r> Reduction<'a, 'r> {
 
     /// Blocks and lines go first, since they are the cheapest large cuts. Meanwhile the
     /// external reducer is fetched, and its sandbox is started.
+    ///
+    /// A reducer that tests one candidate at a time leaves cores idle. So it starts as soon as the
+    /// outermost blocks have been tried, and the search over lines goes on beside it.
     async fn use_all_reducers(&self, is_by_lines: bool) -> Result<Option<String>, SearchError> {
-        if is_by_lines {
-            return self.drop_lines().await.map(|()| None);
+        let (reducer, jobs) = (self.reducer().filter(|_| !is_by_lines), self.matcher.runner.jobs);
+        let idle = if reducer.is_some_and(|own| !own.is_parallel()) { jobs - 1 } else { 0 };
+        let first_cuts = async {
+            self.drop_outer_blocks().await?;
+            if idle == 0 { self.finish_by_lines(self.best()).await } else { Ok(()) }
+        };
+        let ((), ready) = try_join(first_cuts, Box::pin(self.ready_reducer(reducer))).await?;
+        let input = self.best();
+        let progress = watch::Sender::new(input.clone());
+        if let Some(ready) = ready {
+            tokio::select! {
+                ran = Box::pin(self.run_reducer(ready, &progress)) => ran?,
+                error = Box::pin(self.follow(progress.subscribe(), idle)), if idle > 0 => return Err(error),
+            }
         }
-        let ((), ready) = try_join(self.drop_lines(), Box::pin(self.ready_reducer())).await?;
-        let Some(ready) = ready else { return Ok(None) };
-        let reducer = Box::pin(self.drive_reducer(ready)).await?;
-        if reducer.is_some() {
-            self.drop_lines().await?;
-        }
-        Ok(reducer)
+        let result = progress.borrow().clone();
+        let has_helped = result != input;
+        self.finish_by_lines(result).await?;
+        let has_helped = has_helped && self.best.borrow().len() < input.len();
+        Ok(reducer.filter(|_| has_helped).map(|reducer| reducer.program().to_owned()))
     }
 
-    async fn drop_lines(&self) -> Result<(), SearchError> {
+    /// Drops lines from a reducer's latest text, and starts again whenever there is a newer one.
+    async fn follow(&self, mut progress: watch::Receiver<Vec<u8>>, width: usize) -> SearchError {
         loop {
-            let before = self.best();
-            let lines = Text::split(&before);
-            self.search(&lines, async |search, all| search.minimise(all).await).await?;
-            if self.best.borrow().len() == before.len() {
-                return Ok(());
+            let text = progress.borrow_and_update().clone();
+            tokio::select! {
+                Ok(()) = progress.changed() => {}
+                Err(error) = self.drop_lines(&text, width) => return error,
             }
         }
     }
 
+    async fn drop_outer_blocks(&self) -> Result<(), SearchError> {
+        let (lines, FailureMatcher { runner, log, .. }) = (Text::split(&self.best()), self.matcher);
+        self.search(&lines, runner.jobs, async |search, all| {
+            search.drop_outer_blocks(all, log).await
+        })
+        .await
+        .map(drop)
+    }
+
+    /// Drops lines from a text, and then from the best one until that stays the same.
+    async fn finish_by_lines(&self, mut text: Vec<u8>) -> Result<(), SearchError> {
+        loop {
+            self.drop_lines(&text, self.matcher.runner.jobs).await?;
+            if *self.best.borrow() == text {
+                return Ok(());
+            }
+            text = self.best();
+        }
+    }
+
+    async fn drop_lines(&self, text: &[u8], width: usize) -> Result<(), SearchError> {
+        let tidy = self.original.tidied(text);
+        let is_better = tidy != text && self.judge(tidy.clone(), false).await? == Match::Same;
+        let lines = Text::split(if is_better { &tidy } else { text });
+        self.search(&lines, width, async |search, all| search.minimise(all).await).await?;
+        Ok(())
+    }
+
     pub async fn culprits(&self) -> Result<Culprits, SearchError> {
-        let text = &self.original;
+        let (text, jobs) = (&self.original, self.matcher.runner.jobs);
         let found =
-            self.search(&text.lines, async |search, all| search.culprits(all).await).await?;
+            self.search(&text.lines, jobs, async |search, all| search.culprits(all).await).await?;
         let quote = |&index: &usize| {
             let Line { bytes, number, .. } = &text.lines[index];
             let text = String::from_utf8_lossy(bytes).trim_end().to_owned();
@@ -193,12 +237,13 @@ impl<'a, 'r> Reduction<'a, 'r> {
     async fn search<T>(
         &self,
         lines: &[Line],
+        width: usize,
         work: impl AsyncFnOnce(Search<'_, Lines<'_, 'a, 'r>>, Vec<usize>) -> T,
     ) -> T {
         let bytes: Vec<_> = lines.iter().map(|line| &line.bytes[..]).collect();
         let free = (0..lines.len()).filter(|&index| !lines[index].is_directive()).collect();
         let oracle = &Lines { reduction: self, lines };
-        Box::pin(work(Search { lines: &bytes, oracle }, free)).await
+        Box::pin(work(Search { lines: &bytes, oracle, width }, free)).await
     }
 
     /// Tests a candidate from any reducer, and keeps it if it is the smallest to fail so far.
@@ -212,6 +257,8 @@ impl<'a, 'r> Reduction<'a, 'r> {
                 Some(shortcut) => Box::pin(shortcut.test(self.matcher, &text)).await?,
                 None => (self.matcher.test(&self.job.with_text(&text), repeats).await?.0, true),
             };
+            let Size { lines, bytes } = Size::of(&text);
+            tracing::debug!("a candidate of {lines} lines and {bytes} bytes: {matched:?}");
             if matched != Match::Same {
                 return Ok(matched);
             }
@@ -265,10 +312,6 @@ struct Lines<'s, 'a, 'r> {
 }
 
 impl Oracle for Lines<'_, '_, '_> {
-    fn width(&self) -> usize {
-        self.reduction.matcher.runner.jobs
-    }
-
     async fn test(&self, kept: &[usize], is_decisive: bool) -> Result<Match, SearchError> {
         let stays = |(index, line): &(usize, &Line)| {
             line.is_directive() || kept.binary_search(index).is_ok()
