@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Builds the archive of a release, and has its binary run a grid in an empty folder: on this machine,
-# in Docker, and inside the oldest and the newest Debian that the catalog uses.
+# in Docker, and inside the oldest and the newest Debian that the catalog uses. Any arguments are
+# options for the build.
 set -euo pipefail
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-tar -xzf "$("$(dirname "$0")/package.sh" "$work")" -C "$work" --strip-components=1
+tar -xzf "$("$(dirname "$0")/package.sh" "$work" "$@")" -C "$work" --strip-components=1
 cd "$work"
 grep -q '^.TH firstbad 1' share/man/man1/firstbad.1
 
