@@ -10,6 +10,8 @@ It exits 1 if the two differ on any test.
 from __future__ import annotations
 
 import json
+import shlex
+import sqlite3
 import sys
 import tempfile
 from collections import Counter
@@ -19,11 +21,20 @@ from measuring import (Ran, as_lit_says, binary, conda_prefix, heading, interlea
                        spread, write_lit_config)
 
 TARGETS = ["AArch64", "AMDGPU", "ARM", "Hexagon", "NVPTX", "PowerPC", "RISCV", "X86"]
+BARE = "`xargs -P2` with `sh`, in a cell's container"
 
 
 def tools_alone(grid: Ran) -> Ran:
     """How long a grid would take on two cores if its runner cost nothing, and no core ever waited."""
     return Ran(sum(cell.get("cpu_seconds") or 0 for cell in json.loads(grid.output)["cells"]) / 2, "")
+
+
+def bare_script(store: Path, bins: list[Path]) -> str:
+    """Runs the commands of a recorded grid through `xargs` and `sh`, and fails if any of them does."""
+    recorded = sqlite3.connect(store).execute("SELECT command FROM observations WHERE command != ''")
+    commands = [command.replace("case.tmp", f"{number}.tmp") for number, (command,) in enumerate(recorded)]
+    path = shlex.quote(":".join(map(str, bins)))
+    return f"PATH={path}:$PATH; printf '%s\\0' {shlex.join(commands)} | xargs -0 -P2 -n1 sh -ec >/dev/null"
 
 
 def main() -> None:
@@ -34,25 +45,29 @@ def main() -> None:
         work = Path(name)
         source = llvm_source(firstbad, work, "llvm/utils/lit", "llvm/test/Transforms/InstCombine")
         suite = source / "test/Transforms/InstCombine"
-        write_lit_config(suite.parent, [llvm / "bin", llvm / "libexec/llvm"], TARGETS)
+        bins = [llvm / "bin", llvm / "libexec/llvm"]
+        write_lit_config(suite.parent, bins, TARGETS)
         toolchain = {"versions": [14], "sources": [{"path": str(llvm), "bin": ["bin", "libexec/llvm"]}]}
         (work / "matrix.yaml").write_text(json.dumps({"toolchains": {"llvm": toolchain}, "cases": str(suite)}))
 
         def grid(backend: str) -> Ran:
             return run(work, firstbad, "run", "--backend", backend, "-j2", "--rerun", "--json", statuses=(0, 1, 3))
 
+        # This makes the base image, hashes the tools and fills the page cache.
+        grid("docker")
+        script = bare_script(work / "results/firstbad.sqlite", bins)
         lit = [sys.executable, str(source / "utils/lit/lit.py"), "-j2", "-q", "-o", "lit.json", str(suite)]
         sides = {
             "lit": lambda: run(work, *lit, statuses=(0, 1)),
             "firstbad, Docker": lambda: grid("docker"),
             "firstbad, local": lambda: grid("local"),
+            BARE: lambda: run(work, firstbad, "shell", "add.ll", "--backend", "docker", stdin=script),
         }
-        # This makes the base image, hashes the tools and fills the page cache.
-        grid("docker")
         results = interleave(sides, rounds)
         tests = json.loads((work / "lit.json").read_text())["tests"]
 
     wanted = {test["name"].split("InstCombine/", 1)[1]: test["code"] for test in tests}
+    bare = results.pop(BARE)
     differences = []
     heading("runner", "results", "seconds", "times lit")
     for side, runs in results.items():
@@ -64,7 +79,8 @@ def main() -> None:
         counts = ", ".join(f"{count:,} {code}" for code, count in Counter(found.values()).most_common())
         row(side, counts, spread([ran.seconds for ran in runs], 1), spread(ratios(runs, results["lit"])))
     floor = [tools_alone(ran) for ran in results["firstbad, Docker"]]
-    row("the tools' CPU time in Docker, halved", "", spread([ran.seconds for ran in floor], 1), spread(ratios(floor, results["lit"])))
+    for side, runs in {BARE: bare, "the tools' CPU time in Docker, halved": floor}.items():
+        row(side, "", spread([ran.seconds for ran in runs], 1), spread(ratios(runs, results["lit"])))
     print("\n" + ("\n".join(sorted(set(differences))) or "They agree on every test."))
     sys.exit(bool(differences))
 

@@ -2,7 +2,7 @@
 """Measures `firstbad reduce`: its probes against a file's length, and its results beside those of
 llvm-reduce and cvise run by hand.
 
-Usage: scripts/reduce-benchmark.py FIRSTBAD ROUNDS [lengths] [llvm] [clang] [preprocessed]
+Usage: scripts/reduce-benchmark.py FIRSTBAD ROUNDS [lengths] [llvm] [table] [clang] [preprocessed]
 
 The last two need cvise on PATH, and the last also g++. By hand, the test is the usual one: the
 compiler's output has to hold one line of the crash.
@@ -14,11 +14,13 @@ import json
 import random
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from measuring import REPOSITORY, Ran, binary, conda_prefix, heading, interleave, ratios, row, run, spread
 
 ROUNDS = int(sys.argv[2]) if len(sys.argv) > 2 else 3
+FILLERS = 396
 PICKY = """#!/bin/bash
 grep -q ^GUARD "$1" || kill -SEGV $$
 ! grep -q ^BAD "$1" || { echo 'LLVM ERROR: cannot fold' >&2; kill -ABRT $$; }
@@ -90,17 +92,23 @@ def code_of(case: str) -> str:
     return (REPOSITORY / "cases" / case).read_text().split("\n\n", 1)[1]
 
 
-def llvm(firstbad: str, work: Path) -> None:
+def llvm(firstbad: str, work: Path, ending: str = "") -> None:
     """lsr-pointer.ll on LLVM 9, among functions that do no harm. The reducer is LLVM 13's on both sides."""
     layout, guilty = code_of("lsr-pointer.ll").split("\n\n", 1)
-    filler = [f"define i32 @f{n}(i32 %a) {{\n  %b = add i32 %a, {n}\n  %c = mul i32 %b, %a\n  ret i32 %c\n}}\n" for n in range(396)]
+    filler = [f"define i32 @f{n}(i32 %a) {{\n  %b = add i32 %a, {n}\n  %c = mul i32 %b, %a\n  ret i32 %c\n}}\n" for n in range(FILLERS)]
     case = work / "padded.ll"
-    case.write_text("".join([layout, "\n", *filler[:250], guilty, "\n", *filler[250:]]))
+    case.write_text("".join([layout, "\n", *filler[:250], guilty, "\n", *filler[250:], ending]))
     opt = conda_prefix(firstbad, "llvm-tools==9.0.1", "opt") / "bin/opt"
     reducer = conda_prefix(firstbad, "llvm-tools==13.0.1", "llvm-reduce") / "bin/llvm-reduce"
     question = ["--versions", "9", "--cmd", "opt -loop-reduce %s -disable-output"]
     test = f'{opt} -loop-reduce "$1" -disable-output 2>&1 | grep -q "non-integral pointers"'
     compare(firstbad, work, case, question, [str(reducer), "--test=./test", case.name], test, work / "reduced.ll")
+
+
+def table(firstbad: str, work: Path) -> None:
+    """The same with a global that refers to every function, so that the crash's output rules out none."""
+    entries = ", ".join(f"i32 (i32)* @f{n}" for n in range(FILLERS))
+    llvm(firstbad, work, f"@table = global [{FILLERS} x i32 (i32)*] [{entries}]\n")
 
 
 def clang(firstbad: str, work: Path) -> None:
@@ -129,7 +137,8 @@ def beside_cvise(firstbad: str, work: Path, case: Path) -> None:
 
 def main() -> None:
     firstbad = binary(__doc__)
-    parts = {"lengths": lengths, "llvm": llvm, "clang": clang, "preprocessed": preprocessed}
+    parts: dict[str, Callable[[str, Path], None]] = {
+        "lengths": lengths, "llvm": llvm, "table": table, "clang": clang, "preprocessed": preprocessed}
     for part in sys.argv[3:] or parts:
         with tempfile.TemporaryDirectory() as name:
             parts[part](firstbad, Path(name))
