@@ -85,6 +85,13 @@ pub fn excerpt(text: &str) -> String {
     shorten(&one_line(text), 60).into_owned()
 }
 
+/// The line of a failed program's output that says why: its first error, or else its last line.
+pub fn cause_in(output: &str) -> &str {
+    let mut lines = output.trim().lines();
+    let error = lines.clone().find(|line| line.to_lowercase().contains("error:"));
+    error.or(lines.next_back()).unwrap_or("no output")
+}
+
 /// Whether a shell reads this text literally, both inside and outside quotes.
 pub fn is_shell_safe(text: &str) -> bool {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-+./:@".contains(c);
@@ -113,6 +120,13 @@ mod tests {
     fn escapes_cannot_reach_the_terminal() {
         assert_eq!(printable("a\x1b[2J\r\nb\u{9b}"), "a\\u{1b}[2J\\r\nb\\u{9b}");
         assert_eq!(one_line("a\nb"), r"a\nb");
+    }
+
+    #[test]
+    fn a_cause_is_the_error_and_not_the_source_quoted_below_it() {
+        assert_eq!(cause_in("start\na.ll:1:1: error: no type\n2\n^\n"), "a.ll:1:1: error: no type");
+        assert_eq!(cause_in("start\ncannot parse\n\n"), "cannot parse");
+        assert_eq!(cause_in("\n"), "no output");
     }
 
     #[test]

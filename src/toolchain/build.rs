@@ -21,7 +21,7 @@ use crate::model::{Arch, Ending, ToolchainError, ToolchainResult, on_off};
 use crate::support::concurrency::blocking;
 use crate::support::digest::{self, Links};
 use crate::support::progress::Activity;
-use crate::support::text::{shell_word, shorten};
+use crate::support::text::{cause_in, shell_word, shorten};
 use crate::support::{files, host};
 
 /// The Debian packages that every build container has.
@@ -361,8 +361,7 @@ impl<'a> Build<'a> {
                 fault("the disk is full")
             }
             (Ending::Status(status), None) => {
-                let error = tail.lines().find(|line| line.to_lowercase().contains("error:"));
-                let cause = shorten(error.or(tail.lines().last()).unwrap_or("no output"), 200);
+                let cause = shorten(cause_in(&tail), 200);
                 let reason = format!("the build failed with status {status}: {cause} (log: {log})");
                 Err(ToolchainError::Unusable(reason))
             }

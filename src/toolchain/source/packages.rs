@@ -12,7 +12,7 @@ use crate::exec::backend::Sandbox;
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::Entry;
 use crate::model::{Ending, ToolchainError, ToolchainResult};
-use crate::support::text::{one_line, shorten};
+use crate::support::text::{cause_in, one_line, shorten};
 use crate::toolchain::{Provenance, Provider};
 
 pub struct Packages<'a> {
@@ -87,6 +87,6 @@ async fn set_up(request: &Request<'_>, prefix: &Path) -> ToolchainResult<()> {
     if output.ending == Ending::Success {
         return Ok(());
     }
-    let cause = one_line(output.stderr.text.lines().last().unwrap_or("no output"));
+    let cause = one_line(cause_in(&output.stderr.text));
     Err(ToolchainError::Fault(format!("the source's `setup` failed: {}", shorten(&cause, 300))))
 }

@@ -17,7 +17,7 @@ use crate::fetch::debian::Packages;
 use crate::model::{Arch, Ending, Limits, ToolchainError, ToolchainResult};
 use crate::search::reduce::c_tokens;
 use crate::search::{Match, SearchError};
-use crate::support::text::{one_line, shorten};
+use crate::support::text::{cause_in, one_line, shorten};
 use crate::support::{digest, host};
 use crate::toolchain::View;
 use crate::workflow::runner::{ReadyCompiler, Runner};
@@ -146,8 +146,7 @@ impl<'r> Reduction<'_, 'r> {
             Ok(output) if output.ending == Ending::Success => {}
             Ok(output) => {
                 let text = format!("{}\n{}", output.stdout.text, output.stderr.text);
-                let last_line = text.trim().lines().next_back();
-                self.do_without(reducer, last_line.unwrap_or("it failed with no output"));
+                self.do_without(reducer, cause_in(&text));
             }
             Err(error) => self.do_without(reducer, &format!("{error:#}")),
         }
