@@ -16,7 +16,7 @@ pub fn open<'a>(reader: impl Read + 'a) -> Result<tar::Archive<Box<dyn Read + 'a
         [0xfd, b'7', b'z', b'X', b'Z', ..] => {
             Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(reader))
         }
-        [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(reader)),
+        [b'B', b'Z', b'h', ..] => Box::new(mibz2::BzReader::new(reader)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(reader)?),
         _ => Box::new(reader),
     };

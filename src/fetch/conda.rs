@@ -1,22 +1,24 @@
 //! Solves and installs packages from conda-forge, without an external conda program.
 
-use std::path::Path;
-use std::sync::Mutex;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use futures_util::{TryFutureExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
-use rattler::install::{Installer, Reporter, Transaction};
+use rattler::install::Installer;
 use rattler::package_cache::PackageCache;
+use rattler_conda_types::package::CondaArchiveType;
 use rattler_conda_types::{
-    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, ParseStrictness, PrefixRecord,
-    RepoDataRecord, Subdir,
+    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, ParseStrictness, RepoDataRecord,
+    Subdir,
 };
 use rattler_repodata_gateway::Gateway;
 use rattler_solve::{SolveError, SolverImpl, SolverTask, resolvo};
 use serde::Deserialize;
 
-use super::Fetcher;
 use super::cache::Area;
+use super::{Fetcher, PACKAGES_AT_ONCE, archive};
 use crate::config::matrix::yaml;
 use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
@@ -74,21 +76,54 @@ impl Fetcher {
         activity.expect_bytes(records.iter().filter_map(|record| record.package_record.size).sum());
         // No files are shared between toolchains, so that damage to one cannot reach another.
         let packages = self.cache.scratch()?;
+        let (unpacked, bar) = (PackageCache::new(packages.path()), activity.counter());
+        let unpack = |record| Box::pin(self.unpack_conda(record, &unpacked, &bar));
+        stream::iter(records.iter().map(Ok))
+            .try_for_each_concurrent(PACKAGES_AT_ONCE, unpack)
+            .await?;
         Installer::new()
             .with_target_platform(subdir)
-            .with_package_cache(PackageCache::new(packages.path()))
+            .with_package_cache(unpacked)
             .with_execute_link_scripts(false)
-            .with_reporter(Downloads { bar: activity.counter(), received: Mutex::default() })
             .install(prefix, records)
             .await?;
         let prefix = prefix.to_owned();
         blocking(move || Ok(remove_unused(&prefix).and_then(|()| packages.close())?)).await
     }
+
+    /// Puts a package where the installer finds it. The installer would download it too, but its
+    /// bzip2 decoder takes over twice as long, and that is most of the time of a first run.
+    async fn unpack_conda(
+        &self,
+        RepoDataRecord { package_record: record, url, .. }: &RepoDataRecord,
+        unpacked: &PackageCache,
+        bar: &ProgressBar,
+    ) -> Result<()> {
+        // What has no SHA-256 is left to the installer, which checks its MD5.
+        let (Some(sha256), Some(kind)) = (record.sha256, CondaArchiveType::try_from(url.path()))
+        else {
+            return Ok(());
+        };
+        let scratch = self.cache.scratch()?;
+        let file = scratch.path().join(format!("package{}", kind.extension()));
+        self.download(url.as_str(), &file, Some(&hex::encode(sha256)), bar).await?;
+        if kind == CondaArchiveType::Conda {
+            unpacked.get_or_fetch_from_path(&file, Some(record), None).await?;
+            return Ok(());
+        }
+        let unpack = move |folder: PathBuf| {
+            let file = file.clone();
+            let work = move || archive::unpack_file(&file, &folder).map(|()| Some(sha256));
+            blocking(work).map_err(io::Error::other)
+        };
+        unpacked.get_or_fetch(record, unpack, None).await?;
+        Ok(())
+    }
 }
 
 /// No case reads the manuals, or links to the compiler's own code. They are a third of Rust's size,
 /// and most of LLVM's.
-fn remove_unused(prefix: &Path) -> std::io::Result<()> {
+fn remove_unused(prefix: &Path) -> io::Result<()> {
     let own_code = regex::regex!(r"^lib(LLVM|MLIR|clang[A-Z]|lld[A-Z])\w*\.a$");
     let libraries = std::fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
     let unused = libraries.filter(|file| own_code.is_match(&file.file_name().to_string_lossy()));
@@ -121,55 +156,4 @@ fn channel() -> Result<Channel> {
     }
     let name = host::setting(CHANNEL_SETTING).unwrap_or_else(|| "conda-forge".to_owned());
     Ok(Channel::from_str(name, &config)?)
-}
-
-/// Adds up the bytes of rattler's downloads.
-struct Downloads {
-    bar: ProgressBar,
-    received: Mutex<Vec<u64>>,
-}
-
-macro_rules! ignore {
-    ($($event:ident($($type:ty),*) $(-> $index:ty)?;)*) => {$(
-        fn $event(&self $(, _: $type)*) $(-> $index)? {
-            Default::default()
-        }
-    )*};
-}
-
-impl Reporter for Downloads {
-    fn on_download_start(&self, _: usize) -> usize {
-        self.received.lock().map_or(0, |mut received| {
-            received.push(0);
-            received.len() - 1
-        })
-    }
-
-    fn on_download_progress(&self, download: usize, bytes: u64, _: Option<u64>) {
-        if let Ok(mut received) = self.received.lock()
-            && let Some(before) = received.get_mut(download)
-        {
-            self.bar.inc(bytes.saturating_sub(std::mem::replace(before, bytes)));
-        }
-    }
-
-    ignore! {
-        on_transaction_start(&Transaction<PrefixRecord, RepoDataRecord>);
-        on_transaction_operation_start(usize);
-        on_populate_cache_start(usize, &RepoDataRecord) -> usize;
-        on_validate_start(usize) -> usize;
-        on_validate_complete(usize);
-        on_download_completed(usize);
-        on_populate_cache_complete(usize);
-        on_unlink_start(usize, &PrefixRecord) -> usize;
-        on_unlink_complete(usize);
-        on_link_start(usize, &RepoDataRecord) -> usize;
-        on_link_complete(usize);
-        on_transaction_operation_complete(usize);
-        on_transaction_complete();
-        on_post_link_start(&str, &str) -> usize;
-        on_post_link_complete(usize, bool);
-        on_pre_unlink_start(&str, &str) -> usize;
-        on_pre_unlink_complete(usize, bool);
-    }
 }

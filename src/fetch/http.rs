@@ -57,7 +57,9 @@ impl Fetcher {
         bar: &ProgressBar,
     ) -> ToolchainResult<String> {
         let parsed = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
-        let shown = without_secrets(parsed.clone());
+        // A private conda channel has its token in the path.
+        let token = regex::regex!(r"^(\w+://[^/]+/t/)[^/]+");
+        let shown = token.replace(&without_secrets(parsed.clone()), "$1***").into_owned();
         tracing::debug!("GET {shown}");
         let mut pauses = PAUSES.into_iter();
         let is_transient = |status: StatusCode| status.is_server_error() || status.as_u16() == 429;

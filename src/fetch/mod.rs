@@ -29,6 +29,9 @@ pub type ImageReader =
 /// More parallel downloads would only delay the first compiler.
 const DOWNLOADS_AT_ONCE: usize = 3;
 
+/// How many of the packages of one compiler or system are downloaded at a time.
+const PACKAGES_AT_ONCE: usize = 8;
+
 /// The address of a Debian mirror, and the index of its packages.
 type MirrorIndex = (String, Arc<debian::Index>);
 

@@ -15,6 +15,7 @@ mod bisect_downloads;
 mod cells;
 mod check;
 mod commands;
+mod conda;
 mod crashers;
 mod display;
 mod engine;

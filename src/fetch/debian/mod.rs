@@ -14,8 +14,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::Fetcher;
 use super::cache::{Cache, Entry, Installed};
+use super::{Fetcher, PACKAGES_AT_ONCE};
 use crate::model::{Arch, ToolchainResult};
 use crate::support::concurrency::blocking;
 pub use index::Index;
@@ -90,7 +90,8 @@ impl Fetcher {
             self.download(&url, &file, Some(&package.sha256), &bar).await?;
             anyhow::Ok(file)
         };
-        let files: Vec<_> = stream::iter(chosen).map(download).buffered(8).try_collect().await?;
+        let files: Vec<_> =
+            stream::iter(chosen).map(download).buffered(PACKAGES_AT_ONCE).try_collect().await?;
         let root = root.to_owned();
         Ok(blocking(move || package::unpack_all(&files, &root)).await?)
     }

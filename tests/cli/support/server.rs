@@ -125,11 +125,11 @@ pub fn archive(files: &[(&str, &str)]) -> Vec<u8> {
     builder.into_inner().unwrap().finish().unwrap()
 }
 
-pub fn wheel(files: &[(&str, &str)]) -> Vec<u8> {
+pub fn wheel(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, contents) in files {
         writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
-        writer.write_all(contents.as_bytes()).unwrap();
+        writer.write_all(contents.as_ref()).unwrap();
     }
     writer.finish().unwrap().into_inner()
 }
