@@ -32,7 +32,9 @@ fn system_folders(sandbox: &Sandbox) -> Placed {
     };
     let others = [sandbox.read_only(), sandbox.writable.clone()].concat();
     let overlaps = |own: &Path| others.iter().any(|it| it.starts_with(own) || own.starts_with(it));
-    let folders = ["bin", "lib", "usr"].map(|name| (root.join(name), Path::new("/").join(name)));
+    // `lib64` holds only a link to the loader, but every program that starts has to read that link.
+    let folders =
+        ["bin", "lib", "lib64", "usr"].map(|name| (root.join(name), Path::new("/").join(name)));
     let can_be_mounted = |(source, target): &(PathBuf, PathBuf)| {
         !source.is_symlink() && source.is_dir() && !overlaps(target)
     };
@@ -71,7 +73,7 @@ mod tests {
     #[test]
     fn a_system_folder_is_not_mounted_over_a_toolchain_through_a_link_or_for_a_build() {
         let root = tempfile::tempdir().unwrap();
-        for name in ["lib", "usr"] {
+        for name in ["lib", "lib64", "usr"] {
             std::fs::create_dir(root.path().join(name)).unwrap();
         }
         std::os::unix::fs::symlink("usr", root.path().join("bin")).unwrap();
@@ -95,9 +97,12 @@ mod tests {
         };
         let targets =
             |own: Sandbox| Vec::from_iter(system_folders(&own).into_iter().map(|it| it.1));
-        assert_eq!(targets(cell.clone()), ["/lib", "/usr"].map(PathBuf::from));
+        assert_eq!(targets(cell.clone()), ["/lib", "/lib64", "/usr"].map(PathBuf::from));
         let toolchain = vec!["/usr/lib/llvm-14".into()];
-        assert_eq!(targets(Sandbox { toolchain, ..cell.clone() }), [PathBuf::from("/lib")]);
+        assert_eq!(
+            targets(Sandbox { toolchain, ..cell.clone() }),
+            ["/lib", "/lib64"].map(PathBuf::from)
+        );
         assert!(targets(Sandbox { is_build: true, ..cell }).is_empty());
     }
 }
