@@ -58,10 +58,7 @@ reducers:
     setup: |
       # Unless it is told the standard, it parses the file under each one, again and again.
       [[ $COMMANDS =~ -std=(c|gnu)(\+\+(98|11|14|17|20)) ]] && std=--clang-delta-std=c${BASH_REMATCH[2]}
-      # Each of its hundreds of passes would start a server, and wait for a pool that polls slowly.
-      echo 'import functools, multiprocessing, pebble.pool.base_pool as a, pebble.pool.process as b
-      multiprocessing.Manager = functools.cache(multiprocessing.Manager)
-      a.SLEEP_UNIT = b.SLEEP_UNIT = 0.002' >sitecustomize.py
+      # This loads images/cvise.py, which makes it quicker.
       export PYTHONPATH=$PWD
 
 sources:

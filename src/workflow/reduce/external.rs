@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use super::Reduction;
 use super::exchange::Exchange;
 use crate::config::case::{Line, Text, join};
-use crate::config::matrix::Reducer;
+use crate::config::matrix::{Reducer, catalog};
 use crate::exec::backend::{Sandbox, Worker};
 use crate::exec::worker::protocol::Task;
 use crate::fetch::debian::Packages;
@@ -116,7 +116,11 @@ impl<'r> Reduction<'_, 'r> {
             ("COMMANDS", self.job.commands.lines.join("\n")),
         ];
         env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
-        let files = BTreeMap::from([(file, hex::encode(join(&code)))]);
+        let mut files = BTreeMap::from([(file, hex::encode(join(&code)))]);
+        // This has no effect unless the reducer's `setup` puts the folder on Python's path.
+        if let Some(module) = catalog::text(&format!("{}.py", reducer.program())) {
+            files.insert("sitecustomize.py".to_owned(), hex::encode(module));
+        }
         let script = format!("{}\n{}", reducer.setup.as_deref().unwrap_or_default(), reducer.run);
         let task = Task { script, env, limits: limits(), files, ..Task::default() };
 
