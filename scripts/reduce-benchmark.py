@@ -67,7 +67,7 @@ def compare(firstbad: str, work: Path, case: Path, question: list[str], tool: li
     small, by_lines = work / f"small{case.suffix}", work / f"lines{case.suffix}"
     reduce: list[str | Path] = [firstbad, "reduce", case, *question, "-j2"]
     # This fetches the reducer, which is not to be timed.
-    run(work, *reduce, "-o", small, "--budget", "30s")
+    run(work, *reduce, "-o", small)
     (work / "test").write_text(f"#!/bin/bash\n{test}\n")
     (work / "test").chmod(0o755)
 

@@ -291,3 +291,18 @@ fn an_interruption_leaves_only_what_the_cases_own_command_has_confirmed() {
     Output::of_child(child).expect(130);
     project.run("local", &["small.mc"]).has_outcomes("crash").says(&["cannot fold"]);
 }
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn the_catalogs_cvise_cuts_within_a_line() {
+    let gcc = "#!/bin/bash\n[[ $1 == -* ]] || ! grep -qw culprit \"$1\" || kill -SEGV $$\n";
+    let project = Project::empty();
+    project
+        .write("matrix.yaml", "toolchains: {gcc: {versions: [1], sources: [path: own]}}")
+        .script("own/bin/gcc", gcc)
+        .case("a.c", "// RUN: gcc %s\nint before = 1, culprit = 2, after = 3;\n");
+    let output = project.locally("reduce a.c -o small.c --json").expect(0);
+    assert!(!output.stderr.contains("without cvise"), "{}", output.stderr);
+    assert_eq!(output.json()["reducer"], "cvise");
+    assert_eq!(project.bash("grep -v ^// small.c").trim(), "culprit");
+}
