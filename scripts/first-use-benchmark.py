@@ -4,8 +4,8 @@
 Usage: scripts/first-use-benchmark.py FIRSTBAD OTHER_FIRSTBAD OTHER_CHECKOUT [ROUNDS]
 
 Each binary runs the cases and the matrix of its own checkout. The other binary also runs today's
-cases, which shows how much of a gain is firstbad's own. Before each run, this removes the images
-that firstbad has made in the Docker engine.
+cases, which shows how much of a gain is firstbad's own. Before each run and at the end, this removes
+the images that firstbad has made in the Docker engine.
 """
 
 from __future__ import annotations
@@ -41,6 +41,9 @@ def main() -> None:
         "the other binary, with today's cases": lambda: first_run(other, checkout, REPOSITORY / "cases"),
     }
     results = interleave(sides, rounds)
+    # The other binary's image would be used by later runs, and would distort their times.
+    with tempfile.TemporaryDirectory() as name:
+        run(Path(name), firstbad, "cache", "prune", "--images", "--cache", "cache")
     assert all(" 9 timeout" in ran.output and "broken" not in ran.output for runs in results.values() for ran in runs)
     heading("first run", "seconds", "ratio to the other commit")
     for name, runs in results.items():

@@ -4,7 +4,8 @@
 Usage: scripts/lit-comparison.py FIRSTBAD [ROUNDS]
 
 The tests and lit come from Debian's source package, and the tools from conda-forge's llvmdev.
-It exits 1 if the two differ on any test.
+It exits 1 if the two differ on any test. The runners take turns, and pausing a container's
+processes needs an engine on this machine.
 """
 
 from __future__ import annotations
@@ -17,8 +18,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measuring import (Ran, as_lit_says, binary, conda_prefix, heading, interleave, llvm_source, ratios, row, run,
-                       spread, write_lit_config)
+from measuring import (Ran, as_lit_says, binary, conda_prefix, heading, llvm_source, ratios, row, run, spread,
+                       write_lit_config)
+from turns import Command, take_turns
 
 TARGETS = ["AArch64", "AMDGPU", "ARM", "Hexagon", "NVPTX", "PowerPC", "RISCV", "X86"]
 BARE = "`xargs -P2` with `sh`, in a cell's container"
@@ -50,20 +52,19 @@ def main() -> None:
         toolchain = {"versions": [14], "sources": [{"path": str(llvm), "bin": ["bin", "libexec/llvm"]}]}
         (work / "matrix.yaml").write_text(json.dumps({"toolchains": {"llvm": toolchain}, "cases": str(suite)}))
 
-        def grid(backend: str) -> Ran:
-            return run(work, firstbad, "run", "--backend", backend, "-j2", "--rerun", "--json", statuses=(0, 1, 3))
+        def grid(backend: str) -> Command:
+            # Each side has its own store, since a paused one might hold the lock of a shared store.
+            words = [firstbad, "run", "--backend", backend, "--results", backend, "-j2", "--rerun", "--json"]
+            return Command(words, statuses=(0, 1, 3))
 
-        # This makes the base image, hashes the tools and fills the page cache.
-        grid("docker")
-        script = bare_script(work / "results/firstbad.sqlite", bins)
         lit = [sys.executable, str(source / "utils/lit/lit.py"), "-j2", "-q", "-o", "lit.json", str(suite)]
-        sides = {
-            "lit": lambda: run(work, *lit, statuses=(0, 1)),
-            "firstbad, Docker": lambda: grid("docker"),
-            "firstbad, local": lambda: grid("local"),
-            BARE: lambda: run(work, firstbad, "shell", "add.ll", "--backend", "docker", stdin=script),
-        }
-        results = interleave(sides, rounds)
+        sides = {"lit": Command(lit, statuses=(0, 1)), "firstbad, Docker": grid("docker"), "firstbad, local": grid("local")}
+        # This makes the base image, hashes the tools, and shows each runner which tests are long.
+        for command in sides.values():
+            run(work, *command.words, statuses=command.statuses)
+        script = bare_script(work / "docker/firstbad.sqlite", bins)
+        sides[BARE] = Command([firstbad, "shell", "add.ll", "--backend", "docker"], stdin=script)
+        results = take_turns(work, sides, rounds)
         tests = json.loads((work / "lit.json").read_text())["tests"]
 
     wanted = {test["name"].split("InstCombine/", 1)[1]: test["code"] for test in tests}
