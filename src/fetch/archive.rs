@@ -101,3 +101,26 @@ fn is_folder(path: &Path) -> bool {
 pub(super) fn entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     fs_err::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Parallel compressors such as pbzip2 write one stream after another.
+    #[test]
+    fn bzip2_in_several_streams_is_read_whole_and_refused_if_cut_short() {
+        let text = "a line\n".repeat(1000);
+        let (mut tar, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+        header.set_size(text.len() as u64);
+        header.set_mode(0o644);
+        tar.append_data(&mut header, "file", text.as_bytes()).unwrap();
+        let mut packed = Vec::new();
+        for part in tar.into_inner().unwrap().chunks(3000) {
+            bzip2::read::BzEncoder::new(part, Default::default()).read_to_end(&mut packed).unwrap();
+        }
+        let folder = tempfile::tempdir().unwrap();
+        unpack(&packed[..], folder.path()).unwrap();
+        assert_eq!(std::fs::read_to_string(folder.path().join("file")).unwrap(), text);
+        assert!(unpack(&packed[..packed.len() - 2], folder.path()).is_err());
+    }
+}
