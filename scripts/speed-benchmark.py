@@ -18,6 +18,7 @@ from pathlib import Path
 
 from measuring import (REPOSITORY, Ran, binary, conda_prefix, heading, interleave, llvm_source, ratios, row,
                        run, spread, write_lit_config)
+from turns import Command, take_turns
 
 CELLS = 1000
 COMMAND = "opt -loop-reduce %s -disable-output"
@@ -33,12 +34,16 @@ def make_project(folder: Path, llvm: Path, cells: int, command: str = COMMAND) -
     return folder
 
 
+def check_cells(ran: Ran, cells: int, is_repeat: bool = False) -> None:
+    seen = [(cell["outcome"], cell["cached"]) for cell in json.loads(ran.output)["cells"]]
+    assert seen == [("pass", is_repeat)] * cells, "the grid did other work than was meant"
+
+
 def grid(firstbad: str, project: Path, backend: str, cells: int, is_repeat: bool = False) -> Ran:
     if not is_repeat:
         shutil.rmtree(project / "results", ignore_errors=True)
     ran = run(project, *METER, firstbad, "run", "--backend", backend, "-j", "2", "--json")
-    seen = [(cell["outcome"], cell["cached"]) for cell in json.loads(ran.output)["cells"]]
-    assert seen == [("pass", is_repeat)] * cells, "the grid did other work than was meant"
+    check_cells(ran, cells, is_repeat)
     ran.output = ""
     return ran
 
@@ -78,14 +83,25 @@ def pipelines(firstbad: str, work: Path, llvm: Path, rounds: int) -> None:
     bare = ["xargs", "-P2", "-n1", "sh", "-c", f"{llvm}/bin/" + command.replace("%s", '"$0"')]
     shell = [firstbad, "shell", "0.ll", "--backend", "docker"]
     in_shell = f"cd {shlex.quote(str(project))} && ls cases/*.ll | {shlex.join(bare)}"
-    sides = {
-        "`xargs -P2` with `sh`": lambda: run(project, *bare, stdin=names),
-        "the same, in a cell's container": lambda: run(project, *shell, stdin=in_shell),
-        "firstbad, Docker": lambda: grid(firstbad, project, "docker", CELLS),
-        "firstbad, local": lambda: grid(firstbad, project, "local", CELLS),
-        "Docker, through bash": lambda: grid(firstbad, in_bash, "docker", CELLS),
+
+    def fresh_grid(folder: Path, backend: str) -> Command:
+        script = 'cd "$0" && exec "$@" --results "$(mktemp -d -p .)"'
+        return Command(["sh", "-c", script, str(folder), firstbad, "run", "--backend", backend, "-j", "2", "--json"])
+
+    grids = {
+        "firstbad, Docker": fresh_grid(project, "docker"),
+        "firstbad, local": fresh_grid(project, "local"),
+        "Docker, through bash": fresh_grid(in_bash, "docker"),
     }
-    results = interleave(sides, rounds)
+    bare_sides = {
+        "`xargs -P2` with `sh`": Command(bare, stdin=names),
+        "the same, in a cell's container": Command(shell, stdin=in_shell),
+    }
+    # This makes the base image and fills the page cache.
+    grid(firstbad, project, "docker", CELLS)
+    results = take_turns(project, bare_sides | grids, rounds)
+    for ran in (ran for name in grids for ran in results[name]):
+        check_cells(ran, CELLS)
     assert results["the same, in a cell's container"][0].output == "1\n" * CELLS
     heading(f"{CELLS:,} pipelines", "seconds", "times `xargs`")
     for name, runs in results.items():
