@@ -8,7 +8,7 @@
 #
 #   overflows         the compiler says that its stack has overflowed
 #   program_failures  the compiler ran the user's program, which failed with the group `status`
-#   refusals          an ordinary error whose `text` the word "error" does not announce
+#   phases            a function in which a hang or a lack of memory is named as `says` spells it
 #   passes            the `name` of the pass that was running; the last match counts
 #   generic_passes    the passes that are left out of a signature
 #   report_entry      the frame that starts to report a crash; those above it are left out
@@ -18,9 +18,18 @@
 # `stdout: true`, a rule of `crashes` or `refusals` also reads the standard output of a compiler
 # that has failed.
 
-# Signatures are stored, and XFAIL lines quote them. So a rule that changes a signature starts with
-# `since: N`, the next edition of the rules, and the one that it replaces stays with `until: N - 1`.
-# A failure is judged by every edition, and still answers to its earlier signatures.
+# A diagnostic that may end in words of the case's own, as those of `#warning` do.
+messages:
+  - '^\S.*?[:(]\d+(?:[:,]\d+)?\)?: (?i:(?:fatal )?error|warning|note|remark|deprecation): (?<text>.*?)(?: \[-[\w#=,+-]+\])?$'
+  - '^(?:(?:error|warning|note)(?:\[\w+\])?|ERROR|Error|Warning): (?<text>.*)'
+
+# A line of a case whose strings the compiler prints just as they are.
+echoes:
+  - '\bpragma\s*\(\s*msg\b|\bprint(?:ln)?\(stderr\b|^\s*\.print\b'
+
+# The names of cases in which `@name` is a value, and not a macro or a built-in function.
+ir_files:
+  - '\.(?:ll|bc|mir|mlir|ttir|ttgir|spt|spv)$'
 
 # The machine failed. Nothing can be said of the compiler.
 machine:
@@ -47,6 +56,18 @@ unjudged:
   - '^\S*ld(?:\.\w+)?: (?:error: )?cannot (?:find|open) (?:\S*crt\w+\.o|-l(?:c|m|gcc\w*|stdc\+\+|[atu]\w?san)\b|\S*libclang_rt\.).*'
   - '^error: linker `\S+` not found'
   - '^Error: unrecognized file extension.*'
+
+  # The cell lacks something that the reporter's machine had. `says` is the reason, with a remedy.
+  - match: '^\S+: error: invalid linker name in argument ''-fuse-ld=(?<linker>\S+)''|^collect2: fatal error: cannot find .(?<program>\S+).$'
+    says: the cell has no linker $linker$program; leave out -fuse-ld, or name a folder with your own compiler in --versions
+  - match: '^\S*ld(?:\.\w+)?: (?:error: )?\S*/(?<plugin>LLVMgold|liblto_plugin)\.so: .*'
+    says: the cell's linker has no $plugin plugin; link with -fuse-ld=lld, or leave out -flto
+  - match: '^(?:\s*= note: )?\S*ld(?:\.\w+)?: (?:error: )?(?:cannot find|unable to find library) (?<library>-l[^\s:]+).*'
+    says: the cell has no library for $library; put it beside the case and add -L%S, or add its package to the source's system_packages
+  - match: '(?i)^.*(?:error setting certificate|problem with the SSL CA cert|no system (?:CA|root) certificates|failed to load (?:system roots|SSL certificates)|x509: certificate signed by unknown|SSL certificate problem).*'
+    says: the cell has no certificates and no network; put what the case downloads beside it
+  - match: '(?i)^.*(?:could ?n.?t resolve (?:host|proxy)|temporary failure in name resolution|failed to resolve address|dial (?:tcp|udp)\b.*(?:unreachable|refused|no such host)).*'
+    says: the cell has no network; put what the case downloads beside it
 
 # A driver did nothing with the file that it names, because it does not know the file's ending.
 unused_input:
@@ -109,6 +130,29 @@ crashes:
     says: '$tool: $text'
     vague: true
 
+# An ordinary error, whose signature is its `text` or as `says` spells it. Without a rule, it is the
+# first message that the word "error" announces.
+refusals:
+  - match: '^.*(?:: undefined reference to [`''‘](?<gnu>.+)[''’]|: error: undefined (?:hidden )?symbol: (?<lld>.+))$'
+    says: undefined reference to `$gnu$lld`
+  - match: '^.*(?:: multiple definition of [`''‘](?<gnu>.+?)[''’](?:;.*)?|: error: duplicate symbol: (?<lld>.+))$'
+    says: multiple definition of `$gnu$lld`
+
+# The `code` or flag by which an error is known, whatever its words, and its `line`.
+error_codes:
+  - '^\S.*?:(?<line>\d+)(?::\d+)?: error: .*\[(?:-Werror,-W|-Werror=|-W)(?<code>[\w+-]+)=?\]$'
+
+# A test of the case's that has failed, on either stream.
+failed_tests:
+  - {match: '^\[  FAILED  \] (?<name>\w\S*\.[^\s,]+)', says: test $name failed}
+  - {match: '^\S+: \S.*?:\d+: .+?: Assertion [`''‘](?<text>.+)[''’] failed', says: assertion `$text` failed}
+
+# What a compiler prints around a crash, which says nothing of what it was doing.
+crash_noise:
+  - '(?i)^(?:\S+: )*(?:warning|(?:fatal )?error|note|remark|help)\b|:\d+\)?: (?:warning|(?:fatal )?error|note)'
+  - '^(?:\s|[^\w\n]+$|\d+\.\s|\d+ (?:warning|error)|#?\d+ |In file included|\S+: [IA][nt] |qemu: |\S*: line \d+: )'
+  - '(?i)^(?:PLEASE |Stack dump|Preprocessed source|See <|Target: |Thread model|InstalledDir|Build config|Configuration file)|\bversion \d|0x[0-9a-f]{6}'
+
 # Where a signature has names from the user's source, and what is left of it without them.
 user_names:
   - {match: '(?:<unknown>(?::\d+)*:? )?\b[Ii]n function:? \S+ \S.*?\): ', says: ''}
@@ -132,12 +176,12 @@ deaths:
 # One frame of a backtrace. The group `symbol` is a C++ or Rust symbol, unless `says` spells the name.
 frames:
   - '^[^\s(]*\((?<symbol>\w+)\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$'
-  - {match: '^[^\s(]*\((?<symbol>\+0x[0-9a-f]+)\) ?\[0x[0-9a-f]+\]$', since: 2}
+  - '^[^\s(]*\((?<symbol>\+0x[0-9a-f]+)\) ?\[0x[0-9a-f]+\]$'
 
 # Functions that say nothing about which bug it is, without namespace, templates or parameters.
 generic_frames:
   # The C library, and what reports the crash.
-  - '^(_|std::|main$|abort$|raise$|gsignal$|kill$|pthread_|start_thread$|clone3?$|call_init$|\?\?)'
+  - '^(_|Py|std::|main$|abort$|raise$|gsignal$|kill$|pthread_|start_thread$|clone3?$|call_init$|\?\?)'
   - '^(mem(cpy|move|set|cmp)|str(len|cmp|ncmp|cpy)|(c|m|re)alloc|c?free|malloc_\w+|unlink_chunk|operator (new|delete))$'
   - '(?i)signal_?handler|stack_?trace|backtrace|^sys::|CrashRecovery|_critical_error$|^(sigdie|segv|fpe)_handler$'
   - '^(report_\w+_error|report\w*Error|llvm_unreachable_internal|crash_signal|fancy_abort|internal_error\w*|diagnostic_\w+|\w+_check_failed)$'

@@ -6,3 +6,8 @@ killed:
 deaths:
   - '^\S+: error: unable to execute command: (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
   - '^\S+: error: .* command failed (?:due to signal|with exit code (?<signal>13[2-69]|159) )'
+
+phases:
+  - {match: '^(?:Parser::|Sema::|Preprocessor::|ParseAST$)', says: the front end}
+  - {match: '^CodeGen::CodeGen(?:Function|Module)::', says: code generation}
+  - {match: '^[Ee]mitBackendOutput$', says: LLVM}

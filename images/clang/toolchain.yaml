@@ -48,6 +48,17 @@ features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-t
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/split-file}
+  # The linker does the work of -flto, so it has to be of the compiler's own series.
+  - {suite: bullseye, package: lld-9, program: usr/lib/llvm-9/bin/ld.lld, versions: [9], needed_by: &lld [-flto, =lld]}
+  - {suite: bullseye, package: lld-11, program: usr/lib/llvm-11/bin/ld.lld, versions: [11], needed_by: *lld}
+  - {suite: bullseye, package: lld-13, program: usr/lib/llvm-13/bin/ld.lld, versions: [13], needed_by: *lld}
+  - {suite: bookworm, package: lld-14, program: usr/lib/llvm-14/bin/ld.lld, versions: [14], needed_by: *lld}
+  - {suite: bookworm, package: lld-15, program: usr/lib/llvm-15/bin/ld.lld, versions: [15], needed_by: *lld}
+  - {suite: bookworm, package: lld-16, program: usr/lib/llvm-16/bin/ld.lld, versions: [16], needed_by: *lld}
+  - {suite: bookworm, package: lld-19, program: usr/lib/llvm-19/bin/ld.lld, versions: [19], needed_by: *lld}
+
+# A front end that runs in the driver's own process prints nothing when its stack overflows.
+backtrace: {programs: [clang, clang++], flags: -fno-integrated-cc1}
 
 llvm_options: {clang: {flag: -mllvm}, clang++: {flag: -mllvm}}
 
@@ -107,6 +118,7 @@ sources:
           set -- --target=x86_64-conda-linux-gnu --gcc-toolchain="$PREFIX" \
             --sysroot="$PREFIX/x86_64-conda-linux-gnu/sysroot" "$@"
         esac
+        case " $* " in *" -cc1"* | *" -"[cSE]" "* | *" -fuse-ld="*) ;; *" -flto"*) set -- "$@" -fuse-ld=lld; esac
         exec "$PREFIX/bin/clang" "$@"
       clang++: exec clang --driver-mode=g++ "$@"
     cost: about 1 GB unpacked
@@ -116,8 +128,14 @@ sources:
     arch: x86_64
     wrappers: *before_16
     cost: about 1 GB unpacked
+  - conda: ["clang=={version}", llvm-tools, "lld=={version}", gxx_impl_linux-64==10.4.0,
+      sysroot_linux-64==2.28]
+    releases: [12.0.1]
+    arch: x86_64
+    wrappers: *before_16
+    cost: about 1 GB unpacked
   - conda: ["clang=={version}", llvm-tools, gxx_impl_linux-64==10.4.0, sysroot_linux-64==2.28]
-    releases: [12.0.1, 13.0.0, 13.0.1]
+    releases: [13.0.0, 13.0.1]
     arch: x86_64
     wrappers: *before_16
     cost: about 1 GB unpacked
@@ -138,48 +156,64 @@ sources:
     releases: [16.0.6]
     arch: x86_64
     wrappers: &from_16
+      # The packages have no plugin with which GNU ld could do the work of -flto.
+      clang: |
+        case " $* " in *" -cc1"* | *" -"[cSE]" "* | *" -fuse-ld="*) ;; *" -flto"*) set -- "$@" -fuse-ld=lld; esac
+        exec "$PREFIX/bin/clang" "$@"
       clang++: exec clang --driver-mode=g++ "$@"
     cost: about 1 GB unpacked
-  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==13.4.0,
-      libgcc-devel_linux-64==13.4.0, sysroot_linux-64==2.28]
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", "lld=={version}",
+      libstdcxx-devel_linux-64==13.4.0, libgcc-devel_linux-64==13.4.0, sysroot_linux-64==2.28]
     releases: [17.0.6, 18.1.8]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked
-  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==14.3.0,
-      libgcc-devel_linux-64==14.3.0, sysroot_linux-64==2.28]
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", "lld=={version}",
+      libstdcxx-devel_linux-64==14.3.0, libgcc-devel_linux-64==14.3.0, sysroot_linux-64==2.28]
     releases: [19.1.7, 20.1.8]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked
-  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", libstdcxx-devel_linux-64==15.2.0,
-      libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
+  - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", "lld=={version}",
+      libstdcxx-devel_linux-64==15.2.0, libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
     releases: [21.1.0, 21.1.8, 22.1.0]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked
-  # These have no llvm-tools or no compiler-rt of their own version.
-  - conda: ["clang=={version}", libstdcxx-devel_linux-64==12.4.0, libgcc-devel_linux-64==12.4.0,
-      sysroot_linux-64==2.28]
-    releases: [16.0.1, 18.1.4, 18.1.7, 19.1.2]
+  # These have no llvm-tools of their own version, which would otherwise pin LLVM's library.
+  - conda: ["clang=={version}", "libllvm{major}=={version}", "lld=={version}",
+      libstdcxx-devel_linux-64==12.4.0, libgcc-devel_linux-64==12.4.0, sysroot_linux-64==2.28]
+    releases: [16.0.1, 18.1.4, 18.1.7]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked
-  - conda: ["clang=={version}", libstdcxx-devel_linux-64==14.3.0, libgcc-devel_linux-64==14.3.0,
-      sysroot_linux-64==2.28]
+  - conda: ["clang=={version}", "libllvm{major}=={version}", libstdcxx-devel_linux-64==12.4.0,
+      libgcc-devel_linux-64==12.4.0, sysroot_linux-64==2.28]
+    releases: [19.1.2]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", "libllvm{major}=={version}", libstdcxx-devel_linux-64==14.3.0,
+      libgcc-devel_linux-64==14.3.0, sysroot_linux-64==2.28]
     releases: [20.1.4]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked
-  - conda: ["clang=={version}", libstdcxx-devel_linux-64==15.2.0, libgcc-devel_linux-64==15.2.0,
-      sysroot_linux-64==2.28]
+  - conda: ["clang=={version}", "libllvm{major}=={version}", lld==21.1.0,
+      libstdcxx-devel_linux-64==15.2.0, libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
     releases: [21.1.2, 21.1.3, 21.1.5, 21.1.6, 21.1.7]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked
-  - conda: ["clang=={version}", "compiler-rt=={version}", libstdcxx-devel_linux-64==15.2.0,
-      libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
-    releases: [22.1.5, 23.1.2, 23.1.3]
+  - conda: ["clang=={version}", "libllvm{major}=={version}", "compiler-rt=={version}", lld==22.1.2,
+      libstdcxx-devel_linux-64==15.2.0, libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
+    releases: [22.1.5]
+    arch: x86_64
+    wrappers: *from_16
+    cost: about 1 GB unpacked
+  - conda: ["clang=={version}", "libllvm{major}=={version}", "compiler-rt=={version}",
+      libstdcxx-devel_linux-64==15.2.0, libgcc-devel_linux-64==15.2.0, sysroot_linux-64==2.28]
+    releases: [23.1.2, 23.1.3]
     arch: x86_64
     wrappers: *from_16
     cost: about 1 GB unpacked

@@ -5,18 +5,15 @@ killed:
 
 crashes:
   # GCC names the function whose check failed. One in a header is a helper, and has many callers.
-  - match: '^[^;#|\n]*: internal compiler error: in (?<function>\w+), at (?<file>\S+\.cc?):\d+$'
+  - match: '^(?:[^;#|\n]*: )?internal compiler error: in (?<function>\w+), at (?<file>\S+\.cc?):\d+$'
     says: internal error
     vague: true
-    since: 2
-  - match: '^[^;#|\n]*: internal compiler error: in (?<check>\w+), at (?<file>\S+\.h):\d+$'
+  - match: '^(?:[^;#|\n]*: )?internal compiler error: in (?<check>\w+), at (?<file>\S+\.h):\d+$'
     says: 'internal error: $check failed'
     vague: true
-    since: 2
-  - match: '^[^;#|\n]*: internal compiler error: (?<text>.*) in (?<function>\w+), at (?<file>\S+):\d+$'
+  - match: '^(?:[^;#|\n]*: )?internal compiler error: (?<text>.*) in (?<function>\w+), at (?<file>\S+):\d+$'
     says: 'internal error: $text'
     vague: true
-    since: 2
 
 deaths:
   - '^\S+: fatal error: \S+ terminated with signal (?<signal>4|5|6|7|8|11) '
@@ -25,11 +22,15 @@ deaths:
 passes:
   - '^during \w+ pass: (?<name>\S+)'
 
+phases:
+  - {match: '^(?:c_parse_file|c_common_parse_file|gfc_parse_file)$', says: the front end}
+  - {match: '^execute_(?:one_pass|pass_list|ipa_pass_list)$', says: the optimiser}
+
 frames:
   - '^0x[0-9a-f]+ (?<symbol>.+)'
 
 report_entry:
-  - {match: '^0x[0-9a-f]+ (?:gfc_)?internal_error\(', since: 2}
+  - '^0x[0-9a-f]+ (?:gfc_)?internal_error\('
 
 generic_frames:
-  - {match: '^(gfc_internal_error|gfc_report_diagnostic|walk_tree\w*|cp_walk_subtrees)$', since: 2}
+  - '^(gfc_internal_error|gfc_report_diagnostic|walk_tree\w*|cp_walk_subtrees)$'

@@ -17,6 +17,9 @@ version_command: gcc -dumpfullversion
 # Only Compiler Explorer's daily builds name their commit.
 commit_command: gcc --version | sed -n 's/.*Compiler-Explorer-Build-gcc-\([0-9a-f]\+\)-.*/\1/p'
 
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+
 passes:
   programs: &programs [gcc, g++]
   # A pass that also runs at -O0 is not optional. GCC lists a pass as on even where the pass that

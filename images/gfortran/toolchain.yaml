@@ -12,6 +12,9 @@ execute: |
   %run %t
 version_command: gfortran -dumpfullversion
 
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
+
 undefined_behaviour:
   programs: [gfortran]
   sanitizers:

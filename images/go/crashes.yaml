@@ -8,11 +8,11 @@ memory:
 
 # `go run` ends so when its program fails.
 program_failures:
-  - {match: '\A(?:[^#].*\n)*exit status (?<status>\d+)\n\z', since: 2}
+  - '\A(?:[^#].*\n)*exit status (?<status>\d+)\n\z'
 
 # A program dies in the same words as the compiler, so these need one of the compiler's frames.
 overflows:
-  - {match: '^fatal error: stack overflow\n(?:.*\n)*?cmd/(?:compile|link|asm|internal)/', since: 2}
+  - '^fatal error: stack overflow\n(?:.*\n)*?cmd/(?:compile|link|asm|internal)/'
 
 crashes:
   # `go tool compile` prints this on standard output. The back end starts it with the function.
@@ -29,24 +29,28 @@ crashes:
       - {match: '(?: _)+', says: ' _'}
     vague: true
     stdout: true
-    since: 2
   - match: '^(?<kind>fatal error|panic): (?<text>.*?)(?: \[recovered.*\])?\n(?:.*\n)*?cmd/(?:compile|link|asm|internal)/'
     says: 'internal error: $kind: $text'
     names: *values
     vague: true
-    since: 2
 
 deaths:
-  - {match: '^(?:go build )?\S+: \S+/(?:compile|link|asm): signal: (?<signal>segmentation|abort|illegal|bus|floating|trace)', since: 2}
+  - '^(?:go build )?\S+: \S+/(?:compile|link|asm): signal: (?<signal>segmentation|abort|illegal|bus|floating|trace)'
 
 refusals:
-  - {match: '^\S+\.go:\d+(?::\d+)?: (?<text>.*)', stdout: true, since: 2}
-  - {match: '\A# \S+\n(?:\S*:\d+: )?(?<text>.*)', since: 2}
+  - {match: '^\S+\.go:\d+(?::\d+)?: (?<text>.*)', stdout: true}
+  - '\A# \S+\n(?:\S*:\d+: )?(?<text>.*)'
+
+failed_tests:
+  - {match: '^--- FAIL: (?<name>\S+)', says: test $name failed}
+
+phases:
+  - {match: '^(?:types2|syntax|noder)\.', says: the front end}
+  - {match: '^ssa\.', says: the back end}
 
 frames:
   - match: '^cmd/(?:[\w.-]+/)*(?<package>\w+)\.(?:\(\*?(?<type>\w+)[^)]*\)(?<dot>\.))?(?<name>\w+).*\)$'
     says: $package.$type$dot$name
-    since: 2
 
 # The frames after this are those at the bottom of the stack.
 frames_end:

@@ -15,11 +15,22 @@ crashes:
     vague: true
   - match: '^Internal error: (?:stack overflow in type inference|during type inference of\n(?:.*\n)+?Encountered stack overflow)'
     says: stack overflow in type inference
-    since: 2
 
 deaths:
   - '^(?:\[\d+\] )?signal (?:\d+ \(-?\d+\)|\([\d.-]+\)): (?<signal>Segmentation fault|Abort|Illegal instruction|Bus error|Floating|Trace)'
-  - {match: '^\[\d+\] signal (?<signal>4|5|6|7|8|11): ', since: 2}
+  - '^\[\d+\] signal (?<signal>4|5|6|7|8|11): '
+
+crash_noise:
+  - '^(?:Allocations: |in expression starting at )'
+
+failed_tests:
+  - match: '^(?:(?<set>.+?): )?Test Failed at .*\n *Expression: (?<text>.*)'
+    says: test $set `$text` failed
+
+phases:
+  - {match: '^jl_type_infer$', says: type inference}
+  - {match: '^(?:jl_compile_method_internal|jl_compile_linfo)$', says: code generation}
+  - {match: '^jl_(?:toplevel_eval\w*|interpret_toplevel\w*)$', says: the script}
 
 frames:
   - '^(?<symbol>[^\s:]+) at .+(?::\d+| \(unknown line\))(?: \[inlined\])?$'

@@ -22,6 +22,14 @@ deaths:
 passes:
   - '^\d+\.\s+Running pass [''"](?<name>[^''"<(]+)[''"<]'
 
+crash_noise:
+  - '^(?:Buffer a|A)llocation failed'
+
+phases:
+  - {match: '^(?:SelectionDAGISel|InstructionSelect|\w+DAGToDAGISel)::', says: instruction selection}
+  - {match: '^RegAllocBase::', says: register allocation}
+  - {match: '^(?:LLParser|BitcodeReader)::', says: the parser}
+
 frames:
   - '^\s*#\d+ 0x[0-9a-f]+ (?:in )?(?<symbol>.*)'
   - '^\d+\s+\S+\s+0x[0-9a-f]+ (?<symbol>.+) \+ \d+$'

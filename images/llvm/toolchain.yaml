@@ -63,11 +63,11 @@ sources:
 
   - debian: {suite: bullseye, packages: ["llvm-{major}"]}
     releases: [9.0.1, 11.0.1, 13.0.1]
-    arch: aarch64
+    arch: [x86_64, aarch64]
     cost: about 300 MB unpacked
   - debian: {suite: bookworm, packages: ["llvm-{major}"]}
     releases: [14.0.6]
-    arch: aarch64
+    arch: [x86_64, aarch64]
     cost: about 300 MB unpacked
 
   # Unoptimised and for one target, which is what makes it quick to build.

@@ -2,5 +2,5 @@
 
 generic_frames:
   # Accessors and interface look-ups, which fail on whatever their caller has handed them.
-  - {match: '^((Op|Type|Attribute|Dialect)?Interface(Map)?|Op|OpState|OpTrait::\w+|OperationName|RegisteredOperationName|TypeID|ValueRange|OperandRange|ResultRange)::', since: 2}
-  - {match: '^(OpOperand|OpResult|BlockArgument|Block|Region|ShapedType|Location)::(get|is|has)[A-Z]\w*$', since: 2}
+  - '^((Op|Type|Attribute|Dialect)?Interface(Map)?|Op|OpState|OpTrait::\w+|OperationName|RegisteredOperationName|TypeID|ValueRange|OperandRange|ResultRange)::'
+  - '^(OpOperand|OpResult|BlockArgument|Block|Region|ShapedType|Location)::(get|is|has)[A-Z]\w*$'

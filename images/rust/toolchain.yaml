@@ -7,14 +7,17 @@ install_test: |
   ./hello
 level: -C opt-level={level}
 # A program has to have a `main`, and a library would leave its `main` out as dead code.
-compile: rustc %O --crate-type "$(grep -qw 'fn main' %s && echo bin || echo lib)" --emit obj %s -o %t
-listing: rustc %O --crate-type "$(grep -qw 'fn main' %s && echo bin || echo lib)" --emit asm %s -o %t
+compile: rustc %O --crate-type "$(grep -qE '^[^/]*\bfn +main *\(' %s && echo bin || echo lib)" --emit obj %s -o %t
+listing: rustc %O --crate-type "$(grep -qE '^[^/]*\bfn +main *\(' %s && echo bin || echo lib)" --emit asm %s -o %t
 # At level 0 alone, rustc would add checks for overflow, which change what a program does.
 execute: |
   rustc %O -C debug-assertions=off %s -o %t
   %run %t
 version_command: rustc -V
 commit_command: "rustc -vV | sed -n 's/^commit-hash: //p'"
+
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
 
 llvm_options: {rustc: {prefix: -Cllvm-args=, with: -Ccodegen-units=1}}
 
@@ -24,7 +27,7 @@ passes:
   # A dump's name has the function, the pass's place and the pass.
   list: |
     RUSTC_BOOTSTRAP=1 "$@" -Zdump-mir=all -Zdump-mir-dir="$SCRATCH/.mir" >&2
-    ls "$SCRATCH/.mir" | sed -nE 's/.*\.([0-9-]+)\.([A-Za-z][^.]*)\.after\.mir$/\1 \2/p' | sort -u | cut -d' ' -f2
+    ls "$SCRATCH/.mir" | sed -nE 's/.*\.([0-9-]+)\.([A-Za-z][^.]*)\.before\.mir$/\1 \2/p' | sort -u | cut -d' ' -f2
   without: RUSTC_BOOTSTRAP=1 exec "$@" -Zmir-enable-passes="-${PASSES// /,-}"
 
 lower:

@@ -2,4 +2,4 @@
 
 # Only some of its releases say which of its own passes is running.
 generic_passes:
-  - {match: '^(SPIRV::|(LLVM|OCL)ToSPIRV|SPIRVTo(LLVM|OCL))', since: 2}
+  - '^(SPIRV::|(LLVM|OCL)ToSPIRV|SPIRVTo(LLVM|OCL))'

@@ -14,7 +14,8 @@ execute: |
   llvm-spirv %t.bc -o %t.spv
   llvm-spirv -r %t.spv -o %t.bc
   %run lli -force-interpreter -jit-kind=mcjit %t.bc
-version_command: llvm-spirv --version
+# It prints the version of its LLVM, whose last part differs from its own.
+version_command: llvm-spirv --version | grep -o 'version [0-9]*'
 assertions_as_built: true
 
 borrow:

@@ -8,13 +8,18 @@ install_test: |
   ./hello
 levels: {O0: -ODebug, O1: -OReleaseSafe, O2: -OReleaseFast, O3: -OReleaseFast, Os: -OReleaseSmall,
   Oz: -OReleaseSmall}
-# Zig compiles only what is used, and an object file does not use `main`.
-compile: zig "$(grep -q 'pub fn main' %s && echo build-exe || echo build-obj)" %O %s -femit-bin=%t
-listing: zig "$(grep -q 'pub fn main' %s && echo build-exe || echo build-obj)" %O %s -femit-asm=%t
+# Zig compiles only what is used, and an object file uses neither `main` nor the tests.
+compile: |
+  zig "$(grep -q '^ *pub fn main' %s && echo build-exe || echo build-obj)" %O %s -femit-bin=%t
+  if grep -qE '^\s*test\b.*\{' %s; then zig test --test-no-exec %O %s -femit-bin=tests; fi
+listing: zig "$(grep -q '^ *pub fn main' %s && echo build-exe || echo build-obj)" %O %s -femit-asm=%t
 execute: |
   zig build-exe %O %s -femit-bin=%t
   %run %t
 version_command: zig version
+
+borrow:
+  - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
 
 sources:
   # These are Zig's own builds.

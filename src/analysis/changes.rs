@@ -63,9 +63,8 @@ impl Baseline {
     /// Whether a failure would be reported as new. `is_known` says whether `XFAIL` predicts it,
     /// which matters only if the baseline has no verdict for the cell.
     pub fn is_new_failure(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
-        self.steady_verdict(position).map_or(!is_known, |before| {
-            !before.failure().is_some_and(|old| old.is_same_as(failure))
-        })
+        self.steady_verdict(position)
+            .map_or(!is_known, |before| before.failure().is_none_or(|old| differ(&old, failure)))
     }
 
     /// Updates a row so that the baseline, rather than `XFAIL`, decides whether it is expected.
@@ -118,13 +117,21 @@ impl Baseline {
             (Some(None), _) => row.is_unexpected().then_some(ChangeKind::NewlyFailing),
             (Some(Some(before)), _) => match (before.failure(), row.observation.failure()) {
                 (None, Some(_)) => Some(ChangeKind::NewlyFailing),
-                (Some(old), Some(new)) if !old.is_same_as(&new) => {
+                (Some(old), Some(new)) if differ(&old, &new) => {
                     Some(ChangeKind::FailingDifferently)
                 }
                 (Some(_), None) => Some(ChangeKind::Fixed),
                 _ => None,
             },
         }
+    }
+}
+
+/// Signatures that two sets of rules have made cannot be compared, so only their outcomes are.
+fn differ(old: &Failure, new: &Failure) -> bool {
+    match old.details.rules == new.details.rules {
+        true => !old.may_be(new),
+        false => old.outcome != new.outcome,
     }
 }
 

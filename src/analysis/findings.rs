@@ -36,7 +36,7 @@ pub fn findings<'a, 'm>(
         let versions = Versions(listed(toolchain));
         let mut failures = Vec::new();
         for failure in rows.iter().filter_map(|row| row.observation.failure()) {
-            if !failures.contains(&failure) {
+            if !failures.iter().any(|known: &Failure| known.is_same_as(&failure)) {
                 failures.push(failure);
             }
         }
@@ -52,7 +52,7 @@ pub fn findings<'a, 'm>(
 
 /// `columns` has the rows of each version, oldest first.
 fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &Versions) -> String {
-    let shows = |row: &Row| row.observation.failure().as_ref() == Some(failure);
+    let shows = |row: &Row| row.observation.failure().is_some_and(|own| own.is_same_as(failure));
     let mut triggers: Vec<(String, Vec<&str>)> = Vec::new();
     let (mut passing, mut otherwise) = (Vec::new(), Vec::new());
     for column in columns {
@@ -66,7 +66,7 @@ fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &V
         if hits.is_empty() {
             continue;
         }
-        let trigger = trigger::describe(&positions(&hits), &positions(&misses));
+        let trigger = trigger::describe(&hits, &misses);
         match triggers.iter_mut().find(|(known, _)| *known == trigger) {
             Some((_, seen_on)) => seen_on.push(version),
             None => triggers.push((trigger, vec![version])),
@@ -85,10 +85,6 @@ fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &V
         summary += ", flaky";
     }
     summary
-}
-
-fn positions<'a>(rows: &[&'a Row]) -> Vec<&'a Position> {
-    rows.iter().map(|row| &row.position).collect()
 }
 
 /// Picks the row that best represents a case: its only unexpected row, or else the newest row of

@@ -6,7 +6,7 @@ use regex::{Captures, regex};
 
 /// `version` is that of the compiler that wrote the text.
 pub fn output(text: &str, version: &str) -> String {
-    let is_assembly = regex!(r"(?m)^\s*\.(text|section|file|globl)\b").is_match(text);
+    let is_assembly = is_assembly(text);
     let lines = text.lines().filter(|line| !names_its_maker(line));
     let lines = lines
         .filter_map(|line| if is_assembly { instruction(line) } else { Some(line.to_owned()) });
@@ -18,6 +18,19 @@ pub fn output(text: &str, version: &str) -> String {
         text = text.replace(version, "VERSION");
     }
     renumbered(&text)
+}
+
+/// Returns normalised assembly as a reader compares it: its instructions and the names of its
+/// functions, without the numbers that shift whenever a label comes or goes.
+pub fn instructions(text: &str) -> Option<String> {
+    let is_code = |line: &&str| !line.trim_start().starts_with('.');
+    let code: String = text.lines().filter(is_code).map(|line| format!("{line}\n")).collect();
+    let number = regex!(r"(\.L)\d+|(17h)\d+E");
+    is_assembly(text).then(|| number.replace_all(&code, "$1$2").into_owned())
+}
+
+fn is_assembly(text: &str) -> bool {
+    regex!(r"(?m)^\s*\.(text|section|file|globl)\b").is_match(text)
 }
 
 fn names_its_maker(line: &str) -> bool {
@@ -37,13 +50,17 @@ fn instruction(line: &str) -> Option<String> {
 /// Numbers labels and hashed names in the order in which they appear. Two labels stay two, so a
 /// jump to another place is still a difference.
 fn renumbered(text: &str) -> String {
-    let label =
-        regex!(r"(?<label>\.L[A-Za-z_.$]*\d[\w.$]*|\bL(?:BB|tmp|CPI|JTI)\d[\d_]*)|17h[\da-f]{16}E");
+    let label = regex!(
+        r"(?<name>\b_ZN[\w.$]*?)17h[\da-f]{16}E|\.L[A-Za-z_.$]*\d[\w.$]*|\bL(?:BB|tmp|CPI|JTI)\d[\d_]*"
+    );
     let mut numbers = HashMap::new();
     let replace = |found: &Captures| {
         let next = numbers.len();
         let number = *numbers.entry(found[0].to_owned()).or_insert(next);
-        if found.name("label").is_some() { format!(".L{number}") } else { format!("17h{number}E") }
+        match found.name("name") {
+            Some(name) => format!("{}17h{number}E", name.as_str()),
+            None => format!(".L{number}"),
+        }
     };
     label.replace_all(text, replace).into_owned()
 }

@@ -16,6 +16,9 @@ use crate::config::case::RUN_HELPER;
 /// Programs whose failure means that the output is wrong.
 pub const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
 
+/// Programs that can fail without having read all of their input.
+const IMPATIENT: [&str; 5] = ["grep", "egrep", "fgrep", "head", "cmp"];
+
 /// Whether `not` takes this status for a crash.
 pub fn is_crash(status: i32) -> bool {
     super::verdict::fault(status).is_some()
@@ -82,6 +85,7 @@ impl<'a> StepLog<'a> {
         let mut step_log = Self::default();
         for (kind, rest) in text.lines().filter_map(|line| line.split_once(' ')) {
             match kind {
+                "step" if rest.starts_with("__firstbad_begin") => step_log.events.clear(),
                 "step" if rest.starts_with("__firstbad_") || rest.starts_with("eval ") => {}
                 "step" => step_log.events.push(Event::Step(rest)),
                 "failed" => step_log.statuses = statuses(rest),
@@ -137,12 +141,29 @@ impl<'a> StepLog<'a> {
                 Some(name) if is_checker(name) => Role::Checker(name.to_owned()),
                 _ => Role::Compiler,
             };
-            let role = role.or_else(|| claim(status, &|_| true)).unwrap_or_else(by_name);
+            // A checker in `$(…)` only helps to spell the command around it.
+            let is_argument = |role: &Role| {
+                let has_substitution = |own: &str| own.contains("$(") || own.contains('`');
+                matches!(role, Role::Checker(_))
+                    && command.is_some_and(|own| has_substitution(own) && !is_assignment(own))
+            };
+            let inner = || claim(status, &|role| !is_argument(role));
+            let role = role.or_else(inner).unwrap_or_else(by_name);
             Member { status, role, command }
         };
         let mut members: Vec<_> = named.into_iter().map(member).collect();
         members.reverse();
         members
+    }
+
+    /// Whether a command has failed whose reader may have stopped reading before the end.
+    pub fn suspects_impatient_reader(&self) -> bool {
+        let statuses = self.statuses.as_deref().unwrap_or_default();
+        let Some(writer) = statuses.iter().position(|&status| status != 0) else { return false };
+        let is_impatient =
+            |(_, command)| program(command).is_some_and(|own| IMPATIENT.contains(&own));
+        let mut readers = self.steps().rev().take(statuses.len() - writer - 1);
+        !is_crash(statuses[writer]) && (statuses.last() == Some(&0) || readers.any(is_impatient))
     }
 
     fn steps(&self) -> impl DoubleEndedIterator<Item = (usize, &'a str)> {
@@ -179,6 +200,10 @@ fn program(command: &str) -> Option<&str> {
     let path = command.split(' ').find(|word| !is_prefix(word))?;
     let name = path.rsplit('/').next()?.trim_matches(['"', '\'']);
     Some(if name == RUN_HELPER { "%run" } else { name })
+}
+
+fn is_assignment(command: &str) -> bool {
+    regex::regex!(r#"^\w+="?(?:\$\(.*\)|`.*`)"?$"#).is_match(command)
 }
 
 fn is_checker(name: &str) -> bool {

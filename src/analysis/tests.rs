@@ -28,6 +28,7 @@ pub(super) fn row(version: &str, mark: char) -> Row {
         expected: true,
         cached: false,
         release: version.to_owned(),
+        maker: None,
         commit: None,
         digest: None,
         patch: None,

@@ -1,8 +1,8 @@
 //! Describes which axis values trigger a failure on one version.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::model::{Level, Position, on_off};
+use crate::model::{Level, Position, Row, on_off};
 use crate::support::text::joined;
 
 /// A cell's value on one axis. Levels sort as levels.
@@ -27,25 +27,34 @@ fn values(position: &Position) -> Vec<Value<'_>> {
 /// Returns text such as " (O2 and up only)", or nothing if every cell that ran shows the failure.
 ///
 /// An axis is named only if a cell with the failure and a cell without it differ in that axis
-/// alone. Otherwise another axis could be the cause.
-pub fn describe(hits: &[&Position], misses: &[&Position]) -> String {
-    let [hits, misses] =
-        [hits, misses].map(|cells| cells.iter().map(|cell| values(cell)).collect::<Vec<_>>());
+/// alone, and have the same release from the same maker. Otherwise something else could be the cause.
+pub fn describe(hit_rows: &[&Row], miss_rows: &[&Row]) -> String {
+    let [hits, misses] = [hit_rows, miss_rows]
+        .map(|rows| rows.iter().map(|row| values(&row.position)).collect::<Vec<_>>());
     let total = hits.len() + misses.len();
     let mut phrases = Vec::new();
     let mut ruled_out = HashSet::new();
     for axis in 0..hits.first().map_or(0, Vec::len) {
-        let hit_elsewhere: HashSet<_> = hits.iter().map(|cell| apart_from(axis, cell)).collect();
+        let hit_elsewhere: HashMap<_, _> =
+            hits.iter().map(|cell| apart_from(axis, cell)).zip(hit_rows).collect();
         let with: BTreeSet<_> = hits.iter().filter_map(|cell| cell.get(axis)).collect();
-        let without: BTreeSet<_> =
-            (misses.iter().filter(|cell| hit_elsewhere.contains(&apart_from(axis, cell))))
-                .filter_map(|cell| cell.get(axis))
-                .filter(|value| !with.contains(value))
-                .collect();
-        if !without.is_empty() {
-            phrases.push(phrase(&with, &without));
-            ruled_out.extend(without);
-        }
+        let contrasts = misses.iter().zip(miss_rows).filter_map(|(cell, miss)| {
+            let hit = hit_elsewhere.get(&apart_from(axis, cell))?;
+            Some((cell.get(axis).filter(|value| !with.contains(value))?, hit.build(), miss.build()))
+        });
+        let (alike, unlike): (Vec<_>, Vec<_>) = contrasts.partition(|(_, hit, miss)| hit == miss);
+        let contrasts = if alike.is_empty() { unlike } else { alike };
+        let Some((_, hit, miss)) = contrasts.first() else { continue };
+        let without: BTreeSet<_> = contrasts.iter().map(|(value, ..)| *value).collect();
+        let words = phrase(&with, &without);
+        phrases.push(match hit == miss {
+            true => words,
+            false => format!(
+                "{}, but that is {hit} and the other is {miss}, so the cause is open",
+                words.trim_end_matches(" only")
+            ),
+        });
+        ruled_out.extend(without);
     }
     let is_explained = |cell: &Vec<Value>| cell.iter().any(|value| ruled_out.contains(value));
     if !misses.iter().all(is_explained) {

@@ -38,5 +38,5 @@ pub fn main(arguments: &Arguments) -> Exit {
     } else {
         print(&table::difference(&new, &arguments.paths.get().command("show")))?;
     }
-    Ok(super::output::exit_status(&new.cells))
+    Ok(super::output::exit_status(&new))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Context;
 use serde::Serialize;
 
-use crate::model::{Outcome, Row};
+use crate::model::{Outcome, Row, Run};
 use crate::report::table;
 use crate::support::progress::Progress;
 use crate::support::text::{inert, inert_json, one_line, printable, shell_word};
@@ -89,16 +89,17 @@ pub fn announce(new: &NewRun, is_json: bool, show: &str) -> Exit {
         print(&table::news(run, show))?;
     }
     new.mark_as_announced()?;
-    Ok(if run.header.unreadable.is_empty() { exit_status(&run.cells) } else { status::USAGE })
+    Ok(if run.header.unreadable.is_empty() { exit_status(run) } else { status::USAGE })
 }
 
-pub fn exit_status(rows: &[Row]) -> u8 {
+pub fn exit_status(run: &Run) -> u8 {
+    let rows = &run.cells;
     let any = |outcome| rows.iter().any(|row| row.outcome() == outcome);
     let nothing_on_offer =
         any(Outcome::Unavailable) && !rows.iter().any(|row| row.outcome().is_verdict());
     if rows.iter().any(Row::is_unexpected) {
         status::UNEXPECTED
-    } else if any(Outcome::Broken) || nothing_on_offer {
+    } else if any(Outcome::Broken) || nothing_on_offer || !run.cases_never_run().is_empty() {
         status::BROKEN
     } else {
         status::AS_EXPECTED

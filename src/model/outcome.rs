@@ -46,64 +46,86 @@ impl Outcome {
     }
 }
 
-/// A way in which a compiler failed. Two equal values are treated as the same bug.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A way in which a compiler failed. Two values are equal if their outcomes and signatures are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub outcome: Outcome,
     pub signature: String,
-    #[serde(default, skip_serializing_if = "Former::is_empty")]
-    pub former: Former,
+    #[serde(skip)]
+    pub details: Details,
 }
 
-/// How earlier releases of firstbad classified the same output. Old stores and `XFAIL` lines still
-/// use those signatures. All values compare equal, so that comparing two `Failure`s ignores them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Former(pub Vec<Failure>);
+/// What is known of a failure beside its signature.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// The check that failed, if it has a name that outlasts rewording. A diagnostic is named by its
+    /// code or flag, and its line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+    /// The signature that a build without symbols would give, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub without_frames: Option<String>,
+    /// The signature lacks the function, because no frame had a name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_nameless: bool,
+    /// The signature of the error that the compiler printed before it crashed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_error: Option<String>,
+    /// Names the rules that made the signature. Other rules may spell the same failure differently.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub rules: String,
+}
+
+impl Details {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
 
 impl Failure {
     pub fn new(outcome: Outcome, signature: impl Into<String>) -> Self {
-        Self { outcome, signature: signature.into(), former: Former::default() }
+        Self { outcome, signature: signature.into(), details: Details::default() }
     }
 
-    /// Lists the failure under its current signature, then under each earlier one.
-    pub fn spellings(&self) -> impl Iterator<Item = &Self> {
-        std::iter::once(self).chain(&self.former.0)
-    }
-
-    /// Whether the current signature, or an earlier one, contains the text.
     pub fn mentions(&self, text: &str) -> bool {
-        self.spellings().any(|spelling| spelling.signature.contains(text))
+        self.signature.contains(text)
     }
 
-    /// Compares two failures of which one may have been recorded by an earlier release.
+    /// Whether two failures of one case are the same bug, even if a message has been reworded.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.spellings().any(|own| own == other) || other.spellings().any(|theirs| theirs == self)
+        let is_same_check =
+            self.details.check.is_some() && self.details.check == other.details.check;
+        self == other || (self.outcome == other.outcome && is_same_check)
+    }
+
+    /// Whether the two differ at most in that one comes from a build without symbols.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let names = |named: &Self, nameless: &Self| {
+            named.outcome == nameless.outcome
+                && named.details.without_frames.as_ref() == Some(&nameless.signature)
+        };
+        self.is_same_as(other) || names(self, other) || names(other, self)
     }
 }
 
-impl Former {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+impl PartialEq for Failure {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
     }
 }
 
-impl PartialEq for Former {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
+impl Eq for Failure {}
 
-impl Eq for Former {}
-
-impl PartialOrd for Former {
+impl PartialOrd for Failure {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl Ord for Former {
-    fn cmp(&self, _: &Self) -> Ordering {
-        Ordering::Equal
+impl Ord for Failure {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.outcome, &self.signature).cmp(&(other.outcome, &other.signature))
     }
 }
 

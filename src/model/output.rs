@@ -21,6 +21,16 @@ pub struct TaskOutput {
     pub usage: Usage,
     /// The whole machine ran out of memory while the task was running.
     pub machine_was_out_of_memory: bool,
+    pub stack: Stack,
+}
+
+/// Where a process was when it exceeded a limit or, in a traced task, when it died.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Stack {
+    /// The symbols of the frames that have one, innermost first. After a limit, these are only
+    /// the functions that the process did not leave while it was watched.
+    pub symbols: Vec<String>,
+    pub has_overflowed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,18 +1,22 @@
 //! Defines the records of a cell and of a run, keeping observations separate from expectations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Behaviour, Comparison, Culprit, Failure, Former, Measure, Measured, Outcome, Position, Shard,
+    Behaviour, Comparison, Culprit, Details, Failure, Measure, Measured, Outcome, Position, Shard,
     Sign, ToolchainError,
 };
+use crate::support::digest;
 use crate::support::text::{counted, joined, without_middle};
 
 /// The version of every JSON document.
 pub const FORMAT: u32 = 1;
+
+/// Starts the reason for skipping a cell whose compiler does not know one of the case's flags.
+pub const REFUSED_FLAG: &str = "REQUIRES: known-flags, but";
 
 /// A complete run, in the shape of its JSON document.
 #[derive(Serialize, Deserialize)]
@@ -106,8 +110,8 @@ pub struct Observation {
     /// Why there is no verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    #[serde(default, skip_serializing_if = "Former::is_empty")]
-    pub former: Former,
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub details: Details,
 }
 
 /// The details of an observation that `firstbad show` prints.
@@ -131,6 +135,9 @@ pub struct Row {
     /// The exact version behind `version`, which conditions compare.
     #[serde(default)]
     pub release: String,
+    /// Who made the compiler, or how: two makers configure one release differently.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maker: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -150,18 +157,35 @@ pub struct CellVerdict {
     pub signature: Option<String>,
     pub flaky: bool,
     pub commit: Option<String>,
-    #[serde(default, skip_serializing_if = "Former::is_empty")]
-    pub former: Former,
+    /// The release, and its maker. A revision has only a maker.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
+    #[serde(default, skip_serializing_if = "Details::is_empty")]
+    pub details: Details,
 }
 
 impl CellVerdict {
     pub fn failure(&self) -> Option<Failure> {
         let signature = self.signature.clone()?;
-        Some(Failure { outcome: self.outcome, signature, former: self.former.clone() })
+        Some(Failure { outcome: self.outcome, signature, details: self.details.clone() })
     }
 }
 
 impl Run {
+    /// Lists the cases that every compiler has turned away for an unknown flag. A shard has too few
+    /// of the cells to tell.
+    pub fn cases_never_run(&self) -> BTreeSet<&str> {
+        let is_refused = |row: &&Row| {
+            row.observation.reason.as_ref().is_some_and(|reason| reason.starts_with(REFUSED_FLAG))
+        };
+        let refused = self.cells.iter().filter(is_refused).filter(|_| self.header.shard.is_none());
+        let mut cases: BTreeSet<_> = refused.map(|row| row.position.case.as_str()).collect();
+        for row in self.cells.iter().filter(|row| row.outcome().is_verdict()) {
+            cases.remove(row.position.case.as_str());
+        }
+        cases
+    }
+
     /// Counts the cells by outcome, as in "12 cells: 9 pass, 3 crash."
     pub fn counts(&self) -> String {
         let mut counts = BTreeMap::new();
@@ -204,7 +228,7 @@ impl Observation {
             runs: runs.len(),
             failures: runs.iter().flatten().count(),
             seconds: (total_seconds / runs.len() as f64 * 1000.0).round() / 1000.0,
-            former: first.map(|failure| failure.former.clone()).unwrap_or_default(),
+            details: first.map(|failure| failure.details.clone()).unwrap_or_default(),
             ..Self::of(first.map_or(Outcome::Pass, |failure| failure.outcome))
         }
     }
@@ -226,7 +250,7 @@ impl Observation {
             behaviour: None,
             undefined_behaviour: None,
             reason: None,
-            former: Former::default(),
+            details: Details::default(),
         }
     }
 
@@ -242,7 +266,7 @@ impl Observation {
 
     pub fn failure(&self) -> Option<Failure> {
         let signature = self.signature.clone()?;
-        Some(Failure { outcome: self.outcome, signature, former: self.former.clone() })
+        Some(Failure { outcome: self.outcome, signature, details: self.details.clone() })
     }
 
     pub fn is_flaky(&self) -> bool {
@@ -255,6 +279,13 @@ impl Row {
         self.observation.outcome
     }
 
+    /// Names the compiler behind the version, as in "11.1.0 from conda-forge".
+    pub fn build(&self) -> String {
+        let commit = self.commit.as_ref().map(|commit| format!(" at {}", digest::short(commit)));
+        let maker = self.maker.as_ref().map(|maker| format!(" from {maker}"));
+        format!("{}{}{}", self.release, commit.unwrap_or_default(), maker.unwrap_or_default())
+    }
+
     /// Returns the cell's verdict in this run, if it has one.
     pub fn verdict(&self) -> Option<CellVerdict> {
         self.outcome().is_verdict().then(|| CellVerdict {
@@ -262,7 +293,11 @@ impl Row {
             signature: self.observation.signature.clone(),
             flaky: self.observation.is_flaky(),
             commit: self.commit.clone(),
-            former: self.observation.former.clone(),
+            build: self.maker.as_ref().map(|maker| match self.commit {
+                Some(_) => format!("a build from {maker}"),
+                None => self.build(),
+            }),
+            details: self.observation.details.clone(),
         })
     }
 

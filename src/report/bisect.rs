@@ -41,6 +41,7 @@ impl Report {
             field("commits", self.compare.clone().or(log).into_iter().collect());
         }
         field("failure", self.failure.iter().map(Failure::to_string).collect());
+        field("was", self.was.iter().map(Failure::to_string).collect());
         field("becomes", self.becomes.iter().map(Failure::to_string).collect());
         field("also", self.other_failures.iter().map(Failure::to_string).collect());
         field("evidence", self.sides.iter().map(seen_at).collect());

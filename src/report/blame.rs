@@ -2,19 +2,43 @@
 
 use serde_json::{Value, json};
 
-use crate::model::FORMAT;
+use crate::model::{FORMAT, Failure, Outcome};
 use crate::search::pass_log::Pass;
 use crate::support::text::one_line;
 use crate::workflow::blame::{Blame, BlameResult};
+
+impl Blame {
+    fn exposure(&self) -> Option<String> {
+        let Self::Found { program, pass: Pass { index, unit, .. }, exposed_by, .. } = self else {
+            return None;
+        };
+        Some(format!("{} (pass {index} of {program}, on {unit})", exposed_by.as_ref()?))
+    }
+
+    /// For wrong code, says what running the IR from after the pass has shown.
+    pub(super) fn evidence(&self, failure: &Failure) -> Option<String> {
+        let Self::Found { is_ir_right, .. } = self else { return None };
+        Some(match (self.exposure(), is_ir_right) {
+            (Some(pass), _) => format!("The failure first shows with {pass}, but the IR after that still gives the right result in lli"),
+            (None, Some(_)) => "The IR after it gives the wrong result in the interpreter too".to_owned(),
+            (None, None) if failure.outcome == Outcome::WrongResult => "The code after it could not be run on its own, so it may only expose a bug in a later stage".to_owned(),
+            (None, None) => return None,
+        })
+    }
+}
 
 impl BlameResult {
     pub fn to_text(&self) -> String {
         let mut lines =
             Vec::from_iter(self.signs.iter().map(|sign| format!("Warning: {}.", sign.text)));
         match &self.blame {
-            Blame::Found { program, pass: Pass { name, index, unit }, ir, caveat } => {
-                lines
-                    .extend([name.clone(), format!("It is pass {index} of {program}, on {unit}.")]);
+            Blame::Found { program, pass: Pass { name, index, unit }, ir, caveat, .. } => {
+                lines.push(name.clone());
+                let place = || format!("It is pass {index} of {program}, on {unit}.");
+                lines.extend(self.blame.exposure().is_none().then(place));
+                lines.extend(
+                    self.blame.evidence(&self.failure).map(|evidence| format!("{evidence}.")),
+                );
                 lines.extend(caveat.as_ref().map(|caveat| format!("Beware that {caveat}.")));
                 lines.push(match ir {
                     Some(file) => format!("The IR from just before it is in {file}"),

@@ -38,7 +38,13 @@ impl Change {
             None => format!("{when} {}", verdict.outcome),
         };
         let before = self.before.iter().map(|verdict| state("was", verdict));
-        joined(before.chain(self.after.iter().map(|verdict| state("now", verdict))), ", ")
+        let states = joined(before.chain(self.after.iter().map(|own| state("now", own))), ", ");
+        match [&self.before, &self.after].map(|verdict| verdict.as_ref()?.build.as_ref()) {
+            [Some(old), Some(new)] if old != new => {
+                format!("{states}; the compiler was {old}, and is now {new}")
+            }
+            _ => states,
+        }
     }
 }
 

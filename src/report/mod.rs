@@ -63,8 +63,9 @@ impl Run {
         let surprises = self.cells.iter().filter(|row| row.is_unexpected()).count();
         let any = |wanted: fn(Outcome) -> bool| self.cells.iter().map(Row::outcome).any(wanted);
         let has_baseline = self.header.baseline.as_ref().is_some_and(|since| since.run.is_some());
-        let has_faults =
-            any(|outcome| outcome == Outcome::Broken) || !self.header.unreadable.is_empty();
+        let has_faults = any(|outcome| outcome == Outcome::Broken)
+            || !self.header.unreadable.is_empty()
+            || !self.cases_never_run().is_empty();
         let steps = analysis::steps::notable(self).len();
         let judgement = match surprises {
             0 if !any(Outcome::is_verdict) => "No cell has a verdict".to_owned(),

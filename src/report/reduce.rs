@@ -18,7 +18,13 @@ impl ReduceResult {
         let (lines, runs) = (counted(after.lines, "line"), counted(self.runs, "run"));
         let sizes =
             format!("{lines} of {}, {} bytes of {}", before.lines, after.bytes, before.bytes);
-        format!("{}: {sizes}, after {runs}{remark}\n", one_line(output))
+        let needs = match self.reduced {
+            Reduced::Case { is_self_contained: false, .. } => {
+                "It needs the files beside the original.\n"
+            }
+            _ => "",
+        };
+        format!("{}: {sizes}, after {runs}{remark}\n{needs}", one_line(output))
     }
 }
 

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::analysis::disagreement::{Disagreement, disagreements};
 use crate::analysis::steps::{self, Step};
-use crate::model::{Arch, Level, OutputDiff, Position, Row, Run, SignKind};
+use crate::model::{Arch, Level, OutputDiff, Position, Row, Run, SignKind, version};
+use crate::support::digest::short_if_hash;
 use crate::support::text::joined;
 
 pub(super) const UNSPECIFIED: &str = "only the toolchains disagree, and each is steady over its levels, so the order of evaluation or another unspecified choice may explain it";
@@ -28,8 +29,37 @@ impl Run {
         let groups = groups.iter().filter(|own| own.rows().count() > 2).map(of_disagreement);
         let steps = steps::notable(self).into_iter().map(of_step);
         let diffs = self.header.diffs.iter().map(of_diff);
-        groups.chain(steps).chain(diffs).collect()
+        of_unlike_builds(&self.cells).into_iter().chain(groups).chain(steps).chain(diffs).collect()
     }
+}
+
+/// Shows the compilers that stand side by side in the grid although they were not made alike: those
+/// of one version, and the revisions of one toolchain.
+fn of_unlike_builds(rows: &[Row]) -> Vec<Remark> {
+    let mut columns = BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new();
+    for row in rows.iter().filter(|row| row.outcome().is_verdict()) {
+        let Position { toolchain, version, arch, assertions, .. } = &row.position;
+        let mode = format!("{arch}{}", if *assertions { " with assertions" } else { "" });
+        let title =
+            format!("{toolchain} {}: its cells are not all of one build", short_if_hash(version));
+        columns.entry(title).or_default().entry(row.build()).or_default().insert(mode.clone());
+        if let (Some(_), Some(maker), false) =
+            (&row.commit, &row.maker, version::is_numeric(version))
+        {
+            let title = format!(
+                "{toolchain}: its revisions were not made alike on {mode}, so a difference need not be a commit's"
+            );
+            let versions = columns.entry(title).or_default().entry(format!("from {maker}"));
+            versions.or_default().insert(short_if_hash(version).to_owned());
+        }
+    }
+    columns.retain(|_, builds| builds.len() > 1);
+    let line = |(build, cells)| format!("{build}: {}", joined(cells, ", "));
+    let remark = |(title, builds): (_, BTreeMap<_, _>)| Remark {
+        title,
+        lines: builds.into_iter().map(line).collect(),
+    };
+    columns.into_iter().map(remark).collect()
 }
 
 fn of_undefined_behaviour(rows: &[Row]) -> impl Iterator<Item = Remark> {

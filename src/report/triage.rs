@@ -2,7 +2,8 @@
 
 use super::markdown::{block, code, grid_lines, remarks, text};
 use super::remarks::UNSPECIFIED;
-use crate::model::{Position, SignKind};
+use crate::analysis::Finding;
+use crate::model::{Culprit, Position, Run, SignKind};
 use crate::support::text::{counted, one_line, without_middle};
 use crate::workflow::blame::Blame;
 use crate::workflow::triage::{FolderTriage, Omission, Small, Triage};
@@ -44,11 +45,13 @@ impl Triage {
     }
 
     fn facts(&self) -> String {
-        let (own, others): (Vec<_>, Vec<_>) =
-            (self.small_run.as_ref().unwrap_or(&self.run).findings().into_iter())
-                .partition(|finding| finding.failure == self.failure);
+        let is_own = |finding: &Finding| finding.failure.is_same_as(&self.failure);
+        let (own, others): (Vec<_>, Vec<_>) = self.run.findings().into_iter().partition(is_own);
         let mut facts: Vec<_> =
             own.iter().map(|finding| ("Trigger", text(&finding.summary))).collect();
+        let of_small = self.small_run.iter().flat_map(Run::findings).filter(is_own);
+        let of_small = of_small.filter(|small| own.iter().all(|own| own.summary != small.summary));
+        facts.extend(of_small.map(|finding| ("Trigger of the small case", text(&finding.summary))));
         facts.push(("Signature", code(&self.failure.signature)));
         if self.undefined_behaviour.as_ref().is_some_and(Vec::is_empty) {
             facts.push(("Program", "clean under the sanitizers and the warnings".to_owned()));
@@ -59,14 +62,19 @@ impl Triage {
         });
         facts.extend(in_llvm.map(|finding| ("Layer", format!("LLVM; {}", text(&finding.summary)))));
         facts.extend(self.pass.as_ref().map(|blamed| match blamed {
-            Blame::Found { program, pass, caveat, .. } => {
-                let caveat =
-                    caveat.as_ref().map(|caveat| format!("; {caveat}")).unwrap_or_default();
-                ("Pass", text(&format!("{pass}, in {program}{caveat}")))
+            Blame::Found { program, pass, caveat, exposed_by, .. } => {
+                let name = if exposed_by.is_some() { pass.name.clone() } else { pass.to_string() };
+                let caveat = caveat.as_ref().map(|caveat| format!("; {caveat}"));
+                let evidence =
+                    blamed.evidence(&self.failure).map(|evidence| format!(". {evidence}"));
+                let more = String::from_iter([caveat, evidence].into_iter().flatten());
+                ("Pass", text(&format!("{name}, in {program}{more}")))
             }
             Blame::NoPass { reason } => ("Pass", text(&format!("none; {reason}"))),
         }));
         facts.extend(self.commit.as_ref().map(|culprit| ("Commit", text(&culprit.describe()))));
+        let of_small = self.small_commit.as_ref().map(Culprit::describe);
+        facts.extend(of_small.map(|culprit| ("Commit of the small case", text(&culprit))));
         facts.extend(others.iter().map(|other| {
             ("Also", format!("{}: {}", text(&other.summary), code(&other.failure.signature)))
         }));
@@ -78,7 +86,9 @@ impl Triage {
         let case = &self.cell.case;
         let mut sections = vec![format!("{heading} Grid\n\n{}", self.grids())];
         sections.extend(remarks(self.run.comparisons()));
-        if let Some(Small { text: source, before, after, finished, .. }) = &self.small {
+        if let Some(Small { text: source, before, after, finished, is_self_contained, .. }) =
+            &self.small
+        {
             let language =
                 case.rsplit('.').next().filter(|ending| ending.chars().all(char::is_alphanumeric));
             // A reducer may lay a shorter text out on more lines.
@@ -88,8 +98,9 @@ impl Triage {
                     false => (counted(after.bytes, "byte"), before.bytes),
                 };
             sections.push(format!(
-                "{heading} Small case\n\n{size}, from {size_before}{}.\n\n{}",
+                "{heading} Small case\n\n{size}, from {size_before}{}.{}\n\n{}",
                 if *finished { "" } else { ", when the time ran out" },
+                if *is_self_contained { "" } else { " It needs the files beside the original." },
                 block(language.unwrap_or_default(), &without_middle(source, MAX_CASE_BYTES))
             ));
         }
@@ -119,7 +130,7 @@ impl Triage {
         let first = grid_lines(&self.run).concat();
         match self.small_run.as_ref().map(|run| grid_lines(run).concat()) {
             Some(small) if small != first => {
-                format!("The small case:\n\n{small}\nThe case as it arrived:\n\n{first}")
+                format!("The case as it arrived:\n\n{first}\nThe small case:\n\n{small}")
             }
             _ => first,
         }

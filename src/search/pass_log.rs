@@ -69,12 +69,11 @@ pub fn likely_limits(log: &str, report: &str) -> Vec<u32> {
         .collect()
 }
 
-/// The IR of a log that ends with the last dump and the line that skips `pass`.
-pub fn ir_before(log: &str, pass: &Pass) -> Option<String> {
+/// The IR of a log that ends with the last dump and the line that skips the pass at `index`.
+pub fn ir_before(log: &str, index: u32) -> Option<String> {
     let (heading, rest) = log.split_once('\n')?;
     let (ir, skipped) = rest.trim_end().rsplit_once('\n')?;
-    let is_that_pass =
-        skipped.starts_with(&format!("BISECT: NOT running pass ({}) {}", pass.index, pass.name));
+    let is_that_pass = skipped.starts_with(&format!("BISECT: NOT running pass ({index}) "));
     (heading.contains("IR Dump") && is_that_pass && !ir.trim().is_empty())
         .then(|| format!("{}\n", ir.trim()))
 }

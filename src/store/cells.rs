@@ -48,6 +48,17 @@ impl Store {
         )
     }
 
+    /// The same among the runs that were given these options.
+    pub fn latest_cells_under(&self, case: &str, options: &str) -> Result<Vec<RecordedCell>> {
+        self.read(
+            "SELECT run, cell, observation, max(id) FROM cells WHERE case_name = ?1 AND (?2 = '' OR run IN
+                (SELECT id FROM runs WHERE instr(' ' || (header ->> '$.scope.selection') || ' ', ?2 || ' ')))
+             GROUP BY position",
+            [case, options],
+            recorded,
+        )
+    }
+
     /// Returns a run's cells in the order of its plan.
     pub fn cells_of(&self, run: &str) -> Result<Vec<RecordedCell>> {
         let query = "SELECT run, cell, observation FROM cells WHERE run = ? ORDER BY ordinal";

@@ -9,6 +9,14 @@ use crate::model::{Evidence, Failure, Observation};
 #[derive(Clone, Copy)]
 pub struct ObservationId(pub(super) i64);
 
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Trial {
+    #[serde(flatten)]
+    failure: Failure,
+    #[serde(default)]
+    details: crate::model::Details,
+}
+
 impl Store {
     /// Returns the latest observation under a key, if it covers at least `runs` runs.
     pub fn reusable(&self, key: &str, runs: usize) -> Result<Option<(ObservationId, Observation)>> {
@@ -45,12 +53,15 @@ impl Store {
 
     /// Records one run of a bisect. `None` is a pass.
     pub fn add_trial(&self, key: &str, failure: Option<&Failure>) -> Result<()> {
-        let failure = serde_json::to_string(&failure)?;
+        let trial = failure.map(|own| Trial { details: own.details.clone(), failure: own.clone() });
+        let failure = serde_json::to_string(&trial)?;
         self.write("INSERT INTO trials (key, failure) VALUES (?, ?)", [key, &failure])
     }
 
     pub fn trials(&self, key: &str) -> Result<Vec<Option<Failure>>> {
-        self.read("SELECT failure FROM trials WHERE key = ?", [key], |row| json(row, 0))
+        let whole = |Trial { failure, details }| Failure { details, ..failure };
+        let query = "SELECT failure FROM trials WHERE key = ?";
+        self.read(query, [key], |row| Ok(json::<Option<_>>(row, 0)?.map(whole)))
     }
 
     /// Keeps a text that belongs to the trials under a key, and is pruned with them.

@@ -89,11 +89,36 @@ pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// The same for a file that `write` makes at the path that it is given.
 pub fn replace_with(path: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
-    let draft = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(path))?;
+    let draft = draft_beside(path)?;
     write(draft.path())?;
     Ok(draft.persist(path).map(drop)?)
+}
+
+/// Writes a file under the first free name of `a.c`, `a-2.c` and so on, and returns that name. A
+/// file that `is_final` is not written twice: a name that holds the same already serves too.
+pub fn write_anew(path: &Path, contents: &[u8], is_final: bool) -> Result<PathBuf> {
+    let mut draft = draft_beside(path)?;
+    fs_err::write(draft.path(), contents)?;
+    let (stem, ending) = (path.file_stem().unwrap_or_default().display(), path.extension());
+    let mut file = path.to_owned();
+    for number in 2.. {
+        match draft.persist_noclobber(&file) {
+            Ok(_) => break,
+            Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => draft = taken.file,
+            Err(other) => return Err(other.into()),
+        }
+        if is_final && std::fs::read(&file).is_ok_and(|own| own == contents) {
+            break;
+        }
+        file.set_file_name(format!("{stem}-{number}"));
+        file.add_extension(ending.unwrap_or_default());
+    }
+    Ok(file)
+}
+
+fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
 }
 
 /// Returns the last `length` bytes of a regular file as text, or nothing if it cannot be read.

@@ -10,9 +10,10 @@ use serde::Serialize;
 use super::shared_build::SharedBuild;
 use super::source::Request;
 use super::source::url::Download;
-use super::{Patch, Provider, programs};
+use super::{Patch, Provider, machine, programs};
 use crate::analysis::verdict;
 use crate::config::matrix::{Origin, Submodules};
+use crate::config::plan::BuildMode;
 use crate::exec::backend::{Backend, Sandbox};
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache, Entry, Installed};
@@ -33,6 +34,9 @@ const CERTIFICATE_SETTINGS: [&str; 5] =
     ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "SSL_CERT_FILE", "CARGO_HTTP_CAINFO"];
 const NETWORK_SETTINGS: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+
+/// The file that marks the product of an incremental build.
+const INCREMENTAL_MARK: &str = ".firstbad-incremental";
 
 /// Puts ccache in front of the C and C++ compilers on PATH, if it is installed. It runs in the
 /// folder of the source code.
@@ -68,6 +72,9 @@ struct Recipe {
     /// `None` stands for all.
     #[serde(skip_serializing_if = "Option::is_none")]
     submodules: Option<Vec<String>>,
+    /// A digest of what the machine adds to the build.
+    machine: String,
+    may_be_incremental: bool,
 }
 
 /// Where the code of a build comes from.
@@ -102,6 +109,10 @@ pub(super) fn earlier_times(request: &Request) -> Vec<Duration> {
     times.map(Duration::from_secs).collect()
 }
 
+pub(super) fn is_incremental(prefix: &Path) -> bool {
+    prefix.join(INCREMENTAL_MARK).exists()
+}
+
 /// Says how long a build may take, going by earlier ones.
 pub(super) fn estimate(request: &Request) -> String {
     match earlier_times(request).into_iter().max().map(humantime::format_duration) {
@@ -114,21 +125,27 @@ impl<'a> Build<'a> {
     /// Returns `None` for a source with no `build`. `contents` identifies the code.
     pub fn of(request: &'a Request<'a>, contents: &str) -> Option<Self> {
         let script = request.fill(request.source.build.as_ref()?);
-        Some(Self::new(request, contents.to_owned(), script, "build"))
+        Some(Self::new(request, contents.to_owned(), script, "build", BuildMode::Clean))
     }
 
     /// If the source has no `build`, the repository holds the compiler itself, which is copied.
-    pub fn of_commit(request: &'a Request<'a>, commit: &str) -> Self {
+    pub fn of_commit(request: &'a Request<'a>, commit: &str, mode: BuildMode) -> Self {
         const COPY: &str = r#"tar -c --exclude=.git . | tar -x -C "$PREFIX""#;
         let mut values = request.values.clone();
         values.insert("commit".to_owned(), commit.to_owned());
         let script = request.source.build.as_ref().map_or(COPY.into(), |build| build.fill(&values));
         let patch = request.provider.patch.map_or("", |patch| &patch.digest);
         let title = format!("build-{}", digest::short(commit));
-        Self::new(request, format!("{commit}{patch}"), script, &title)
+        Self::new(request, format!("{commit}{patch}"), script, &title, mode)
     }
 
-    fn new(request: &'a Request<'a>, contents: String, script: String, title: &str) -> Self {
+    fn new(
+        request: &'a Request<'a>,
+        contents: String,
+        script: String,
+        title: &str,
+        mode: BuildMode,
+    ) -> Self {
         let Request { provider, target, source, .. } = request;
         let (arch, assertions) = (target.arch, target.assertions);
         let (backend, packages) = (provider.backend.name(), source.system_packages.clone());
@@ -137,15 +154,35 @@ impl<'a> Build<'a> {
             _ => None,
         };
         let programs = source.programs.clone();
-        let recipe =
-            Recipe { contents, script, arch, assertions, backend, packages, programs, submodules };
-        let mut build =
-            Self { request, recipe, title: format!("{}-{title}", target.toolchain.name) };
-        // A build that has every program serves as well as one with fewer.
-        if !source.programs.is_empty() && !build.is_done() {
-            build.recipe.programs = programs::needed(request);
-        }
-        build
+        let machine = machine::identity(provider, &script);
+        let whole = Recipe {
+            contents,
+            script,
+            arch,
+            assertions,
+            backend,
+            packages,
+            programs,
+            submodules,
+            machine,
+            may_be_incremental: false,
+        };
+        let title = format!("{}-{title}", target.toolchain.name);
+        let build = |programs: &[String], may_be_incremental| {
+            let recipe =
+                Recipe { programs: programs.to_vec(), may_be_incremental, ..whole.clone() };
+            Self { request, recipe, title: title.clone() }
+        };
+        // A build that has every program serves as well as one with fewer, and so does a clean one
+        // as well as an incremental one.
+        let needed =
+            if source.programs.is_empty() { Vec::new() } else { programs::needed(request) };
+        let all = [&source.programs, &needed].map(|own| [build(own, false), build(own, true)]);
+        let may_be_incremental = mode == BuildMode::Incremental;
+        let serves = |own: &Self| {
+            own.is_done() && (may_be_incremental || !is_incremental(&own.entry().path))
+        };
+        all.into_iter().flatten().find(serves).unwrap_or_else(|| build(&needed, may_be_incremental))
     }
 
     pub fn entry(&self) -> Entry<'a> {
@@ -172,7 +209,9 @@ impl<'a> Build<'a> {
         let make = async {
             if !Box::pin(shared.fetch(&entry.path)).await? {
                 Box::pin(self.run(&entry, tree)).await?;
-                Box::pin(shared.store(&entry.path)).await;
+                if !is_incremental(&entry.path) {
+                    Box::pin(shared.store(&entry.path)).await;
+                }
             }
             Ok(())
         };
@@ -185,10 +224,10 @@ impl<'a> Build<'a> {
         let is_local = self.request.provider.backend.is_local();
         let system =
             is_local.then(|| std::fs::read_to_string("/etc/os-release").unwrap_or_default());
-        let whole =
-            Recipe { programs: self.request.source.programs.clone(), ..self.recipe.clone() };
+        let own = Recipe { may_be_incremental: false, ..self.recipe.clone() };
+        let whole = Recipe { programs: self.request.source.programs.clone(), ..own.clone() };
         let mut names =
-            [&self.recipe, &whole].map(|own| Cache::name(&self.title, &(own, &system))).to_vec();
+            [&own, &whole].map(|own| Cache::name(&self.title, &(own, &system))).to_vec();
         names.dedup();
         names
     }
@@ -209,7 +248,12 @@ impl<'a> Build<'a> {
             _ => None,
         };
         let contents = repository.as_ref().unwrap_or(&self.recipe.contents).clone();
-        let shared = Recipe { contents, programs: Vec::new(), ..self.recipe.clone() };
+        let shared = Recipe {
+            contents,
+            programs: Vec::new(),
+            may_be_incremental: false,
+            ..self.recipe.clone()
+        };
         let name = match place.number {
             0 => Cache::name(&target.toolchain.name, &shared),
             number => Cache::name(&target.toolchain.name, &(&shared, number)),
@@ -225,7 +269,7 @@ impl<'a> Build<'a> {
 
         // A build that was cut off may have left half a file that looks up to date.
         let unfinished = folders.top.join("unfinished");
-        let is_incremental = repository.is_some()
+        let is_incremental = self.recipe.may_be_incremental
             && !unfinished.exists()
             && folders.build_dir.read_dir().is_ok_and(|mut files| files.next().is_some());
         let attempt = async |is_clean| {
@@ -235,6 +279,9 @@ impl<'a> Build<'a> {
             if !matches!(built, Err(ToolchainError::Fault(_))) {
                 // If the marker cannot be removed, the next build is merely a clean one.
                 let _ = files::remove(&unfinished);
+            }
+            if built.is_ok() && !is_clean {
+                fs_err::write(folders.prefix.join(INCREMENTAL_MARK), "")?;
             }
             built
         };

@@ -47,6 +47,11 @@ pub struct View {
 #[derive(Clone, Default)]
 pub struct Provenance {
     pub description: String,
+    pub maker: Option<String>,
+    /// Whether `commit` is only what a store says of its download.
+    pub is_claimed: bool,
+    /// Whether it was built on top of another commit's build.
+    pub is_incremental: bool,
     pub commit: Option<String>,
     /// The digest of the image or archive that a moving version, such as `master`, resolved to.
     pub digest: Option<String>,
@@ -78,6 +83,18 @@ impl Compiler {
         self.bins.iter().any(|bin| bin.join(name).exists())
     }
 
+    /// Bash would run an empty program as a script, which always succeeds.
+    pub fn check_is_whole(&self, program: &str) -> ToolchainResult<()> {
+        let mut files = self.bins.iter().flat_map(|bin| bin.join(program).metadata());
+        match files.next().is_some_and(|file| file.is_file() && file.len() == 0) {
+            true => Err(ToolchainError::Unusable(format!(
+                "{program} from {} is an empty file; repair the source",
+                self.provenance.description
+            ))),
+            false => Ok(()),
+        }
+    }
+
     /// The environment of a task, with the given helper tools at the end of PATH.
     pub fn env(&self, tools: &[InstalledTool]) -> BTreeMap<String, String> {
         let mut env = self.env.clone();
@@ -90,8 +107,9 @@ impl Compiler {
     /// Installs the compiler from its source, and works out the environment of its tasks.
     pub(super) async fn install(request: &Request<'_>) -> ToolchainResult<Self> {
         let fetcher = request.provider.fetcher;
-        let Installation { system, prefix, provenance } =
+        let Installation { system, prefix, mut provenance } =
             request.installer().install(request).await?;
+        provenance.maker.get_or_insert_with(|| request.source.maker());
         tracing::debug!("{} comes from {}", request.target, provenance.description);
         let contents = prefix.as_ref().map(|prefix| prefix.digest.clone());
         let prefix = prefix.map(|prefix| prefix.path);

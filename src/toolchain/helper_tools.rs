@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::Compiler;
-use crate::config::matrix::{HelperTool, Toolchain};
+use crate::config::matrix::HelperTool;
+use crate::config::plan::Target;
 use crate::fetch::Fetcher;
 use crate::fetch::debian::Packages;
-use crate::model::{Arch, ToolchainResult};
+use crate::model::{Arch, ToolchainResult, version};
 use crate::support::concurrency::OnceMap;
 use crate::support::text::shell_word;
 use crate::support::{digest, files};
@@ -32,14 +33,19 @@ impl<'a> HelperTools<'a> {
 
     /// The tools that some commands name and the compiler lacks.
     pub fn needed<'t>(
-        toolchain: &'t Toolchain,
+        target: &Target<'t>,
         compiler: &Compiler,
         commands: &[impl AsRef<str>],
     ) -> Vec<&'t HelperTool> {
-        let is_needed = |name| {
-            commands.iter().any(|line| line.as_ref().contains(name)) && !compiler.has_program(name)
+        let is_mentioned = |word: &str| commands.iter().any(|line| line.as_ref().contains(word));
+        let major = version::numbers(&target.version).first().copied();
+        let is_needed = |tool: &&HelperTool| {
+            (is_mentioned(name_of(tool)) || tool.needed_by.iter().any(|word| is_mentioned(word)))
+                && (tool.versions.is_empty()
+                    || major.is_some_and(|own| tool.versions.contains(&own)))
+                && !compiler.has_program(name_of(tool))
         };
-        toolchain.helper_tools.iter().filter(|tool| is_needed(name_of(tool))).collect()
+        target.toolchain.helper_tools.iter().filter(is_needed).collect()
     }
 
     pub fn is_downloaded(&self, tool: &HelperTool) -> bool {

@@ -4,6 +4,7 @@ mod build;
 mod builder;
 mod compiler;
 mod helper_tools;
+mod machine;
 mod programs;
 mod shared_build;
 mod source;

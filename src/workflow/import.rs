@@ -4,23 +4,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::investigation::check_output;
+use super::output::check_output;
 use super::project::{Project, ProjectRequest};
 use crate::config::case::Text;
 use crate::support::files;
 use crate::support::progress::Progress;
 
 pub fn import(request: &ProjectRequest, output: &Path, progress: &Progress) -> Result<()> {
-    request
-        .cases
-        .iter()
-        .filter(|file| file.exists())
-        .try_for_each(|file| check_output(output, file))?;
     // The case passes through the results folder, and this command has no other use for one.
     let scratch = tempfile::tempdir()?;
     let mut request = request.clone();
     request.paths.results = Some(scratch.path().to_owned());
     let project = Project::load(&request)?;
+    check_output(output, &project)?;
     let [case] = &project.cases[..] else { bail!("the folder holds several cases; name one file") };
     let toolchain = project.matrix.toolchains.iter().find(|own| case.is_for(own));
     let toolchain = toolchain.context("no toolchain takes the file; give --toolchain")?;

@@ -1,14 +1,15 @@
 //! What `reduce`, `blame` and `triage` share: one case, and the cell in which it fails.
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use tokio::time::Instant;
 
 use super::cell_selection::{Choice, Choices, SEVERAL_CASES};
 use super::grid::{Grid, GridRequest};
 use super::matcher::FailureMatcher;
+use super::output::check_output;
 use super::project::{Project, ProjectRequest};
 use super::runner::Job;
 use super::session::Session;
@@ -24,19 +25,6 @@ use crate::search::odds::ESTIMATE_RUNS;
 pub struct Investigation<'a> {
     pub grid: Grid<'a>,
     has_run_grid: Cell<bool>,
-}
-
-/// The output is replaced by a rename, so it must not be a device or the case itself.
-pub fn check_output(output: &Path, case: &Path) -> Result<()> {
-    let shown = output.display();
-    let is_the_case = output.canonicalize().ok() == Some(case.canonicalize()?);
-    ensure!(!is_the_case, "--output: {shown} is the case itself; name another file");
-    let is_replaceable = output.symlink_metadata().map_or(true, |file| file.is_file());
-    ensure!(is_replaceable, "--output: {shown} is not a regular file; name one");
-    let folder = std::path::absolute(output)?.with_file_name("");
-    tempfile::tempfile_in(&folder)
-        .with_context(|| format!("--output: cannot write to {}", folder.display()))?;
-    Ok(())
 }
 
 /// Explains a run that gives nothing to work on. Only if it has verdicts does it say `otherwise`.
@@ -71,8 +59,8 @@ impl<'a> Investigation<'a> {
         request: GridRequest,
         output: Option<&Path>,
     ) -> CommandResult<Self> {
-        let [case] = &project.cases[..] else { return Err(anyhow!(SEVERAL_CASES)).or_usage() };
-        output.map(|output| check_output(output, &case.path)).transpose().or_usage()?;
+        let [_] = &project.cases[..] else { return Err(anyhow!(SEVERAL_CASES)).or_usage() };
+        output.map(|output| check_output(output, project)).transpose().or_usage()?;
         let grid = Grid::open(session, project, request).await?;
         Ok(Self { grid, has_run_grid: Cell::new(false) })
     }
@@ -171,14 +159,5 @@ impl<'a> Investigation<'a> {
         let store = Some(store).filter(|_| !request.rerun);
         FailureMatcher::learn(runner, store, job, known.as_ref(), request.repeat, steady_after)
             .await
-    }
-
-    /// Returns the path for a file that the command writes: `output`, or else one among the results.
-    pub fn artifact_path(&self, output: Option<&Path>, name: &str) -> std::io::Result<PathBuf> {
-        let folder = self.grid.runner.project.paths.results().join("files");
-        match output {
-            Some(file) => Ok(file.to_owned()),
-            None => fs_err::create_dir_all(&folder).map(|()| folder.join(name)),
-        }
     }
 }

@@ -50,8 +50,12 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         let key = job.key.as_ref().map(|key| digest::of(&(key, "slow")));
         let journal = store.zip(key.as_deref());
         let kept = journal.map_or(Ok(None), |(store, key)| store.note(key))?;
-        let kept: Option<(Vec<Option<Failure>>, String)> =
-            kept.and_then(|text| serde_json::from_str(&text).ok());
+        let kept = kept.and_then(|text| {
+            let (runs, log): (Vec<Option<(Failure, _)>>, String) =
+                serde_json::from_str(&text).ok()?;
+            let whole = |(failure, details)| Failure { details, ..failure };
+            Some((Vec::from_iter(runs.into_iter().map(|run| run.map(whole))), log))
+        });
         let (sample, is_slow) = match kept.filter(|(runs, _)| runs.len() >= at_least) {
             Some((runs, log)) => (Sample { runs, log, ..Sample::default() }, true),
             None => {
@@ -64,7 +68,8 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
         if let Some((store, key)) =
             journal.filter(|_| is_slow && sample.is_reusable && sample.failures().next().is_some())
         {
-            store.add_note(key, &json!((&sample.runs, &sample.log)).to_string())?;
+            let runs = sample.runs.iter().map(|run| run.as_ref().map(|own| (own, &own.details)));
+            store.add_note(key, &json!((Vec::from_iter(runs), &sample.log)).to_string())?;
         }
         let count = |failure| sample.failures().filter(|other| *other == failure).count();
         let best = sample.failures().max_by_key(|&own| (Some(own) == known, count(own), own));
@@ -118,7 +123,12 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
                 Match::Other(reason.clone())
             }
             (Some(error), _) => return Err(error.clone().into()),
-            _ if sample.failures().any(|failure| *failure == self.failure) => Match::Same,
+            _ if let Some(same) = sample.failures().find(|own| **own == self.failure) => {
+                match (&same.details.after_error, &self.failure.details.after_error) {
+                    (Some(error), None) => Match::Other(format!("it is rejected first ({error})")),
+                    _ => Match::Same,
+                }
+            }
             (None, other) => other.map_or(Match::Pass, |other| Match::Other(other.to_string())),
         };
         let collected = match journal.filter(|_| job.task.collect.is_some()) {
@@ -129,6 +139,19 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
             None => sample.collected,
         };
         Ok((matched, collected))
+    }
+
+    /// The same, where the error that comes before the crash is right, and counts as a pass.
+    pub async fn test_for_crash(
+        &self,
+        job: &Job<'_>,
+        limit: usize,
+    ) -> Result<(Match, String), SearchError> {
+        let error = self.failure.details.after_error.as_ref();
+        let alone =
+            error.map(|error| Match::Other(Failure::new(Outcome::Error, error).to_string()));
+        let (matched, collected) = self.test(job, limit).await?;
+        Ok((if Some(&matched) == alone.as_ref() { Match::Pass } else { matched }, collected))
     }
 
     /// Runs a variant once. If it crashes, returns a digest of its message and raw backtrace.
@@ -144,7 +167,13 @@ impl<'a, 'r> FailureMatcher<'a, 'r> {
             sample => sample?,
         };
         let crash = sample.failures().find(|own| own.outcome == Outcome::Crash);
-        let crash = crash.map(|own| digest::of(&(&own.signature, page_offsets(&sample.log))));
+        let crash = crash.map(|own| {
+            digest::of(&(
+                &own.signature,
+                own.details.after_error.is_some(),
+                page_offsets(&sample.log),
+            ))
+        });
         if let Some((store, key)) = journal.filter(|_| sample.is_reusable) {
             store.add_note(key, crash.as_deref().unwrap_or_default())?;
         }

@@ -15,6 +15,7 @@ mod investigation;
 pub mod lower;
 mod matcher;
 pub mod nightly;
+mod output;
 pub mod project;
 pub mod reduce;
 mod runner;

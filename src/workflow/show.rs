@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::project::{Arrivals, Project, ProjectRequest};
+use super::project::{AdHocCase, Arrivals, Project, ProjectRequest};
 use super::{CommandError, CommandResult, OrUsage};
 use crate::analysis;
 use crate::config::case;
@@ -41,27 +41,35 @@ pub fn find(request: &ProjectRequest, case: &Path) -> CommandResult<ShownCell> {
 fn selected_cells(request: &ProjectRequest, case: &Path) -> Result<(Store, Vec<RecordedCell>)> {
     let paths = &request.paths;
     let store = Store::open_if_present(&paths.results())?;
-    let recorded = |name: &str| store.as_ref().map_or(Ok(Vec::new()), |own| own.latest_cells(name));
+    // A cell that ran another command, or another block of an issue, is not the one that is asked for.
+    let options =
+        AdHocCase { toolchain: None, versions: Vec::new(), ..request.adhoc.clone() }.options();
+    let recorded = |name: &str| {
+        store.as_ref().map_or(Ok(Vec::new()), |own| own.latest_cells_under(name, &options))
+    };
+    let matrix = match paths.has_matrix() {
+        true => request.matrix().map(|(matrix, ..)| matrix),
+        false => Matrix::of_catalog(catalog::names()),
+    };
+    let as_given = || case.strip_prefix(".").unwrap_or(case).to_string_lossy().into_owned();
+    let name = match &matrix {
+        Ok(matrix) => case::name_of(matrix, case),
+        Err(_) => as_given(),
+    };
+    let mut cells = recorded(&name)?;
+    if cells.is_empty() && !case.exists() {
+        cells = recorded(&as_given())?;
+    }
     // A command that firstbad has suggested names its cell exactly, whatever has changed since.
-    let is_named = |cell: &RecordedCell| request.only.contains(&cell.row.position.condition());
-    let mut cells = recorded(&case.strip_prefix(".").unwrap_or(case).to_string_lossy())?;
-    let mut name = String::new();
+    let is_named = |cell: &RecordedCell| request.only == [cell.row.position.condition()];
     if !cells.iter().any(is_named) {
-        let matrix = match paths.has_matrix() {
-            true => request.matrix()?.0,
-            false => Matrix::of_catalog(catalog::names())?,
-        };
-        name = case::name_of(&matrix, case);
-        cells = recorded(&name)?;
-        if store.is_some() && !cells.iter().any(is_named) {
-            let mut project = Project::with_matrix(matrix, request);
+        let mut project = Project::with_matrix(matrix?, request);
+        if store.is_some() {
             // The results of a case can still be shown after its file has gone.
             let _ = project.find_cases(request, &Arrivals::default());
             project.select(request)?;
-            cells.retain(|cell| {
-                project.selects(&cell.row) && request.adhoc.allows(&cell.row.position)
-            });
         }
+        cells.retain(|cell| project.selects(&cell.row) && request.adhoc.allows(&cell.row.position));
     }
     if let Some(named) = cells.iter().position(is_named) {
         cells = vec![cells.swap_remove(named)];

@@ -2,9 +2,10 @@
 
 use regex::{Captures, Regex};
 
-use super::frames::Backtrace;
-use super::patterns::{Patterns, Rule};
-use super::scrub::{scrub, verifier_complaint};
+use super::frames::{Backtrace, meaningful};
+use super::patterns::{PATTERNS, Rule};
+use super::scrub::{self, scrub, verifier_complaint};
+use crate::model::{Details, Failure, Outcome, Stack};
 use crate::support::text::shorten;
 
 /// The signals that a bug in the program itself raises: number, name and start of the description.
@@ -41,58 +42,93 @@ pub struct Death<'a> {
     pub program: Option<&'a str>,
 }
 
-/// The patterns that are used to recognise a crash.
+/// What a compiler has left behind, in which a crash may show.
 #[derive(Clone, Copy)]
-pub struct Formats<'a> {
-    pub patterns: &'a Patterns,
+pub struct Remains<'a> {
+    pub output: &'a str,
+    pub stack: &'a Stack,
+    pub death: Option<Death<'a>>,
+    /// What it printed last, which tells two crashes apart if nothing else does.
+    pub last_words: Option<&'a str>,
     /// The toolchain's `crash_patterns`.
-    pub own: &'a [Regex],
+    pub own_patterns: &'a [Regex],
 }
 
-/// The signature of the crash that `output` reports, or that `death` shows. `None` if neither does.
-pub fn signature(output: &str, formats: Formats, death: Option<Death>) -> Option<String> {
-    let words = scrub(&describe(output, formats, death)?);
-    Some(if words.is_empty() { "fatal error".to_owned() } else { words })
+/// A crash in words, and whether they lack the function.
+struct Description {
+    words: String,
+    is_nameless: bool,
 }
 
-/// The signature of a crash in one of the few formats that compilers print on standard output.
-pub fn signature_in_stdout(stdout: &str, patterns: &Patterns) -> Option<String> {
-    let (rule, found) = patterns.crashes.matches_in_stdout(stdout).next()?;
-    Some(scrub(&from_message(Backtrace::new(stdout, patterns), rule, &found)))
-}
-
-fn describe(output: &str, formats: Formats, death: Option<Death>) -> Option<String> {
-    let Formats { patterns, own } = formats;
-    let is_own_crash = |line: &&str| own.iter().any(|pattern| pattern.is_match(line));
-    if let Some(line) = output.lines().find(is_own_crash) {
-        return Some(line.to_owned());
+impl Remains<'_> {
+    pub fn crash(self) -> Option<Failure> {
+        failure(Backtrace::new(self.output, &self.stack.symbols), |frames| self.describe(frames))
     }
-    let backtrace = Backtrace::new(output, patterns);
-    let in_program = || Some(format!(" in {}", death?.program?));
-    let overflow = || {
-        let place = backtrace.repeated_function().map(|function| format!(" in {function}"));
-        Some(format!("stack overflow{}", place.or_else(in_program).unwrap_or_default()))
+
+    fn describe(self, backtrace: Backtrace) -> Option<Description> {
+        let is_own_crash = |line: &&str| self.own_patterns.iter().any(|own| own.is_match(line));
+        if let Some(line) = self.output.lines().find(is_own_crash) {
+            return Some(Description { words: line.to_owned(), is_nameless: false });
+        }
+        let overflow = || {
+            let function = backtrace.repeated_function();
+            Some(self.placed("stack overflow", function.is_none(), function))
+        };
+        if PATTERNS.overflows.find(self.output).is_some() {
+            return overflow();
+        }
+        let messages = PATTERNS.crashes.matches(self.output);
+        if let Some((rule, found)) = messages.min_by_key(|(_, found)| found.get_match().start()) {
+            let described = || Some(from_message(backtrace, rule, &found));
+            return if self.stack.has_overflowed { overflow() } else { described() };
+        }
+        let reports: Vec<_> = PATTERNS.deaths.each(self.output).collect();
+        if reports.is_empty() && self.death.is_none() {
+            return None;
+        }
+        let reported = reports.iter().find_map(|found| fault_named(found.name("signal")?.as_str()));
+        let signal = reported.or(self.death.map(|death| death.signal)).unwrap_or("crash");
+        let is_endless = matches!(signal, "SIGSEGV" | "crash") && backtrace.is_endless();
+        if is_endless || self.stack.has_overflowed {
+            return overflow();
+        }
+        let function = backtrace.functions().next();
+        Some(self.placed(signal, function.is_none(), place(function, backtrace)))
+    }
+
+    /// With no place, the program and its last words stand in for one.
+    fn placed(self, what: &str, is_nameless: bool, place: Option<String>) -> Description {
+        let words = place.map(|place| format!("{what} in {place}")).unwrap_or_else(|| {
+            let program = self.death.and_then(|death| Some(format!(" in {}", death.program?)));
+            format!("{what}{}{}", program.unwrap_or_default(), scrub::after(self.last_words))
+        });
+        Description { words, is_nameless }
+    }
+}
+
+/// Finds a crash in one of the few formats that compilers print on standard output.
+pub fn in_stdout(stdout: &str) -> Option<Failure> {
+    let (rule, found) = PATTERNS.crashes.matches_in_stdout(stdout).next()?;
+    failure(Backtrace::new(stdout, &[]), |frames| Some(from_message(frames, rule, &found)))
+}
+
+fn failure(
+    backtrace: Backtrace,
+    describe: impl Fn(Backtrace) -> Option<Description>,
+) -> Option<Failure> {
+    let signature_of = |words: &str| match scrub(words) {
+        words if words.is_empty() => "fatal error".to_owned(),
+        words => scrub::without_user_names(&words),
     };
-    if patterns.overflows.find(output).is_some() {
-        return overflow();
-    }
-    let messages = patterns.crashes.matches(output);
-    if let Some((rule, found)) = messages.min_by_key(|(_, found)| found.get_match().start()) {
-        return Some(from_message(backtrace, rule, &found));
-    }
-    let reports: Vec<_> = patterns.deaths.each(output).collect();
-    if reports.is_empty() && death.is_none() {
-        return None;
-    }
-    let reported = reports.iter().find_map(|found| fault_named(found.name("signal")?.as_str()));
-    let signal = reported.or(death.map(|death| death.signal)).unwrap_or("crash");
-    if patterns.edition >= 2 && matches!(signal, "SIGSEGV" | "crash") && backtrace.is_endless() {
-        return overflow();
-    }
-    Some(format!("{signal}{}", place(backtrace, None).or_else(in_program).unwrap_or_default()))
+    let Description { words, is_nameless } = describe(backtrace)?;
+    let signature = signature_of(&words);
+    let without_frames = describe(backtrace.without_frames()).map(|own| signature_of(&own.words));
+    let without_frames = without_frames.filter(|other| *other != signature);
+    let details = Details { without_frames, is_nameless, ..Details::default() };
+    Some(Failure { outcome: Outcome::Crash, signature, details })
 }
 
-fn from_message(backtrace: Backtrace, rule: &Rule, found: &Captures) -> String {
+fn from_message(backtrace: Backtrace, rule: &Rule, found: &Captures) -> Description {
     let mut message = String::new();
     let before = &backtrace.text[..found.get_match().start()];
     let (template, complaint) = match rule.says.strip_suffix("$complaint") {
@@ -103,24 +139,24 @@ fn from_message(backtrace: Backtrace, rule: &Rule, found: &Captures) -> String {
     let anonymous = rule.names.replace(text).replace('$', "$$");
     found.expand(&template.replace("$text", &anonymous), &mut message);
     // Shorten the message on its own, so that a long one cannot push out the location.
-    let message = shorten(&scrub(&(message + complaint)), 200).into_owned();
-    let named = found.name("function").and_then(|name| backtrace.meaningful(name.as_str()));
-    let function = named.or_else(|| backtrace.below_report());
-    let file = || {
-        let path = found.name("file").filter(|_| backtrace.patterns.edition >= 2)?.as_str();
-        Some(format!(" in {}", path.rsplit(['/', ' ']).next()?))
-    };
-    let place = rule.vague.then(|| place(backtrace, function).or_else(file)).flatten();
-    message + &place.unwrap_or_default()
+    let words = shorten(&scrub(&(message + complaint)), 200).into_owned();
+    if !rule.vague {
+        return Description { words, is_nameless: false };
+    }
+    let named = found.name("function").and_then(|name| meaningful(name.as_str()));
+    let function =
+        named.or_else(|| backtrace.below_report()).or_else(|| backtrace.functions().next());
+    let is_nameless = function.is_none();
+    let file = || Some(found.name("file")?.as_str().rsplit(['/', ' ']).next()?.to_owned());
+    let place = place(function, backtrace).or_else(file).map(|place| format!(" in {place}"));
+    Description { words: words + &place.unwrap_or_default(), is_nameless }
 }
 
-/// Returns " in FUNCTION, pass PASS", or the parts that are known. Only one frame is used, because
+/// Returns "FUNCTION, pass PASS", or the parts that are known. Only one frame is used, because
 /// inlining changes the rest of a backtrace from version to version.
-fn place(backtrace: Backtrace, known_function: Option<String>) -> Option<String> {
-    let function = known_function.or_else(|| backtrace.functions().next());
-    match (function, backtrace.pass()) {
-        (Some(function), Some(pass)) => Some(format!(" in {function}, pass {pass}")),
-        (Some(function), None) => Some(format!(" in {function}")),
-        (None, pass) => pass.map(|pass| format!(" in pass {pass}")),
+fn place(function: Option<String>, backtrace: Backtrace) -> Option<String> {
+    match (function, backtrace.pass().map(|pass| format!("pass {pass}"))) {
+        (Some(function), Some(pass)) => Some(format!("{function}, {pass}")),
+        (function, pass) => function.or(pass),
     }
 }

@@ -5,17 +5,19 @@ use std::sync::LazyLock;
 use cpp_demangle::{DemangleOptions, Symbol};
 use regex::Regex;
 
-use super::patterns::Patterns;
+use super::patterns::PATTERNS;
 use crate::support::text::regex;
 
 /// LLVM and rustc stop printing after 256 frames. A few of those may be in another format.
 const FRAMES_OF_A_CUT_BACKTRACE: usize = 250;
 
-/// A compiler's output, read as a backtrace.
+/// A backtrace, as the compiler has printed it or as the worker has read it from the process.
 #[derive(Clone, Copy)]
 pub struct Backtrace<'a> {
     pub text: &'a str,
-    pub patterns: &'a Patterns,
+    /// If there are any, these take the place of the frames in `text`.
+    symbols: &'a [String],
+    has_frames: bool,
 }
 
 #[derive(PartialEq)]
@@ -26,40 +28,33 @@ enum Frame<'a> {
 }
 
 impl<'a> Backtrace<'a> {
-    pub fn new(text: &'a str, patterns: &'a Patterns) -> Self {
-        Self { text, patterns }
+    pub fn new(text: &'a str, symbols: &'a [String]) -> Self {
+        Self { text, symbols, has_frames: true }
+    }
+
+    /// The same backtrace as a build without symbols would give it.
+    pub fn without_frames(self) -> Self {
+        Self { symbols: &[], has_frames: false, ..self }
     }
 
     fn frames(self) -> impl Iterator<Item = Frame<'a>> {
-        self.text.lines().filter_map(move |line| {
-            let (rule, found) = self.patterns.frames.matches(line).next()?;
-            let mut name = String::new();
-            found.expand(&rule.says, &mut name);
-            Some(found.name("symbol").map_or(Frame::Name(name), |own| Frame::Symbol(own.as_str())))
-        })
-    }
-
-    fn function_of(self, frame: Frame) -> Option<String> {
-        let name = match frame {
-            Frame::Symbol(symbol) => bare_name(symbol)?,
-            Frame::Name(name) => name,
-        };
-        self.patterns.generic_frames.find(&name).is_none().then_some(name)
+        let text = if self.has_frames && self.symbols.is_empty() { self.text } else { "" };
+        let printed = text.lines().filter_map(|line| {
+            let (rule, found) = PATTERNS.frames.matches(line).next()?;
+            let symbol = found.name("symbol").map(|own| Frame::Symbol(own.as_str()));
+            Some(symbol.unwrap_or_else(|| Frame::Name(rule.spell(&found))))
+        });
+        printed.chain(self.symbols.iter().map(|symbol| Frame::Symbol(symbol)))
     }
 
     /// The meaningful functions, innermost first.
     pub fn functions(self) -> impl Iterator<Item = String> {
-        self.frames().filter_map(move |frame| self.function_of(frame))
-    }
-
-    /// The function's bare name, unless it is a generic helper.
-    pub fn meaningful(self, symbol: &str) -> Option<String> {
-        self.function_of(Frame::Symbol(symbol))
+        self.frames().filter_map(function_of)
     }
 
     /// The first meaningful function below those that report the crash, if the backtrace shows them.
     pub fn below_report(self) -> Option<String> {
-        let entry = self.patterns.report_entry.each(self.text).next()?;
+        let entry = PATTERNS.report_entry.each(self.text).next()?;
         Self { text: &self.text[entry.get_match().start()..], ..self }.functions().next()
     }
 
@@ -74,36 +69,66 @@ impl<'a> Backtrace<'a> {
     /// Names a recursion. The stack may run out anywhere in it, or in a function that it calls, so
     /// this skips the inner half of the frames, and takes the name that sorts first.
     pub fn repeated_function(self) -> Option<String> {
-        let end = self.patterns.frames_end.each(self.text).next();
+        let end = PATTERNS.frames_end.each(self.text).next();
         let text = end.map_or(self.text, |end| &self.text[..end.get_match().start()]);
         let mut frames: Vec<_> = Self { text, ..self }.frames().collect();
         let outer = frames.split_off(frames.len() / 2);
-        outer.into_iter().filter_map(|frame| self.function_of(frame)).min()
+        outer.into_iter().filter_map(function_of).min()
     }
 
     /// Finds the innermost pass. Its class name is nearly the same under both of LLVM's pass
     /// managers, but its printed name is not, so that is used only if no frame names the class.
     pub fn pass(self) -> Option<String> {
-        static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-            regex(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$")
-        });
-        let from_frames =
-            self.functions().find_map(|function| Some(ENTRY.captures(&function)?[1].to_owned()));
+        let from_frames = self.functions().find_map(|function| pass_entered_by(&function));
         let pass = from_frames.or_else(|| {
             let named =
-                self.text.lines().rev().find_map(|line| self.patterns.passes.each(line).next())?;
+                self.text.lines().rev().find_map(|line| PATTERNS.passes.each(line).next())?;
             Some(named.name("name")?.as_str().to_owned())
         });
-        pass.filter(|name| self.patterns.generic_passes.find(name).is_none())
+        pass.filter(|name| PATTERNS.generic_passes.find(name).is_none())
     }
+
+    /// Names what the compiler was busy with: its innermost phase or pass, or else a function. A
+    /// phase stays the same from run to run, while the function within it may not.
+    pub fn activity(self) -> Option<String> {
+        let phase = |function: String| {
+            let pass = || Some(format!("pass {}", pass_entered_by(&function)?));
+            PATTERNS.phases.spell(&function).or_else(pass)
+        };
+        self.functions().find_map(phase).or_else(|| self.functions().next())
+    }
+}
+
+fn function_of(frame: Frame) -> Option<String> {
+    let name = match frame {
+        // Go's symbols are spelled as its printed frames are.
+        Frame::Symbol(symbol) if symbol.starts_with("cmd/") => {
+            PATTERNS.frames.spell(&format!("{symbol}()"))?
+        }
+        Frame::Symbol(symbol) => bare_name(symbol)?,
+        Frame::Name(name) => name,
+    };
+    PATTERNS.generic_frames.find(&name).is_none().then_some(name)
+}
+
+/// The function's bare name, unless it is a generic helper.
+pub fn meaningful(symbol: &str) -> Option<String> {
+    function_of(Frame::Symbol(symbol))
+}
+
+fn pass_entered_by(function: &str) -> Option<String> {
+    let entry = regex::regex!(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$");
+    Some(entry.captures(function)?[1].to_owned())
 }
 
 /// Extracts `Foo::bar` from `void llvm::Foo<int>::bar(int) const (lib.so+0x12)`, mangled or not.
 fn bare_name(symbol: &str) -> Option<String> {
-    let first_word = symbol.split([' ', '.']).next()?;
+    let word = symbol.split(' ').next()?;
+    let first_word = word.split('.').next()?;
     let options = DemangleOptions::new().no_return_type();
     let mangled = first_word.starts_with("_Z").then(|| Symbol::new(first_word).ok()).flatten();
-    let demangled = mangled.and_then(|symbol| symbol.demangle_with_options(&options).ok());
+    let of_rust = rustc_demangle::try_demangle(word).map(|name| format!("{name:#}"));
+    let demangled = of_rust.ok().or_else(|| mangled?.demangle_with_options(&options).ok());
     let symbol = demangled.as_deref().unwrap_or(symbol).replace("(anonymous namespace)::", "");
     let symbol = without_templates(&without_rust_marks(&symbol)).replace("decltype(auto) ", "");
     let name = match symbol.split_once('(') {
@@ -150,12 +175,7 @@ fn without_templates(symbol: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::patterns::PATTERNS;
     use super::*;
-
-    fn meaningful(symbol: &str) -> Option<String> {
-        Backtrace::new("", &PATTERNS).meaningful(symbol)
-    }
 
     #[test]
     fn names_lose_types_templates_namespaces_and_places() {

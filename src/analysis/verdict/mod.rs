@@ -6,6 +6,8 @@ mod fixtures;
 mod frames;
 mod output;
 mod patterns;
+mod quotes;
+mod refusal;
 mod scrub;
 #[cfg(test)]
 mod tests;
@@ -16,15 +18,17 @@ use regex::Regex;
 
 use super::step_log::{Member, Role, StepLog};
 use crate::config::matrix::{HelperTool, catalog};
-use crate::model::{Ending, Failure, Outcome, TaskOutput};
+use crate::model::{Details, Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;
 use crate::support::text::{excerpt, one_line, shorten};
 pub(super) use crash::fault;
-use crash::{Death, Formats};
-use output::ending;
-pub use output::{Printed, difference, program_status, wrong_output};
+use crash::{Death, Remains};
+use frames::Backtrace;
+pub use output::{Printed, difference, program_status, varying_output, wrong_output};
+use output::{ending, failed_test};
+use patterns::PATTERNS;
 pub use patterns::notable_lines;
-use patterns::{EDITIONS, PATTERNS, Patterns};
+use refusal::Diagnostics;
 use scrub::scrub;
 
 /// A digest of the classification rules, so that a verdict made by other rules is not reused.
@@ -37,6 +41,8 @@ pub static RULES: LazyLock<String> = LazyLock::new(|| {
         include_str!("mod.rs"),
         include_str!("output.rs"),
         include_str!("patterns.rs"),
+        include_str!("quotes.rs"),
+        include_str!("refusal.rs"),
         include_str!("scrub.rs"),
     );
     digest::of(&(patterns, code))
@@ -53,12 +59,15 @@ pub enum Verdict {
     MachineFault(String),
 }
 
-/// What a job's standard output has to be.
+/// What is known of a job before it runs.
 #[derive(Clone, Copy, Default)]
 pub struct Expected<'a> {
+    /// What its standard output has to be.
     pub lines: &'a [String],
     /// The name of the case's file, which the compiler must not ignore.
     pub input: &'a str,
+    /// The case's text, whose words the compiler may repeat.
+    pub source: &'a str,
 }
 
 /// Statuses of a shell whose command got SIGHUP, SIGINT, SIGQUIT, SIGKILL or SIGTERM.
@@ -67,28 +76,16 @@ const SENT_SIGNALS: [(i32, &str); 5] =
 const BROKEN_PIPE: i32 = 141;
 
 pub fn judge(task: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) -> Verdict {
-    let by = |patterns| judge_by(task, expected, Formats { patterns, own: crash_patterns });
-    let mut verdict = by(&PATTERNS);
-    if let Verdict::Failed(failure) | Verdict::Killed(failure) = &mut verdict {
-        for patterns in &EDITIONS[..EDITIONS.len() - 1] {
-            if let Verdict::Failed(former) | Verdict::Killed(former) = by(patterns)
-                && failure.spellings().all(|known| *known != former)
-            {
-                failure.former.0.push(former);
-            }
-        }
-    }
-    verdict
-}
-
-fn judge_by(task: &TaskOutput, expected: Expected, formats: Formats) -> Verdict {
     let step_log = StepLog::parse(&task.step_log);
     let members = match task.ending {
         Ending::Status(status) => step_log.failed_members(status),
         _ => Vec::new(),
     };
-    let evidence =
-        Evidence { task, stderr: scrub::diagnostics(&task.stderr.text), step_log, members };
+    let all = scrub::diagnostics(&task.stderr.text);
+    let diagnostics =
+        Diagnostics { stdout: &task.stdout.text, stderr: &all, input: expected.input };
+    let stderr = quotes::own_words(&all, [expected.source, &scrub::excerpts(&task.stderr.text)]);
+    let evidence = Evidence { task, stderr, diagnostics, step_log, members };
     let wrong_output =
         wrong_output(&task.stdout, expected.lines).filter(|_| task.ending == Ending::Success);
     let went_wrong = task.ending != Ending::Success || wrong_output.is_some();
@@ -96,21 +93,14 @@ fn judge_by(task: &TaskOutput, expected: Expected, formats: Formats) -> Verdict 
     let outside_cause = || {
         evidence.no_verdict().or_else(|| evidence.refused_memory()).or_else(|| evidence.killed())
     };
-    let mut verdict = (went_wrong.then(outside_cause).flatten())
-        .or_else(|| evidence.failed_program(formats.patterns))
-        .or_else(|| evidence.crash(formats))
+    (went_wrong.then(outside_cause).flatten())
+        .or_else(|| evidence.failed_program())
+        .or_else(|| evidence.crash(crash_patterns))
         .or_else(|| evidence.nothing_compiled(expected.input))
-        .or_else(|| evidence.limit(formats))
-        .or_else(|| evidence.failed_command(formats))
+        .or_else(|| evidence.timeout())
+        .or_else(|| evidence.failed_command())
         .or_else(|| wrong_output.map(Verdict::Failed))
-        .unwrap_or(Verdict::Pass);
-    if let Verdict::Failed(Failure { outcome: Outcome::Crash | Outcome::Error, signature, .. }) =
-        &mut verdict
-        && formats.patterns.edition >= 2
-    {
-        *signature = scrub::without_user_names(signature);
-    }
-    verdict
+        .unwrap_or(Verdict::Pass)
 }
 
 /// Returns the symbolizer to rerun a crash with, if its backtrace has no symbols.
@@ -153,7 +143,9 @@ fn failed(outcome: Outcome, signature: String) -> Verdict {
 
 struct Evidence<'a> {
     task: &'a TaskOutput,
+    /// Standard error, without what the compiler has only quoted from the case.
     stderr: String,
+    diagnostics: Diagnostics<'a>,
     step_log: StepLog<'a>,
     members: Vec<Member<'a>>,
 }
@@ -168,9 +160,8 @@ impl Evidence<'_> {
             return Some(Verdict::Unjudged(reason.to_owned()));
         }
         let exempt = scrub::diagnostics(&self.task.exempt.text);
-        let find = |patterns: &patterns::Rules| {
-            patterns.find(&self.stderr).or_else(|| patterns.find(&exempt)).map(String::from)
-        };
+        let find =
+            |rules: &patterns::Rules| rules.spell(&self.stderr).or_else(|| rules.spell(&exempt));
         let mut tools = self.members.iter().filter(|member| member.role != Role::Program);
         let not_run = tools.find(|member| matches!(member.status, 126 | 127));
         (find(&PATTERNS.machine).map(Verdict::MachineFault))
@@ -184,7 +175,8 @@ impl Evidence<'_> {
     fn refused_memory(&self) -> Option<Verdict> {
         let is_refused =
             self.task.ending == Ending::OutOfMemory || PATTERNS.memory.find(&self.stderr).is_some();
-        is_refused.then(|| failed(Outcome::OutOfMemory, self.while_running("out of memory")))
+        is_refused
+            .then(|| self.limit(Outcome::OutOfMemory, &self.while_running("out of memory"), ","))
     }
 
     fn killed(&self) -> Option<Verdict> {
@@ -225,16 +217,20 @@ impl Evidence<'_> {
     }
 
     /// A command such as `go run` fails when its program does, and passes on whatever that prints.
-    fn failed_program(&self, patterns: &Patterns) -> Option<Verdict> {
+    fn failed_program(&self) -> Option<Verdict> {
         let report = self
             .has_failed_compiler()
-            .then(|| patterns.program_failures.each(&self.stderr).next())??;
+            .then(|| PATTERNS.program_failures.each(&self.stderr).next())??;
         let status = report.name("status").and_then(|status| status.as_str().parse().ok());
         let ended = status.map_or_else(|| "died".to_owned(), ending);
-        Some(failed(Outcome::WrongResult, format!("the program {ended}")))
+        let test = failed_test(self.task, &self.stderr).map(|test| format!(": {test}"));
+        Some(failed(
+            Outcome::WrongResult,
+            format!("the program {ended}{}", test.unwrap_or_default()),
+        ))
     }
 
-    fn crash(&self, formats: Formats) -> Option<Verdict> {
+    fn crash(&self, own_patterns: &[Regex]) -> Option<Verdict> {
         let mut compilers = self.members.iter().filter(|member| member.role == Role::Compiler);
         let death = compilers.find_map(|member| {
             Some(Death { signal: crash::fault(member.status)?, program: member.program() })
@@ -243,24 +239,44 @@ impl Evidence<'_> {
         let is_redirected =
             death.is_some() && self.stderr.lines().all(|line| line.starts_with("bash: "));
         let output = if is_redirected { &self.task.stdout.text } else { &self.stderr };
-        let in_stdout = || {
-            let stdout = self.has_failed_compiler().then_some(&self.task.stdout.text)?;
-            crash::signature_in_stdout(stdout, formats.patterns)
-        };
-        let signature = crash::signature(output, formats, death).or_else(in_stdout)?;
-        Some(failed(Outcome::Crash, signature))
+        let (stack, last_words) = (&self.task.stack, self.last_words());
+        let remains = Remains { output, stack, death, last_words, own_patterns };
+        let in_stdout =
+            || crash::in_stdout(self.has_failed_compiler().then_some(&self.task.stdout.text)?);
+        let mut crash = remains.crash().or_else(in_stdout)?;
+        crash.details.after_error = self.diagnostics.error_before_crash();
+        Some(Verdict::Failed(crash))
     }
 
-    fn limit(&self, formats: Formats) -> Option<Verdict> {
-        let signature = || match formats.patterns.edition {
-            1 => self.while_running("no end"),
-            _ => format!("{} timed out", excerpt(self.step_log.running().unwrap_or("the cell"))),
+    /// Much on standard output is the compiler's product, which is cut off anywhere.
+    fn last_words(&self) -> Option<&str> {
+        let stdout = Some(&self.task.stdout.text).filter(|text| text.len() < 1000);
+        scrub::last_words(&self.stderr).or_else(|| scrub::last_words(stdout?))
+    }
+
+    fn timeout(&self) -> Option<Verdict> {
+        let program = || excerpt(self.step_log.running().unwrap_or("the cell"));
+        (self.task.ending == Ending::TimedOut)
+            .then(|| self.limit(Outcome::Timeout, &format!("{} timed out", program()), ""))
+    }
+
+    /// Adds what the compiler was busy with. Where the case's own program was makes no other bug.
+    fn limit(&self, outcome: Outcome, what: &str, separator: &str) -> Verdict {
+        if self.step_log.running() == Some("%run") {
+            return failed(outcome, what.to_owned());
+        }
+        let nameless = format!("{what}{}", scrub::after(scrub::last_words(&self.stderr)));
+        let Some(activity) = Backtrace::new(&self.stderr, &self.task.stack.symbols).activity()
+        else {
+            return failed(outcome, nameless);
         };
-        (self.task.ending == Ending::TimedOut).then(|| failed(Outcome::Timeout, signature()))
+        let signature = format!("{what}{separator} in {}", scrub(&activity));
+        let details = Details { without_frames: Some(nameless), ..Details::default() };
+        Verdict::Failed(Failure { outcome, signature, details })
     }
 
     /// The leftmost failure of a pipeline is the cause of those after it.
-    fn failed_command(&self, formats: Formats) -> Option<Verdict> {
+    fn failed_command(&self) -> Option<Verdict> {
         let member = self.members.first()?;
         if member.status == BROKEN_PIPE && !self.step_log.pipes_were_watched {
             let reason = "a command lost its pipe inside a subshell or a script; put that pipeline on a RUN line of its own";
@@ -269,32 +285,43 @@ impl Evidence<'_> {
         let ended = ending(member.status);
         let wrong = |signature| failed(Outcome::WrongResult, signature);
         Some(match &member.role {
+            Role::Compiler if let Some(test) = failed_test(self.task, "") => wrong(test),
             Role::Compiler => {
                 let silent = || format!("{} {ended}", member.program().unwrap_or("a command"));
-                failed(Outcome::Error, self.refusal(formats.patterns).unwrap_or_else(silent))
+                self.diagnostics
+                    .error()
+                    .map_or_else(|| failed(Outcome::Error, silent()), Verdict::Failed)
             }
-            Role::Program => wrong(format!("the program {ended}")),
+            Role::Program => match failed_test(self.task, &self.task.exempt.text) {
+                Some(test) => wrong(format!("the program {ended}: {test}")),
+                None => wrong(format!("the program {ended}")),
+            },
+            Role::Not(program, 0) if let Some(found) = self.unwanted_match(program, member) => {
+                found
+            }
             Role::Not(program, status) => {
                 wrong(format!("under not, {program} {}", ending(*status)))
             }
             Role::Checker(name) if crash::fault(member.status).is_some() => {
                 Verdict::Unjudged(format!("{name} {ended}"))
             }
-            Role::Checker(name) => wrong(self.checker_failure(name, member, formats)),
+            Role::Checker(name) => wrong(self.checker_failure(name, member)),
         })
     }
 
-    fn refusal(&self, Patterns { refusals, .. }: &Patterns) -> Option<String> {
-        let in_stdout = || refusals.matches_in_stdout(&self.task.stdout.text).next();
-        let known = refusals.matches(&self.stderr).next().or_else(in_stdout);
-        known.map(|(_, found)| scrub(&found["text"])).or_else(|| scrub::refusal(&self.stderr))
+    /// Quotes what `not grep` has found. That line may change while the check goes on failing.
+    fn unwanted_match(&self, program: &str, member: &Member) -> Option<Verdict> {
+        let line = self.task.stdout.text.lines().last().filter(|_| program.ends_with("grep"))?;
+        let line = scrub::scrub_values(&scrub::without_hashes(line), "");
+        let signature = format!("under not, {program} found \"{}\"", shorten(&line, 120));
+        let details = Details { check: member.command.map(scrub), ..Details::default() };
+        Some(Verdict::Failed(Failure { outcome: Outcome::WrongResult, signature, details }))
     }
 
-    fn checker_failure(&self, checker: &str, member: &Member, formats: Formats) -> String {
-        let result = match (formats.patterns.edition, checker, member.status) {
-            (1, ..) => "objects",
-            (_, "grep" | "egrep" | "fgrep", 1) => "found no match",
-            (_, "diff" | "cmp", 1) => "found a difference",
+    fn checker_failure(&self, checker: &str, member: &Member) -> String {
+        let result = match (checker, member.status) {
+            ("grep" | "egrep" | "fgrep", 1) => "found no match",
+            ("diff" | "cmp", 1) => "found a difference",
             _ => "failed",
         };
         // FileCheck prints the error on one line, and quotes the failed check on the next.

@@ -1,5 +1,6 @@
 //! Compares what a cell printed with what it should have printed.
 
+use super::patterns::PATTERNS;
 use super::{crash, scrub};
 use crate::analysis::step_log::{Role, StepLog};
 use crate::model::{Behaviour, Captured, Ending, Failure, Outcome, TaskOutput};
@@ -11,11 +12,18 @@ use crate::support::text::{excerpt, one_line, shorten};
 pub struct Printed<'a> {
     pub stdout: &'a Captured,
     status: i32,
+    task: &'a TaskOutput,
 }
 
 impl<'a> Printed<'a> {
     pub fn of(task: &'a TaskOutput) -> Self {
-        Self { stdout: &task.stdout, status: program_status(task).unwrap_or(0) }
+        Self { stdout: &task.stdout, status: program_status(task).unwrap_or(0), task }
+    }
+
+    /// Whether the program died as one does that has run out of stack.
+    pub fn may_have_overflowed(&self) -> bool {
+        crash::fault(self.status) == Some("SIGSEGV")
+            || PATTERNS.overflows.find(&self.task.exempt.text).is_some()
     }
 
     pub fn behaviour(&self) -> Behaviour {
@@ -74,7 +82,23 @@ pub fn difference(own: &Printed, reference: &Printed, name: &str) -> Option<Fail
         }
         _ => first_difference(&own.stdout.text, &reference.stdout.text),
     };
-    (own != reference).then(|| Failure::new(Outcome::WrongResult, format!("{what} as {name}")))
+    let test = failed_test(own.task, &own.task.exempt.text).map(|test| format!(": {test}"));
+    let signature = format!("{what} as {name}{}", test.unwrap_or_default());
+    (own != reference).then(|| Failure::new(Outcome::WrongResult, signature))
+}
+
+/// The failure of a program that does something else on each run, but never what its reference does.
+pub fn varying_output(name: &str) -> Failure {
+    let signature = format!("the output varies from run to run, and is never the same as {name}");
+    Failure::new(Outcome::WrongResult, signature)
+}
+
+/// Names the first of the case's tests that has failed. `stderr` is the program's.
+pub(super) fn failed_test(task: &TaskOutput, stderr: &str) -> Option<String> {
+    let test = [&task.stdout.text, stderr]
+        .into_iter()
+        .find_map(|text| PATTERNS.failed_tests.spell(text))?;
+    Some(shorten(&one_line(&test).replace("  ", " "), 200).into_owned())
 }
 
 fn first_difference(found: &str, wanted: &str) -> String {

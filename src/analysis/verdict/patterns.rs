@@ -1,14 +1,11 @@
 //! Loads `images/patterns.yaml` and each compiler's `crashes.yaml`, and matches their patterns.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{LazyLock, OnceLock};
 
 use regex::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
 use crate::config::matrix::{HelperTool, catalog};
-
-/// The edition of the classification rules that this release uses. The first release had edition 1.
-pub const EDITION: u32 = 2;
 
 /// Declares the lists of rules once, for reading and for merging.
 macro_rules! patterns {
@@ -18,17 +15,13 @@ macro_rules! patterns {
         pub struct Patterns {
             $(pub $list: Rules,)*
             pub symbolizer: Option<HelperTool>,
-            #[serde(skip)]
-            pub edition: u32,
         }
 
         impl Patterns {
-            /// Merges the rules that an edition has.
-            fn merged(files: &[Self], edition: u32) -> Self {
+            fn merged(files: &[Self]) -> Self {
                 Self {
-                    $($list: Rules::merged(files.iter().map(|file| &file.$list), edition),)*
+                    $($list: Rules(files.iter().flat_map(|file| file.$list.0.clone()).collect()),)*
                     symbolizer: files.iter().find_map(|file| file.symbolizer.clone()),
-                    edition,
                 }
             }
 
@@ -43,6 +36,7 @@ macro_rules! patterns {
 patterns! {
     machine unjudged unused_input unknown_flag missing_header build_faults build_lacks
     killed memory program_failures overflows crashes deaths refusals user_names
+    messages echoes ir_files error_codes failed_tests crash_noise phases
     unsymbolized passes generic_passes frames frames_end report_entry generic_frames
 }
 
@@ -52,14 +46,10 @@ pub fn files() -> impl Iterator<Item = String> {
     own.filter(|path| catalog::text(path).is_some()).chain(["patterns.yaml".to_owned()])
 }
 
-/// Every edition, oldest first.
-pub static EDITIONS: LazyLock<Vec<Patterns>> = LazyLock::new(|| {
+pub static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let read = |path: String| catalog::read(&path).expect("the built-in patterns are valid");
-    let files: Vec<_> = files().map(read).collect();
-    (1..=EDITION).map(|edition| Patterns::merged(&files, edition)).collect()
+    Patterns::merged(&Vec::from_iter(files().map(read)))
 });
-
-pub static PATTERNS: LazyLock<&Patterns> = LazyLock::new(|| &EDITIONS[EDITION as usize - 1]);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -70,11 +60,9 @@ pub struct Rule {
     pub vague: bool,
     pub names: Rules,
     pub stdout: bool,
-    since: Option<u32>,
-    until: Option<u32>,
     /// This is compiled on first use, because most cells print nothing.
     #[serde(skip)]
-    regex: Arc<OnceLock<Regex>>,
+    regex: OnceLock<Regex>,
 }
 
 impl Rule {
@@ -85,6 +73,16 @@ impl Rule {
 
     pub fn captures<'t>(&self, text: &'t str) -> Option<Captures<'t>> {
         (!text.is_empty()).then(|| self.regex().captures(text))?
+    }
+
+    /// Spells a match as the rule `says`. If it says nothing, this is the group `text` or the whole.
+    pub fn spell(&self, found: &Captures) -> String {
+        let mut words = String::new();
+        match self.says.as_str() {
+            "" => words += found.name("text").unwrap_or(found.get_match()).as_str(),
+            says => found.expand(says, &mut words),
+        }
+        words
     }
 }
 
@@ -111,13 +109,6 @@ impl From<Vec<WrittenRule>> for Rules {
 }
 
 impl Rules {
-    fn merged<'a>(lists: impl Iterator<Item = &'a Self>, edition: u32) -> Self {
-        let is_in = |rule: &&Rule| {
-            (rule.since.unwrap_or(1)..=rule.until.unwrap_or(EDITION)).contains(&edition)
-        };
-        Self(lists.flat_map(|list| &list.0).filter(is_in).cloned().collect())
-    }
-
     /// Each rule that matches, with its first match.
     pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = (&Rule, Captures<'t>)> {
         self.0.iter().filter_map(move |rule| Some((rule, rule.captures(text)?)))
@@ -141,6 +132,11 @@ impl Rules {
         self.each(text).next().map(|found| found.get_match().as_str())
     }
 
+    /// Spells the match of the first rule that has one.
+    pub fn spell(&self, text: &str) -> Option<String> {
+        self.matches(text).next().map(|(rule, found)| rule.spell(&found))
+    }
+
     /// Replaces the matches of each rule in turn with what it `says`.
     pub fn replace(&self, text: &str) -> String {
         let apply =
@@ -151,7 +147,7 @@ impl Rules {
 
 /// Builds one regex for all lines that a verdict may depend on, including a toolchain's `own`.
 pub fn notable_lines(own: &[String]) -> Option<regex::bytes::Regex> {
-    let Patterns { machine, memory, overflows, crashes, deaths, .. } = *PATTERNS;
+    let Patterns { machine, memory, overflows, crashes, deaths, .. } = &*PATTERNS;
     let built_in =
         [machine, memory, overflows, crashes, deaths].into_iter().flat_map(|list| &list.0);
     // One regex cannot have two groups with the same name.
@@ -169,7 +165,7 @@ mod tests {
 
     #[test]
     fn every_built_in_pattern_compiles_and_needs_some_text() {
-        let rules = EDITIONS.iter().flat_map(Patterns::lists).flat_map(|list| &list.0);
+        let rules = PATTERNS.lists().into_iter().flat_map(|list| &list.0);
         for rule in rules.flat_map(|rule| rule.names.0.iter().chain([rule])) {
             assert!(!rule.regex().is_match("\n"), "{}", rule.source);
         }

@@ -11,6 +11,11 @@ const MAX_WIDTH: usize = 400;
 
 /// Leaves out addresses, paths, line numbers, durations and the names of values.
 pub fn scrub(text: &str) -> String {
+    scrub_values(text, "%@")
+}
+
+/// The same, where only a name after one of the `sigils` is a value's.
+pub fn scrub_values(text: &str, sigils: &str) -> String {
     static RULES: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
         [
             (r#"(^|[\s(\['"`=])(?:\.{0,2}|"?\$\w+"?)/[^\s'"`)\]]+"#, "$1"),
@@ -30,10 +35,11 @@ pub fn scrub(text: &str) -> String {
         text = rule.replace_all(&text, *replacement).into_owned();
     }
     // An intrinsic's name is the compiler's own, and often all that tells two bugs apart.
-    let anonymous = |found: &Captures| match found[2].starts_with("llvm.") {
-        true => found[0].to_owned(),
-        false => format!("{}_", &found[1]),
-    };
+    let anonymous =
+        |found: &Captures| match found[2].starts_with("llvm.") || !sigils.contains(&found[1]) {
+            true => found[0].to_owned(),
+            false => format!("{}_", &found[1]),
+        };
     let words: Vec<_> =
         VALUE.replace_all(&text, anonymous).split_whitespace().map(one_line).collect();
     shorten(words.join(" ").trim_matches([' ', ':', ',']), MAX_WIDTH).into_owned()
@@ -45,14 +51,53 @@ pub fn without_user_names(signature: &str) -> String {
     if anonymous.trim().is_empty() { signature.to_owned() } else { anonymous }
 }
 
+/// Leaves out the hashes in Rust's symbols, and the numbers of labels.
+pub fn without_hashes(text: &str) -> String {
+    let hash = regex::regex!(r"(?<kept>\.L[A-Za-z_]*)\d[\d_]*|17h[\da-f]{16}E|\b_R\w+");
+    let plain = |found: &Captures| match rustc_demangle::try_demangle(&found[0]) {
+        Ok(name) => format!("{name:#}"),
+        Err(_) => found.name("kept").map_or("", |kept| kept.as_str()).to_owned(),
+    };
+    let symbols = regex::regex!(r"\b_ZN[\w$.]+17h[\da-f]{16}E").replace_all(text, plain);
+    hash.replace_all(&symbols, plain).into_owned()
+}
+
+/// The last line in which a compiler has said what it was doing.
+pub fn last_words(output: &str) -> Option<&str> {
+    let lists = [&PATTERNS.crash_noise, &PATTERNS.deaths, &PATTERNS.overflows, &PATTERNS.frames];
+    let lists = || lists.into_iter().chain([&PATTERNS.memory, &PATTERNS.crashes]);
+    let is_telling =
+        |line: &&str| !line.is_empty() && lists().all(|list| list.find(line).is_none());
+    output.lines().rev().take(1000).find(is_telling)
+}
+
+/// Spells a compiler's last words for a signature. Counters and file names are left out.
+pub fn after(last_words: Option<&str>) -> String {
+    let words = scrub(last_words.unwrap_or_default());
+    let words = regex::regex!(r"\S*\w\.[A-Za-z]\w{0,3}\b\S*|\S*\d\S*").replace_all(&words, "_");
+    match words.contains(char::is_alphabetic) {
+        true => format!(" after \"{}\"", shorten(&words, 80)),
+        false => String::new(),
+    }
+}
+
 /// Standard error without colours, and without the source lines that diagnostics quote.
 pub fn diagnostics(stderr: &str) -> String {
+    lines_of(stderr, false)
+}
+
+/// The source lines that diagnostics quote.
+pub fn excerpts(stderr: &str) -> String {
+    lines_of(stderr, true)
+}
+
+fn lines_of(stderr: &str, wants_excerpts: bool) -> String {
     let is_caret = |line: &str| line.contains('^') && line.chars().all(|c| " \t|^~".contains(c));
     let plain = console::strip_ansi_codes(stderr);
     let mut lines = plain.lines().peekable();
     let mut kept = String::new();
     while let Some(line) = lines.next() {
-        if lines.next_if(|next| is_caret(next)).is_none() {
+        if lines.next_if(|next| is_caret(next)).is_some() == wants_excerpts {
             kept.extend([line, "\n"]);
         }
     }
@@ -67,26 +112,6 @@ pub fn verifier_complaint(before: &str) -> &str {
     let is_complaint =
         |line: &&str| line.starts_with(|c: char| c.is_ascii_alphabetic()) && !NOISE.is_match(line);
     before.lines().find(is_complaint).unwrap_or("broken module")
-}
-
-/// Finds the message with which a compiler rejected its input.
-pub fn refusal(stderr: &str) -> Option<String> {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r"(?m)^(?:[[:^space:]&&[:ascii:]].*\b)?(?i:error)(?:\[\w+\])?: (?:LoadError: )*(.+)")
-    });
-    // The second alternative matches bash's report of a signal, which includes the process id.
-    static ASIDE: LazyLock<Regex> = LazyLock::new(|| regex(r"warning:|: line \d+: +\d+ "));
-    let Some(found) = ERROR.captures(stderr) else {
-        let is_message =
-            |line: &&str| line.starts_with(|c: char| c.is_ascii_graphic()) && !ASIDE.is_match(line);
-        return stderr.lines().find(is_message).map(scrub).filter(|line| !line.is_empty());
-    };
-    let message = scrub(&found[1]);
-    if message.contains("input module") {
-        let complaint = verifier_complaint(&stderr[..found.get_match().start()]);
-        return Some(format!("input module is broken: {}", scrub(complaint)));
-    }
-    Some(message).filter(|message| !message.is_empty())
 }
 
 /// Removes only addresses. In a program's own output, anything else may be the wrong result itself.

@@ -146,11 +146,8 @@ fn gccs_internal_errors_are_crashes() {
     let stderr = "during RTL pass: expand\na.c: In function 'f':\na.c:3:9: internal compiler error: in emit_move, at expr.cc:4010\n\
         0x6e1c2b internal_error(char const*, ...)\n0x6e1c2c emit_move(rtx_def*)\n\t../../gcc/expr.cc:4010\n";
     assert_crash("internal error in emit_move, pass expand", 1, stderr);
-    let Verdict::Failed(failure) = verdict(1, stderr) else { panic!("a crash") };
-    assert_eq!(
-        failure.former.0[0].signature,
-        "internal error: in emit_move in emit_move, pass expand"
-    );
+    let stderr = "internal compiler error: in emit_move, at expr.cc:4010\n0x6e1c2c expand(tree)\n";
+    assert_crash("internal error in emit_move", 1, stderr);
 }
 
 #[test]

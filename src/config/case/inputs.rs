@@ -81,11 +81,7 @@ impl<'a> Inputs<'a> {
         if case.is_loose && self.watched_for_reads.insert(folder.to_owned()) {
             watcher.watch_reads(folder, self.own_folders);
         }
-        let toolchains = self.matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain));
-        let mut commands: Vec<_> = toolchains.flat_map(|own| case.lines(own, |_| true)).collect();
-        commands.extend(case.directives.axes.values().flatten().map(Into::into));
-        let commands = commands.join("\n");
-
+        let commands = all_commands(case, self.matrix);
         let watch = |file: &Path| {
             watcher.watch(file.parent().unwrap_or(file));
             if file.is_symlink() {
@@ -211,6 +207,23 @@ impl Folder {
         }
         reached
     }
+}
+
+/// Lists a case's file, the files that it names, and those that they name in turn.
+pub fn files_named_by(case: &Case, matrix: &Matrix, own_folders: &[PathBuf]) -> Vec<PathBuf> {
+    let names = names_in_contents(&case.path, &read_source(&case.path));
+    let commands = all_commands(case, matrix);
+    Finder::default()
+        .follow((&case.path, &names), &commands, own_folders, |_| {})
+        .into_keys()
+        .collect()
+}
+
+fn all_commands(case: &Case, matrix: &Matrix) -> String {
+    let toolchains = matrix.toolchains.iter().filter(|toolchain| case.is_for(toolchain));
+    let mut commands: Vec<_> = toolchains.flat_map(|own| case.lines(own, |_| true)).collect();
+    commands.extend(case.directives.axes.values().flatten().map(Into::into));
+    commands.join("\n")
 }
 
 fn is_too_much<'p>(files: impl ExactSizeIterator<Item = &'p PathBuf>) -> bool {

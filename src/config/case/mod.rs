@@ -15,7 +15,7 @@ mod text;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::matrix::Toolchain;
@@ -26,13 +26,13 @@ use crate::support::host::CPU;
 pub use contents::{MAX_MIB, has_run_line, owner_of_test, read_crasher, toolchains_named_in};
 pub use directive::has_directive;
 pub use discover::{Listing, StandIn, StandIns, find, name_of, readable};
-pub use inputs::{CaseInputs, Inputs};
+pub use inputs::{CaseInputs, Inputs, files_named_by};
 pub use mentions::{names_in, with_real_folder};
 pub use oracles::{Oracle, Oracles, parse_budget};
 pub use substitute::{CaseCopy, CaseText, Commands, REPLACEMENT_FILE, RUN_HELPER, after_each_pipe};
 pub use text::{Line, Text, join};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Case {
     /// Its path under the cases folder.
     pub name: String,
@@ -52,7 +52,7 @@ pub struct Case {
     pub directives: Directives,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Directives {
     pub toolchains: Vec<String>,
     pub stdout: Vec<String>,
@@ -84,13 +84,13 @@ pub struct Overrides {
     pub oracles: Oracles,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Run {
     when: Condition,
     command: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct KnownFailure {
     when: Condition,
     /// `None` matches any failure.
@@ -176,6 +176,13 @@ impl Case {
             .then(|| "no RUN line applies".to_owned())
     }
 
+    /// Whether the commands depend on one of the toolchain's own axes.
+    pub fn uses_axis(&self, toolchain: &Toolchain, axis: &str) -> bool {
+        let lines = self.lines(toolchain, |_| true);
+        lines.iter().any(|line| line.contains(&format!("%{{{axis}}}")))
+            || self.directives.runs.iter().any(|run| run.when.names_axis(axis))
+    }
+
     /// Whether a cell is skipped, and has not failed, if its compiler refuses one of the flags.
     pub fn needs_known_flags(&self) -> bool {
         self.directives.requires.iter().flat_map(Condition::words).any(|word| word == KNOWN_FLAGS)
@@ -190,13 +197,45 @@ impl Case {
     pub fn commands(&self, toolchain: &Toolchain, facts: &Facts, case_text: CaseText) -> Commands {
         let lines = self.lines(toolchain, |condition| condition.holds(facts));
         let level = facts.opt.map(|level| toolchain.option_for(level));
-        let lines: Vec<_> =
+        let mut lines: Vec<_> =
             lines.iter().map(|line| expand::for_cell(line, toolchain, facts)).collect();
+        if case_text != CaseText::Own {
+            lines.iter_mut().for_each(|line| *line = self.with_itself_as_s(line));
+        }
         let lit_feature = self.unsupported_lit_feature(&lines, toolchain);
         let lines = lines.iter().map(|line| substitute::with_level(line, level.as_deref()));
         let mut commands = Commands::new(lines, self, facts, case_text);
         commands.lit_feature = lit_feature;
         commands
+    }
+
+    /// A command that names the case by its path would go on reading the original, not a copy.
+    fn with_itself_as_s(&self, line: &str) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let paths = [
+            format!("%S/{name}"),
+            format!("%S/./{name}"),
+            format!("%p/{name}"),
+            self.path.to_string_lossy().into_owned(),
+        ];
+        let word = regex::regex!(r#"[^\s;|&<>()='"]+"#);
+        let own = |found: &regex::Captures| match paths.iter().any(|path| *path == found[0]) {
+            true => "%s".to_owned(),
+            false => found[0].to_owned(),
+        };
+        word.replace_all(line, own).into_owned()
+    }
+
+    /// Returns the case as it would be if its file were empty, and alone at `path`.
+    pub fn moved_to(&self, path: &Path) -> Self {
+        let mut directives = self.directives.clone();
+        directives
+            .runs
+            .iter_mut()
+            .for_each(|run| run.command = self.with_itself_as_s(&run.command));
+        let (root, digest) =
+            (path.with_file_name("").components().collect(), crate::support::digest::of_bytes(""));
+        Self { path: path.to_owned(), root, is_loose: true, digest, directives, ..self.clone() }
     }
 
     pub fn expected_stdout(&self, facts: &Facts) -> Vec<String> {
@@ -218,10 +257,8 @@ impl Case {
             (self.directives.known_failures.iter()).filter(|known| known.when.holds(facts));
         let Some(failure) = failure else { return known.next().is_none() };
         known.any(|known| {
-            failure.spellings().any(|spelling| {
-                known.outcome.is_none_or(|outcome| outcome == spelling.outcome)
-                    && spelling.signature.contains(&known.text)
-            })
+            known.outcome.is_none_or(|outcome| outcome == failure.outcome)
+                && failure.mentions(&known.text)
         })
     }
 }

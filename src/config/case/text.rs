@@ -65,6 +65,11 @@ impl Text {
             text.replace_directives(&["TOOLCHAIN"], &[]);
             text.lines.insert(0, text.directive(&format!("TOOLCHAIN: {}", toolchains.join(", "))));
         }
+        for line in text.lines.iter_mut().filter(|line| line.keyword.as_deref() == Some("RUN")) {
+            if let Ok(words) = str::from_utf8(&line.bytes) {
+                line.bytes = case.with_itself_as_s(words).into_bytes();
+            }
+        }
         Ok(text)
     }
 

@@ -50,6 +50,7 @@ pub fn read(script_path: &Path, named: &Path) -> Result<Report> {
         file_name: plain_name(&without_txt(&path).to_string_lossy()),
         source: source::without_paths(&text),
         command: script.command,
+        companions: vec![script_path.to_owned(), path],
     })
 }
 

@@ -58,12 +58,13 @@ pub fn read(database: &Path, source: &Path) -> Result<Option<Report>> {
         _ => format!("#include \"{name}\"\n"),
     });
     let text = [forced.collect::<String>().into_bytes(), read_bytes(source)?].concat();
+    let mut inliner = Inliner::new(folders.collect(), None);
     Ok(Some(Report {
         form: "a file of a project, with its headers,",
         file_name: plain_name(&source.to_string_lossy()),
-        source: Inliner::new(folders.collect(), None)
-            .inline(&text, wanted.parent().unwrap_or(base))?,
+        source: inliner.inline(&text, wanted.parent().unwrap_or(base))?,
         command,
+        companions: inliner.headers.into_iter().chain([database.to_owned()]).collect(),
     }))
 }
 

@@ -48,5 +48,6 @@ pub fn parse(report: &[u8]) -> Result<Report> {
         file_name: format!("{}.{ending}", stem.as_deref().unwrap_or("report")),
         source: source::without_paths(text),
         command,
+        companions: Vec::new(),
     })
 }

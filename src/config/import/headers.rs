@@ -1,7 +1,7 @@
 //! Copies a project's headers into a source file. Standard headers stay as `#include` lines, so that
 //! each version of a compiler uses a library that it can read. No compiler is run for this.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -25,6 +25,8 @@ pub struct Inliner {
     /// The branches in which each header with an include guard has been copied.
     copies: HashMap<PathBuf, Vec<Vec<usize>>>,
     count: usize,
+    /// Every header that has been read.
+    pub headers: BTreeSet<PathBuf>,
 }
 
 /// A line of source, with the name and the rest of its preprocessor directive if it has one.
@@ -37,14 +39,14 @@ struct Line<'a> {
 impl Inliner {
     pub fn new(folders: Vec<PathBuf>, limit: Option<&Path>) -> Self {
         let limit = limit.map(|limit| limit.canonicalize().unwrap_or_else(|_| limit.to_owned()));
-        let (output, open, branches, copies, count) = Default::default();
-        Self { folders, limit, output, open, branches, copies, count }
+        let (output, open, branches, copies, count, headers) = Default::default();
+        Self { folders, limit, output, open, branches, copies, count, headers }
     }
 
     /// `folder` is where the source lies.
-    pub fn inline(mut self, source: &[u8], folder: &Path) -> Result<Vec<u8>> {
+    pub fn inline(&mut self, source: &[u8], folder: &Path) -> Result<Vec<u8>> {
         self.copy(&lines_of(source), folder, false)?;
-        Ok(self.output)
+        Ok(std::mem::take(&mut self.output))
     }
 
     fn copy(&mut self, lines: &[Line], folder: &Path, has_guard: bool) -> Result<()> {
@@ -118,6 +120,7 @@ impl Inliner {
             "its headers are nested more than {MAX_DEPTH} deep, or exceed {MAX_MIB} MiB; preprocess it with -E, and give that file"
         );
         let text = read_bytes(header)?;
+        self.headers.insert(header.to_owned());
         let lines = lines_of(&text);
         let says_once = |line: &Line| line.keyword == "pragma" && line.rest.starts_with("once");
         let (is_once, has_guard) = (is_imported || lines.iter().any(says_once), has_guard(&lines));

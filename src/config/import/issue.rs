@@ -43,7 +43,13 @@ pub fn parse(text: &str, stem: &str, options: &ImportOptions) -> Result<Report> 
     command.version =
         mentioned.chain(command.version.take()).max_by_key(|own| version::sort_key(own));
     let source = (block.lines.join("\n") + "\n").into_bytes();
-    Ok(Report { form, file_name: format!("{}.{ending}", plain_name(stem)), source, command })
+    Ok(Report {
+        form,
+        file_name: format!("{}.{ending}", plain_name(stem)),
+        source,
+        command,
+        companions: Vec::new(),
+    })
 }
 
 /// Returns the blocks, and the text outside them.

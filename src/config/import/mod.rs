@@ -46,6 +46,8 @@ struct Report {
     file_name: String,
     source: Vec<u8>,
     command: Command,
+    /// The files that were read beside the one that was named.
+    companions: Vec<PathBuf>,
 }
 
 pub struct Imported {
@@ -56,6 +58,8 @@ pub struct Imported {
     pub reported: Option<(String, String)>,
     /// One line that says what was taken from the file, and what was left out.
     pub summary: String,
+    /// The files that were read beside the one that was named.
+    pub companions: Vec<PathBuf>,
 }
 
 /// Reads the files that a compiler leaves when it crashes. Returns `None` for any other file.
@@ -68,8 +72,14 @@ pub fn crash_files(path: &Path, options: &ImportOptions) -> Result<Option<Import
     Ok(Some(report.into_case(options)))
 }
 
+/// Whether a file is named as Markdown, which a browser may have saved with `.txt` added.
+pub fn is_issue(path: &Path) -> bool {
+    regex::regex!(r"(?i)\.(md|markdown|mdown|mkd)(\.txt)?$").is_match(&path.to_string_lossy())
+}
+
 pub fn issue(path: &Path, options: &ImportOptions) -> Result<Imported> {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name = without_txt(path);
+    let stem = name.file_stem().unwrap_or_default().to_string_lossy();
     Ok(issue::parse(&String::from_utf8_lossy(&read_bytes(path)?), &stem, options)?
         .into_case(options))
 }
@@ -92,6 +102,7 @@ pub fn cases_from(text: &str) -> Vec<Imported> {
         file_name: "a.c".to_owned(),
         source: source::without_paths(text.as_bytes()),
         command,
+        companions: Vec::new(),
     };
     let reports = [
         clang::Script::parse(text).map(|script| with_command(script.command)).ok(),
@@ -105,7 +116,7 @@ pub fn cases_from(text: &str) -> Vec<Imported> {
 
 impl Report {
     fn into_case(self, options: &ImportOptions) -> Imported {
-        let Self { form, file_name, source, command } = self;
+        let Self { form, file_name, source, command, companions } = self;
         let own = command.compiler.toolchain.to_owned();
         let toolchains = match &options.toolchains[..] {
             [] => vec![own.clone()],
@@ -147,6 +158,7 @@ impl Report {
             toolchains,
             reported: command.version.map(|version| (own, version)),
             summary: one_line(&summary),
+            companions,
         }
     }
 }
@@ -171,7 +183,7 @@ fn start_of(path: &Path) -> Result<String> {
 
 /// Browsers and GitHub add `.txt` to the name of a file.
 fn without_txt(path: &Path) -> PathBuf {
-    let has_txt = path.extension().is_some_and(|ending| ending == "txt");
+    let has_txt = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("txt"));
     if has_txt { path.with_extension("") } else { path.to_owned() }
 }
 

@@ -150,7 +150,7 @@ fn headers_are_copied_as_often_as_the_preprocessor_could_read_them() {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
     let inline = |source: &str, limit: Option<&Path>| {
-        let inliner = Inliner::new(vec![folder.path().to_owned()], limit);
+        let mut inliner = Inliner::new(vec![folder.path().to_owned()], limit);
         String::from_utf8(inliner.inline(source.as_bytes(), Path::new("/none")).unwrap()).unwrap()
     };
     let counts = |source| {

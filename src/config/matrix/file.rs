@@ -103,6 +103,8 @@ pub struct ToolchainFile {
     pub borrow: Option<Vec<HelperTool>>,
     /// Reducers for its language. The first that applies and is available is used.
     pub reducers: Option<Vec<Reducer>>,
+    /// Flags with which it prints a backtrace where it otherwise would not.
+    pub backtrace: Option<BacktraceFlags>,
     /// Ways to reach a crash sooner, which `firstbad reduce` tries.
     pub shortcuts: Option<Shortcuts>,
     /// How each of its programs takes an option of LLVM's, for `firstbad blame`.
@@ -134,6 +136,14 @@ pub struct Sanitizer {
     pub flags: String,
     /// It is used only on files with these extensions. Default: on all.
     pub extensions: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, serde::Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct BacktraceFlags {
+    /// The programs that get the flags.
+    pub programs: Vec<String>,
+    pub flags: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -218,6 +228,12 @@ pub struct HelperTool {
     pub package: String,
     /// The program's path in the package.
     pub program: String,
+    /// Words in a command that call for the program, beside its name.
+    #[serde(default)]
+    pub needed_by: Vec<String>,
+    /// The versions that may use it, as in `[11, 13]`. With none, all may.
+    #[serde(default)]
+    pub versions: Vec<u64>,
 }
 
 /// Exactly one of conda, pypi, debian, url, image, dockerfile, git and path.

@@ -194,6 +194,41 @@ impl Source {
         self.arches.contains(&facts.arch) && self.assertions.contains(&facts.assertions)
     }
 
+    /// Says who makes this source's compilers. Only those of one maker are configured alike.
+    pub fn maker(&self) -> String {
+        let place = |Template(text): &Template| {
+            let after_user = text.split("://").last().and_then(|rest| rest.split('/').next());
+            after_user.and_then(|host| host.rsplit('@').next()).unwrap_or_default().to_owned()
+        };
+        match &self.origin {
+            Origin::Git(_) => "git".to_owned(),
+            _ if self.build.is_some() => "source code".to_owned(),
+            Origin::Conda(_) => "conda-forge".to_owned(),
+            Origin::Pypi { .. } => "PyPI".to_owned(),
+            Origin::Debian { .. } => "Debian".to_owned(),
+            // One maker often has several hosts in its domain.
+            Origin::Url(archive) => {
+                let host = place(&archive.urls[0]);
+                let domain = regex::regex!(r"[\w-]+\.[a-z]+$").find(&host);
+                format!("a download at {}", domain.map_or(&*host, |domain| domain.as_str()))
+            }
+            Origin::Image(_) | Origin::Dockerfile(_) => "an image".to_owned(),
+            Origin::Path(_) => "a folder".to_owned(),
+        }
+    }
+
+    /// Whether the value of one of the toolchain's own axes decides what this source gives.
+    pub fn uses_axis(&self, axis: &str) -> bool {
+        let more = match &self.origin {
+            Origin::Debian { suite, packages } => packages.iter().chain([suite]).collect(),
+            Origin::Git(git) => vec![&git.repository, &git.rev],
+            _ => Vec::new(),
+        };
+        let own =
+            self.origin.templates().iter().chain(&self.build).chain(self.bin.iter().flatten());
+        own.chain(more).any(|template| template.uses(axis)) || self.when.names_axis(axis)
+    }
+
     pub fn is_git(&self) -> bool {
         matches!(self.origin, Origin::Git(_))
     }
@@ -262,14 +297,19 @@ impl Origin {
         Ok(Self::Pypi { specs, python })
     }
 
-    fn numbering(&self, index: Option<Index>, axes: &[&str]) -> Result<Numbering> {
-        let templates = match self {
+    /// The templates that may have a date, a build or a commit in them.
+    fn templates(&self) -> &[Template] {
+        match self {
             Self::Conda(all)
             | Self::Pypi { specs: all, .. }
             | Self::Url(Archive { urls: all, .. }) => all,
             Self::Image(one) | Self::Dockerfile(one) | Self::Path(one) => std::slice::from_ref(one),
             Self::Debian { .. } | Self::Git(_) => &[],
-        };
+        }
+    }
+
+    fn numbering(&self, index: Option<Index>, axes: &[&str]) -> Result<Numbering> {
+        let templates = self.templates();
         // A toolchain's own axis may be called `date` or `build`, and then keeps its meaning.
         let uses = |name| !axes.contains(&name) && templates.iter().any(|own| own.uses(name));
         Ok(match (index, uses("build")) {

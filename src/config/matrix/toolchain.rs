@@ -9,8 +9,8 @@ use regex::Regex;
 
 use super::catalog;
 use super::file::{
-    HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, Shortcuts, ToolchainFile,
-    UndefinedChecks,
+    BacktraceFlags, HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, Shortcuts,
+    ToolchainFile, UndefinedChecks,
 };
 use super::source::{Source, labels};
 use super::template::Template;
@@ -49,6 +49,7 @@ pub struct Toolchain {
     pub crash_patterns: Vec<Regex>,
     pub helper_tools: Vec<HelperTool>,
     pub reducers: Vec<Reducer>,
+    pub backtrace: Option<BacktraceFlags>,
     pub shortcuts: Option<Shortcuts>,
     pub llvm_options: BTreeMap<String, OptionRoute>,
     pub passes: Option<NamedPasses>,
@@ -74,7 +75,7 @@ impl Toolchain {
 
         let own_count = own.sources.as_ref().map_or(0, Vec::len);
         let listed = [(own.sources, &own.install_test), (known.sources, &known.install_test)];
-        let sources = (listed.into_iter())
+        let mut sources = (listed.into_iter())
             .flat_map(|(files, test)| files.into_iter().flatten().map(move |file| (file, test)))
             .enumerate()
             .map(|(index, (file, install_test))| {
@@ -83,6 +84,10 @@ impl Toolchain {
                     .with_context(|| format!("sources[{index}]"))
             })
             .collect::<Result<Vec<_>>>()?;
+        // The catalog's compilers are not made for the values of an axis that picks the user's own.
+        if sources.iter().any(|source| axis_names.iter().any(|axis| source.uses_axis(axis))) {
+            sources.truncate(own_count);
+        }
         ensure!(
             !sources.is_empty(),
             "`{name}` is not in the catalog ({}), so it needs `sources`",
@@ -136,6 +141,7 @@ impl Toolchain {
             crash_patterns: crash_patterns.map(|pattern| pattern.0).collect(),
             helper_tools: joined(own.borrow, known.borrow).collect(),
             reducers: own.reducers.or(known.reducers).unwrap_or_default(),
+            backtrace: own.backtrace.or(known.backtrace),
             shortcuts: own.shortcuts.or(known.shortcuts),
             llvm_options: own.llvm_options.unwrap_or_default(),
             passes: own.passes.or(known.passes),
@@ -146,6 +152,13 @@ impl Toolchain {
     pub fn option_for(&self, level: Level) -> String {
         let spelled = || self.level.replace("{level}", level.to_string().trim_start_matches('O'));
         self.levels.get(&level).cloned().unwrap_or_else(spelled)
+    }
+
+    /// Whether the compiler, its environment or a substitution depends on one of its own axes.
+    pub fn uses_axis(&self, axis: &str) -> bool {
+        self.sources.iter().any(|source| source.uses_axis(axis))
+            || self.env.values().any(|value| value.uses(axis))
+            || self.substitutions.values().any(|text| text.contains(&format!("%{{{axis}}}")))
     }
 
     /// Every version that the matrix or a source lists.

@@ -11,10 +11,10 @@ use anyhow::{Result, ensure};
 use super::case::Case;
 use super::matrix::{Matrix, Source, Toolchain};
 use crate::model::version::MASTER;
-use crate::model::{Axes, Condition, Facts, Level, combinations, count_combinations};
+use crate::model::{Arch, Axes, Condition, Facts, Level, combinations, count_combinations};
 pub use reference::Reference;
 pub use shard::merge_shards;
-pub use target::{Method, Target};
+pub use target::{BuildMode, Method, Target};
 
 /// This counts cells before profiles and conditions filter them, since each must still be checked.
 const MAX_CELLS: usize = 5_000_000;
@@ -130,6 +130,7 @@ fn targets<'a>(
     };
     let mut targets = Vec::new();
     for label in labels {
+        let mut column = Vec::new();
         for &arch in &matrix.arches {
             for &assertions in matrix.assertions.as_deref().unwrap_or(&[false]) {
                 for axes in combinations(&toolchain.axes) {
@@ -146,12 +147,29 @@ fn targets<'a>(
                         matrix.assertions.is_none() && toolchain.assertions_as_built;
                     let as_built =
                         (takes_any_mode && target.source.is_none()).then(|| in_mode(true));
-                    targets.push(as_built.filter(|own| own.source.is_some()).unwrap_or(target));
+                    column.push(as_built.filter(|own| own.source.is_some()).unwrap_or(target));
                 }
             }
         }
+        targets.extend(made_alike(column));
     }
     targets
+}
+
+/// Gives the targets of one version the same release from the same maker, if there is one for all.
+/// Otherwise as many as possible become like the native one without assertions.
+fn made_alike(column: Vec<Target<'_>>) -> Vec<Target<'_>> {
+    let served = column.iter().filter(|target| target.source.is_some());
+    let anchor = served.min_by_key(|target| (target.arch != Arch::HOST, target.assertions));
+    let Some(anchor) = anchor.filter(|_| column.len() > 1).cloned() else { return column };
+    let for_all = anchor.offers().into_iter().find_map(|(source, release)| {
+        let alike = |target: &_| match target {
+            Target { source: None, .. } => Some(target.clone()),
+            _ => target.made_like(&source.maker(), release),
+        };
+        column.iter().map(alike).collect()
+    });
+    for_all.unwrap_or_else(|| column.into_iter().map(|target| target.like(&anchor)).collect())
 }
 
 impl Selection {

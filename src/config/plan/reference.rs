@@ -67,6 +67,10 @@ impl<'t, 'c> Reference<'t, 'c> {
             let with = if other.assertions { "with" } else { "without" };
             words
                 .extend((other.assertions != own.assertions).then(|| format!("{with} assertions")));
+            let is_same_version = *name == own.toolchain.name && other.label == own.label;
+            if is_same_version && other.has_known_version() && other.version != own.version {
+                words.push(format!("in release {}", other.version));
+            }
         }
         let level = self.cell.opt.filter(|&level| Some(level) != cell.opt);
         words.extend(level.map(|level| format!("at {level}")));
@@ -92,7 +96,11 @@ fn targets<'t>(own: &Target, toolchain: &'t Toolchain, condition: &Condition) ->
                 targets.extend(combinations(&toolchain.axes).into_iter().map(|axes| {
                     let target = Target::new(toolchain, label, arch, assertions, axes);
                     let is_revision = own.is_revision && Some(label) == own_label;
-                    if is_revision { target.at_revision(label) } else { target.with_source() }
+                    if is_revision {
+                        target.at_revision(label)
+                    } else {
+                        target.with_source().like(own)
+                    }
                 }));
             }
         }

@@ -1,6 +1,7 @@
 //! One compiler of a plan, and the source that offers it.
 
 use std::borrow::Cow;
+use std::cmp::{Ordering, Reverse};
 use std::fmt;
 
 use super::Cell;
@@ -17,6 +18,18 @@ pub enum Method {
     Build,
 }
 
+/// Which shortcuts the build of a commit may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BuildMode {
+    /// The very commit is built, in an empty build folder.
+    Exact,
+    /// A commit that changes only `unbuilt` paths shares the build of its parent.
+    Clean,
+    /// The build may also start from what another commit's has left. Build systems get that wrong
+    /// now and then, so such a compiler can only guide a search.
+    Incremental,
+}
+
 /// One compiler: a toolchain at a version, for an architecture and an assertion mode.
 #[derive(Clone)]
 pub struct Target<'a> {
@@ -30,10 +43,13 @@ pub struct Target<'a> {
     /// Whether `label` names a daily build, a listed build or a folder.
     pub is_snapshot: bool,
     pub method: Method,
+    pub build_mode: BuildMode,
     pub arch: Arch,
     pub assertions: bool,
     pub axes: Axes,
     pub source: Option<&'a Source>,
+    /// The usual source and its release, if `source` was only preferred for being like another.
+    fallback: Option<(&'a Source, String)>,
     features: Cow<'a, [String]>,
 }
 
@@ -52,6 +68,8 @@ impl<'a> Target<'a> {
             is_revision: false,
             is_snapshot: false,
             method: Method::DownloadOrBuild,
+            build_mode: BuildMode::Clean,
+            fallback: None,
             arch,
             assertions,
             axes,
@@ -89,6 +107,54 @@ impl<'a> Target<'a> {
         tracing::debug!("{self}: sources[{i}] ({kind}) is the first that offers it, as {version}");
         let version = if source.is_named_folder { MASTER.to_owned() } else { version };
         Self { version, is_snapshot: source.is_named_folder, ..self.served_by(Some(source)) }
+    }
+
+    /// Lists the releases that could stand for the label, each with its source, the usual one first.
+    /// A source that builds, or one of the catalog, does not take the place of one that does not.
+    pub(super) fn offers(&self) -> Vec<(&'a Source, &'a str)> {
+        let Some(usual) = self.source.filter(|_| self.has_known_version()) else {
+            return Vec::new();
+        };
+        let is_peer = |source: &&Source| {
+            source.is_by_version()
+                && source.is_from_catalog == usual.is_from_catalog
+                && (source.build.is_none() || usual.build.is_some())
+        };
+        let mut offers = Vec::new();
+        for source in self.toolchain.sources.iter().filter(is_peer) {
+            let mut releases = Vec::from_iter(source.releases.iter().flatten());
+            releases.sort_by_key(|release| Reverse(version::sort_key(release)));
+            releases.retain(|release| {
+                version::compare(release, &self.label) == Some(Ordering::Equal)
+                    && source.offer(&Facts { version: release, ..self.facts() }).is_some()
+            });
+            offers.extend(releases.into_iter().map(|release| (source, release.as_str())));
+        }
+        offers
+    }
+
+    /// This target with a release of some maker's, if that is on offer.
+    pub(super) fn made_like(&self, maker: &str, release: &str) -> Option<Self> {
+        let usual = self.source?;
+        if usual.maker() == maker && self.version == release {
+            return Some(self.clone());
+        }
+        let is_alike = |(source, own): &(&Source, &str)| *own == release && source.maker() == maker;
+        let (source, _) = self.offers().into_iter().find(is_alike)?;
+        let fallback = Some((usual, self.version.clone()));
+        Some(Self { version: release.to_owned(), fallback, ..self.served_by(Some(source)) })
+    }
+
+    /// This target with the release and the maker of another, or else as it is.
+    pub(super) fn like(self, other: &Target) -> Self {
+        let maker = other.source.filter(|_| other.label == self.label).map(Source::maker);
+        maker.and_then(|maker| self.made_like(&maker, &other.version)).unwrap_or(self)
+    }
+
+    /// The target to turn to if this one's source cannot be reached.
+    pub fn fallback(&self) -> Option<Self> {
+        let (source, version) = self.fallback.clone()?;
+        Some(Self { version, ..self.served_by(Some(source)) })
     }
 
     /// The sources of daily and listed builds that have this architecture and assertion mode.
@@ -168,6 +234,10 @@ impl<'a> Target<'a> {
         Self { method, ..self.clone() }
     }
 
+    pub fn built_as(&self, build_mode: BuildMode) -> Self {
+        Self { build_mode, ..self.clone() }
+    }
+
     /// The same source at another commit.
     pub fn at_commit(&self, commit: &str) -> Self {
         let (label, version) = (commit.to_owned(), MASTER.to_owned());
@@ -202,7 +272,7 @@ impl<'a> Target<'a> {
         if let Some(source) = source.filter(|source| !source.lacks.is_empty()) {
             features.to_mut().retain(|feature| !source.lacks.contains(feature));
         }
-        Self { source, features, ..self.clone() }
+        Self { source, features, fallback: None, ..self.clone() }
     }
 
     pub fn facts(&self) -> Facts<'_> {

@@ -7,6 +7,7 @@ fail() {
 }
 
 run_program() {
+    [[ -z $FIRSTBAD_STACK ]] || ulimit -S -s "$FIRSTBAD_STACK"
     __firstbad_exempt "$@" || fail program "$?"
 }
 

@@ -18,6 +18,9 @@ pub const STEP_LOG_FD: i32 = 200;
 pub const EXEMPT_FD: i32 = 201;
 pub const STDERR_FD: i32 = 202;
 
+/// The variable that gives a program under `%run` another limit on its stack, in KiB.
+pub const STACK_VARIABLE: &str = "FIRSTBAD_STACK";
+
 pub const HELPER_NAMES: [&str; 3] = ["not", "count", RUN_HELPER];
 pub const HELPER: &str =
     concat!("#!/usr/bin/env bash\n", include_str!("common.bash"), include_str!("helpers.bash"));
@@ -29,6 +32,8 @@ const PRELUDE: &str = concat!(include_str!("common.bash"), include_str!("prelude
 pub enum Pipes {
     Direct,
     Watched,
+    /// No writer loses its pipe, since what a reader leaves is read and thrown away.
+    Drained,
 }
 
 /// Returns a cell's whole script, which first checks that it can read `case`.
@@ -40,12 +45,13 @@ pub fn script(commands: &Commands, case: &Path, pipes: Pipes) -> String {
     let case = shell_word(&case.to_string_lossy()).into_owned();
     let _ = writeln!(script, "[[ -r {case} ]] || __firstbad_give_up 'the cell cannot read '{case}");
     script += &commands.preamble();
-    script += "trap 'printf \"step %.200s\\n\" \"$BASH_COMMAND\" >&200' DEBUG\n";
+    script += "trap 'printf \"step %.2000s\\n\" \"$BASH_COMMAND\" >&200' DEBUG\n";
     for line in &commands.lines {
         // After `a | b && c`, nothing tells whether `c` ran, so a closed pipe cannot be forgiven.
         let chained = if line.contains("&&") { "yes" } else { "no" };
         let (command, relays) = match pipes {
             Pipes::Direct => (line.clone(), "''"),
+            Pipes::Drained => (after_each_pipe(line, " __firstbad_drain |"), "yes"),
             Pipes::Watched => (after_each_pipe(line, " __firstbad_relay |"), "yes"),
         };
         let command = format!("{command}\n__firstbad_end \"$?\" \"${{PIPESTATUS[@]}}\"");

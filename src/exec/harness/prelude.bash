@@ -14,6 +14,12 @@ __firstbad_relay() {
     command cat 2>/dev/null
 }
 
+# Stands between two members of a pipeline, and goes on reading after the reader has stopped. It
+# gives up on a writer that has no end.
+__firstbad_drain() {
+    command cat 2>/dev/null || (($(command head -c 64M | command wc -c) < 64 << 20))
+}
+
 # Follows each line, with its status and those of its last pipeline.
 #
 # A reader that has seen enough, such as `grep -q`, ends its writer with SIGPIPE, which LLVM turns

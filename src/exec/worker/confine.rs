@@ -78,7 +78,11 @@ fn continue_as_first_process() -> Result<()> {
     match unsafe { fork() }? {
         ForkResult::Parent { .. } => {
             let ended = processes::reap(0, &mut Default::default())?;
-            std::process::exit(ended.map_or(1, |(_, status)| status))
+            std::process::exit(if let Some(processes::Event::Ended(_, status)) = ended {
+                status
+            } else {
+                1
+            })
         }
         ForkResult::Child => Ok(prctl::set_pdeathsig(Signal::SIGKILL)?),
     }

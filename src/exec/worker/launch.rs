@@ -12,9 +12,12 @@ use nix::unistd::Pid;
 
 use super::protocol::Task;
 use super::supervise::Supervisor;
+use super::tracer;
 use crate::exec::harness::{EXEMPT_FD, STDERR_FD, STEP_LOG_FD};
 
 pub const NO_BASH: &str = "cannot start bash in the cell's environment";
+/// Linux refuses to start a program with an argument of 128 KiB.
+const LONGEST_ARGUMENT: usize = 100_000;
 
 /// The ends of a task's pipes that its processes write to.
 pub struct Outputs {
@@ -47,7 +50,15 @@ pub fn run_script(
     supervisor: &mut Supervisor,
 ) -> Result<i32> {
     let mut bash = bash(task, scratch)?;
-    bash.args(["--norc", "-c", &task.script]).stdin(Stdio::null());
+    let mut script = task.script.as_str();
+    if script.len() > LONGEST_ARGUMENT {
+        fs_err::write(scratch.join(".script"), script)?;
+        script = r#"eval "$(<"$SCRATCH/.script")""#;
+    }
+    bash.args(["--norc", "-c", script]).stdin(Stdio::null());
+    if task.is_traced {
+        tracer::start_traced(&mut bash);
+    }
     bash.stdout(outputs.stdout.try_clone()?).stderr(outputs.stderr.try_clone()?);
     let child = spawn(&mut bash).context(NO_BASH)?;
     Ok(supervisor.wait_for(&[child])?[0])

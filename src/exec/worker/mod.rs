@@ -15,6 +15,8 @@ mod pipeline;
 mod processes;
 pub mod protocol;
 mod supervise;
+mod tracer;
+mod unwind;
 
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::os::unix::net::UnixStream;

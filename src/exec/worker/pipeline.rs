@@ -34,7 +34,7 @@ impl Pipelines<'_> {
         }
         for members in &commands.pipelines {
             for member in members {
-                supervisor.log(&format!("step {:.200}", member.text))?;
+                supervisor.log(&format!("step {:.2000}", member.text))?;
             }
             let children = self.start(members).or(Err(Stop::NeedsShell))?;
             let mut statuses = Vec::new();

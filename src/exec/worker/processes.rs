@@ -61,6 +61,23 @@ impl ProcessSnapshot {
         is_over.then_some(Ending::OutOfMemory)
     }
 
+    /// The thread that is most likely to be the cause of exceeding a limit.
+    pub fn busiest_thread(&self, ending: Ending) -> Option<Pid> {
+        let effort = |own: &Stat| (own.state == 'R', own.utime + own.stime);
+        let threads = |process: &Stat| {
+            let threads = Process::new(process.pid).and_then(|process| process.tasks());
+            threads.into_iter().flatten().flat_map(|thread| thread?.stat())
+        };
+        let busiest = match ending {
+            Ending::TimedOut => self.0.iter().flat_map(threads).max_by_key(effort),
+            Ending::OutOfMemory => {
+                threads(self.0.iter().max_by_key(|own| own.rss)?).max_by_key(effort)
+            }
+            _ => None,
+        };
+        Some(Pid::from_raw(busiest?.pid))
+    }
+
     pub fn sample(&self, wall: Duration) -> Sample {
         // This includes the time of the children that each process has waited for.
         let ticks =
@@ -111,19 +128,29 @@ pub fn sweep(usage: &mut Usage) {
     }
 }
 
+pub enum Event {
+    /// The status is as a shell reports it.
+    Ended(Pid, i32),
+    /// A traced thread waits for this worker. The status is as `wait` reports it.
+    Stopped(Pid, i32),
+}
+
 /// Reaps any child that has ended, and adds what it used, which includes the children that it has
-/// waited for. Its status is as a shell reports it. nix's `waitpid` would lose a signal with no name.
-pub fn reap(options: i32, usage: &mut Usage) -> nix::Result<Option<(Pid, i32)>> {
+/// waited for. nix's `waitpid` would lose a signal with no name.
+pub fn reap(options: i32, usage: &mut Usage) -> nix::Result<Option<Event>> {
     let mut status = 0;
     // SAFETY: `rusage` has only integers, for which zero is valid.
     let mut used: libc::rusage = unsafe { std::mem::zeroed() };
     // SAFETY: `status` and `used` outlive the call.
     let id = Errno::result(unsafe { libc::wait4(-1, &raw mut status, options, &raw mut used) })?;
+    if libc::WIFSTOPPED(status) {
+        return Ok(Some(Event::Stopped(Pid::from_raw(id), status)));
+    }
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
     usage.cpu_seconds += seconds(used.ru_utime) + seconds(used.ru_stime);
     usage.peak_bytes = usage.peak_bytes.max(used.ru_maxrss.unsigned_abs() * 1024);
     let status = ExitStatus::from_raw(status).code().unwrap_or(128 + libc::WTERMSIG(status));
-    Ok((id != 0).then_some((Pid::from_raw(id), status)))
+    Ok((id != 0).then_some(Event::Ended(Pid::from_raw(id), status)))
 }
 
 #[cfg(test)]

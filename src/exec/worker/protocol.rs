@@ -79,6 +79,8 @@ pub struct Task {
     pub needs_output: bool,
     /// Asks for the size of that file or, with [`Measure::Output`], also for its text.
     pub measure: Option<Measure>,
+    /// Whether to trace the script's processes, so as to read the stack of one that dies.
+    pub is_traced: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -13,8 +13,9 @@ use nix::unistd::Pid;
 
 use super::capture::Capture;
 use super::clock::{Clock, Reading};
-use super::processes::{self, ProcessSnapshot};
+use super::processes::{self, Event, ProcessSnapshot};
 use super::protocol::Task;
+use super::tracer::{self, Tracer};
 use crate::analysis::verdict;
 use crate::model::{Ending, Limits, TaskOutput, Usage};
 use crate::support::host;
@@ -44,6 +45,7 @@ pub struct Supervisor<'a> {
     buffer: Vec<u8>,
     limits: &'a Limits,
     clock: Clock,
+    tracer: Tracer,
     usage: Usage,
     started: Instant,
     next_check: Instant,
@@ -67,6 +69,7 @@ impl<'a> Supervisor<'a> {
             buffer: vec![0; 1 << 16],
             limits,
             clock: Clock::new(limits.timeout, host::cores().try_into()?),
+            tracer: Tracer::default(),
             usage: Usage::default(),
             started,
             next_check: started + safe_pause(limits),
@@ -87,15 +90,16 @@ impl<'a> Supervisor<'a> {
     fn watch(&mut self, children: &[Pid]) -> Result<Vec<i32>> {
         let mut statuses = vec![None; children.len()];
         while statuses.contains(&None) {
-            let ended = processes::reap(libc::WNOHANG, &mut self.usage)?;
-            if let Some((id, status)) = ended
+            let event = processes::reap(libc::WNOHANG, &mut self.usage)?;
+            event.iter().for_each(|event| self.tracer.follow(event));
+            if let Some(Event::Ended(id, status)) = event
                 && let Some(place) = children.iter().position(|&child| child == id)
             {
                 statuses[place] = Some(status);
                 continue;
             }
             self.check_if_due()?;
-            if ended.is_none() {
+            if event.is_none() {
                 let wait = self.next_check.saturating_duration_since(Instant::now());
                 self.read_within(wait + Duration::from_millis(1))?;
             }
@@ -164,6 +168,10 @@ impl<'a> Supervisor<'a> {
     /// the pipes have to be closed first.
     pub fn finish(mut self, ran: Result<i32>) -> Result<TaskOutput> {
         let seconds = self.started.elapsed().as_secs_f64();
+        let stack = match ran.as_ref().map_err(anyhow::Error::downcast_ref) {
+            Err(Some(&Stop::Limit(ending))) => tracer::sample(ending).unwrap_or_default(),
+            _ => self.tracer.last_death,
+        };
         processes::sweep(&mut self.usage);
         let ending = match ran {
             Ok(0) => Ending::Success,
@@ -187,6 +195,7 @@ impl<'a> Supervisor<'a> {
             step_log: step_log.text,
             seconds,
             usage: self.usage,
+            stack,
             ..TaskOutput::default()
         })
     }

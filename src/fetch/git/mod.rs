@@ -1,6 +1,7 @@
 //! Runs the `git` program. The user's repository is only ever read.
 
 mod checkout;
+mod departures;
 mod hints;
 mod history;
 
@@ -266,11 +267,15 @@ impl Repository {
         "HEAD".to_owned()
     }
 
-    /// Whether a revision is a known hash or tag, which cannot move and so needs no fetch.
-    pub async fn has_fixed(&self, revision: &str) -> bool {
-        let is_own_hash =
-            self.commit(revision).await.is_some_and(|commit| commit.starts_with(revision));
-        is_own_hash || self.commit(&format!("refs/tags/{revision}")).await.is_some()
+    /// Whether a revision is a known hash, which cannot move and so needs no fetch.
+    pub async fn has_hash(&self, revision: &str) -> bool {
+        self.commit(revision).await.is_some_and(|commit| commit.starts_with(revision))
+    }
+
+    /// Whether a revision is a known tag with a version number in it, which hardly ever moves.
+    pub async fn has_release_tag(&self, revision: &str) -> bool {
+        regex::regex!(r"\d\.\d|^v\d").is_match(revision)
+            && self.commit(&format!("refs/tags/{revision}")).await.is_some()
     }
 
     pub fn unknown_revision(&self, revision: &str) -> anyhow::Error {

@@ -115,6 +115,10 @@ impl Condition {
         })
     }
 
+    pub fn names_axis(&self, name: &str) -> bool {
+        self.leaves().any(|leaf| matches!(leaf, Expression::Compare { axis, .. } if axis == name))
+    }
+
     /// Lists the values that the condition compares `version` with.
     pub fn versions(&self) -> impl Iterator<Item = &str> {
         self.leaves().filter_map(|leaf| match leaf {

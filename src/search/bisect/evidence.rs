@@ -158,7 +158,7 @@ impl Log {
     pub fn findings(&self, bad: Commit, matching: &Matching) -> Findings {
         let learned = self.learned(bad, matching);
         let wanted = |failure: &Failure| match matching {
-            Matching::Learn => Some(failure) == learned,
+            Matching::Learn => learned.is_some_and(|learned| learned.is_same_as(failure)),
             _ => matching.allows(failure),
         };
         self.0.iter().map(|(&commit, tally)| (commit, tally.seen(wanted))).collect()

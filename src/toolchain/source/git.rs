@@ -9,7 +9,7 @@ use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
 use crate::config::matrix::{GitOrigin, Origin};
-use crate::config::plan::{Method, Target};
+use crate::config::plan::{BuildMode, Method, Target};
 use crate::fetch::Fetcher;
 use crate::fetch::git::Repository;
 use crate::model::{ToolchainError, ToolchainResult, version};
@@ -90,7 +90,12 @@ impl Installer for Git {
         let mut failure = ToolchainError::Absent(format!("{} has no download", request.target));
         for published in git.published_builds(&commit).await {
             match published.installer().install(&published).await {
-                Ok(downloaded) => return Ok(Installation { provenance, ..downloaded }),
+                Ok(mut downloaded) => {
+                    downloaded.provenance.maker = Some(published.source.maker());
+                    downloaded.provenance.commit = Some(commit);
+                    downloaded.provenance.is_claimed = true;
+                    return Ok(downloaded);
+                }
                 Err(error @ (ToolchainError::Absent(_) | ToolchainError::Unusable(_))) => {
                     failure = error
                 }
@@ -104,7 +109,9 @@ impl Installer for Git {
         let GitSource { repository, origin, .. } = &git;
         let tree =
             Tree::Commit { repository, commit: &commit, submodules: &origin.submodules, patch };
-        request.in_folder(git.build(&commit).get_or_run(tree).await?, provenance).await
+        let prefix = git.build(&commit).get_or_run(tree).await?;
+        provenance.is_incremental = build::is_incremental(&prefix.path);
+        request.in_folder(prefix, provenance).await
     }
 }
 
@@ -143,9 +150,13 @@ impl<'a> GitSource<'a> {
     pub async fn resolve(&self, revision: &str) -> ToolchainResult<Option<String>> {
         let Provider { fetcher, repositories, .. } = self.request.provider;
         let repository = &self.repository;
-        if !repository.has_fixed(revision).await {
+        if !repository.has_hash(revision).await {
             let update = async { Ok(repository.update(fetcher).await?) };
-            repositories.updated.get(repository.location.clone(), update).await?;
+            let updated = repositories.updated.get(repository.location.clone(), update).await;
+            // Releases stay usable without a network.
+            if updated.is_err() && !repository.has_release_tag(revision).await {
+                updated?;
+            }
         }
         Ok(repository.resolve(revision).await)
     }
@@ -163,7 +174,9 @@ impl<'a> GitSource<'a> {
 
     /// A commit that changes only `unbuilt` paths shares the build of its parent.
     pub async fn commit_to_build(&self, commit: &str) -> anyhow::Result<String> {
-        if self.origin.unbuilt.is_empty() || self.request.provider.patch.is_some() {
+        let Request { provider, target, .. } = self.request;
+        let is_exact = provider.patch.is_some() || target.build_mode == BuildMode::Exact;
+        if self.origin.unbuilt.is_empty() || is_exact {
             return Ok(commit.to_owned());
         }
         let last = self.repository.last_change_to_the_build(commit, &self.origin.unbuilt).await?;
@@ -185,20 +198,24 @@ impl<'a> GitSource<'a> {
     }
 
     fn build(&self, commit: &str) -> Build<'_> {
-        Build::of_commit(&self.request, commit)
+        Build::of_commit(&self.request, commit, self.request.target.build_mode)
     }
 
     /// Returns a test of whether a commit is built already. It lists the cache only once.
-    pub fn built_commits(&self) -> impl Fn(&str) -> bool {
+    pub fn built_commits(&self, mode: BuildMode) -> impl Fn(&str) -> bool {
         let entries = self.request.provider.fetcher.cache.entries().unwrap_or_default();
         let hashes = entries.iter().filter_map(|entry| entry.name.rsplit('-').nth(1));
         let hashes: HashSet<_> = hashes.map(String::from).collect();
-        move |commit| hashes.contains(digest::short(commit)) && self.build(commit).is_done()
+        move |commit| {
+            hashes.contains(digest::short(commit))
+                && Build::of_commit(&self.request, commit, mode).is_done()
+        }
     }
 
     /// Why the last build of a commit failed, if it did.
     pub fn earlier_failure(&self, commit: &str) -> Option<String> {
-        self.build(commit).entry().failure()
+        let failure = |mode| Build::of_commit(&self.request, commit, mode).entry().failure();
+        [BuildMode::Clean, BuildMode::Incremental].into_iter().find_map(failure)
     }
 
     /// The sources from which the commit could be downloaded, to save building it.

@@ -18,7 +18,7 @@ use crate::config::matrix::{Origin, Placeholders, Source, Template};
 use crate::config::plan::Target;
 use crate::exec::backend::{Backend, System};
 use crate::fetch::cache::Installed;
-use crate::model::{ToolchainResult, version};
+use crate::model::ToolchainResult;
 
 #[async_trait(?Send)]
 pub trait Installer {
@@ -86,8 +86,9 @@ impl<'a> Request<'a> {
         templates.iter().map(|template| self.fill(template)).collect()
     }
 
+    /// A version with no number in it, such as `master` or `nightly`, is another compiler tomorrow.
     fn is_moving(&self) -> bool {
-        self.target.version == version::MASTER && !self.target.is_snapshot
+        !self.target.version.contains(|c: char| c.is_ascii_digit()) && !self.target.is_snapshot
     }
 
     /// A compiler that was built in a container also runs among the tools that built it.

@@ -8,7 +8,7 @@ use super::revisions::{Kind, Revisions};
 use super::timeline::Point;
 use crate::config::matrix::Source;
 use crate::config::matrix::index::Build;
-use crate::config::plan::Target;
+use crate::config::plan::{BuildMode, Target};
 use crate::search::bisect::History;
 use crate::toolchain::Provider;
 
@@ -93,7 +93,11 @@ impl<'a> Revisions<'a> for BuildList<'a, '_> {
         Ok(History::line(ids[one.min(other)..=one.max(other)].iter().copied(), good, bad))
     }
 
-    fn cached(&self) -> impl Fn(&str) -> bool {
+    fn listed_commit(&self, id: &str) -> Option<&str> {
+        self.builds[self.places[id]].0.commit.as_deref()
+    }
+
+    fn cached(&self, _: BuildMode) -> impl Fn(&str) -> bool {
         let has_title = self.provider.fetcher.cache.titles();
         move |id| has_title(&self.target(id).title())
     }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::BisectRequest;
 use super::revisions::{Kind, Revisions};
 use crate::analysis::clues::Clues;
-use crate::config::plan::{Method, Target};
+use crate::config::plan::{BuildMode, Method, Target};
 use crate::fetch::cache::Cache;
 use crate::fetch::git::Repository;
 use crate::search::bisect::{History, Link};
@@ -79,8 +79,7 @@ impl<'a> Revisions<'a> for Commits<'a, '_> {
     /// Where commits are built, one that changes only `unbuilt` paths counts as its parent.
     async fn history(&self, good: &str, bad: &str) -> Result<History> {
         let GitSource { repository, origin, .. } = self.git;
-        let history =
-            History::new(links(repository, good, bad, self.first_parent).await?, good, bad);
+        let history = self.exact_history(good, bad).await?;
         if self.kind() != Kind::Build || origin.unbuilt.is_empty() || repository.is_treeless().await
         {
             return Ok(history);
@@ -89,8 +88,16 @@ impl<'a> Revisions<'a> for Commits<'a, '_> {
         Ok(history.narrowed(|commit| changing.contains(commit)))
     }
 
-    fn cached(&self) -> impl Fn(&str) -> bool {
-        let (is_built, has_title) = (self.git.built_commits(), self.cache.titles());
+    async fn exact_history(&self, good: &str, bad: &str) -> Result<History> {
+        Ok(History::new(
+            links(&self.git.repository, good, bad, self.first_parent).await?,
+            good,
+            bad,
+        ))
+    }
+
+    fn cached(&self, mode: BuildMode) -> impl Fn(&str) -> bool {
+        let (is_built, has_title) = (self.git.built_commits(mode), self.cache.titles());
         move |id| match self.kind() {
             Kind::Build => is_built(id),
             _ => has_title(&self.target(id).title()),

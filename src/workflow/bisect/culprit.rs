@@ -60,13 +60,13 @@ impl<'a> Regression<'a, '_> {
         target.source.context("no git source builds this cell")?;
         ensure!(
             self.good != self.bad,
-            "the commit is the same, so the case or the machine has changed"
+            "the commit is the same, so the case, the machine or the way it was built has changed"
         );
         let request = BisectRequest { failure_at_good: self.failure_at_good, ..Default::default() };
         let subject =
             Subject { target, cells: vec![self.cell.clone()], ends: Some([self.good, self.bad]) };
         let report = narrowing::search(runner, subject, &request).await?;
-        if let Some(other) = report.failure.as_ref().filter(|&seen| *seen != self.failure) {
+        if let Some(other) = report.failure.as_ref().filter(|seen| !seen.may_be(&self.failure)) {
             return Err(anyhow!("built from git, it fails in another way: {other}"));
         }
         Ok(report)

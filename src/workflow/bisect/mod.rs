@@ -6,6 +6,7 @@
 
 mod build_list;
 mod cell;
+mod check;
 mod commits;
 mod culprit;
 mod ends;

@@ -15,7 +15,7 @@ use crate::config::matrix::Origin;
 use crate::config::plan::Target;
 use crate::fetch::git::Repository;
 use crate::model::{Arch, FORMAT, Failure, Outcome};
-use crate::search::bisect::{LookingFor, Observation, Verdict};
+use crate::search::bisect::{LookingFor, Observation, Seen, Verdict};
 use crate::support::digest::{short, short_if_hash};
 use crate::support::text::counted;
 use crate::workflow::project::AdHocCase;
@@ -53,13 +53,16 @@ pub struct Report {
     /// The error that takes the place of a crash, if the first good build rejects the case.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub becomes: Option<Failure>,
+    /// The error whose place the crash has taken, if the last good build rejects the case.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub was: Option<Failure>,
     /// Failures within a range that may be the same bug under another signature.
     pub other_failures: Vec<Failure>,
     /// Why each candidate of a range, or each build between the two sides, is neither good nor bad.
     pub why: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
-    /// What kept the search from going further.
+    /// What kept the search from going further, and what else it has found on its way.
     pub notes: Vec<String>,
     #[serde(flatten)]
     pub details: Option<Details>,
@@ -158,6 +161,11 @@ impl Report {
         Ok(())
     }
 
+    /// The kind of build that the answer rests on.
+    pub(super) fn kind(&self) -> Option<Kind> {
+        self.kind
+    }
+
     pub(super) fn leave_between(&mut self) {
         (self.status, self.candidates) = (Status::Between, Vec::new());
     }
@@ -177,20 +185,21 @@ impl Report {
         tester: &Tester,
         sources: &Sources,
         notes: Vec<String>,
+        remarks: Vec<String>,
     ) -> Self {
         let (provider, target) = (&tester.runner.provider, sources.target);
-        let tested = tester.records.iter().filter(|record| !record.runs.is_empty());
+        let retired =
+            tester.retired.iter().filter(|own| tester.record(own.kind, &own.id).is_none());
+        let tested = tester.records.iter().chain(retired).filter(|record| !record.runs.is_empty());
         self.tested = tested.map(|record| Tested::new(record, tester)).collect();
         (self.builds, self.downloads) =
             (provider.builder.started.get(), provider.fetcher.compilers_downloaded.get());
         self.failure = tester.failure.clone();
         let has_diagnostic =
-            |record: &Record| record.has_diagnostic && self.sides.last() == Some(&record.id);
-        self.becomes =
-            tester.diagnostic.clone().filter(|_| tester.records.iter().any(has_diagnostic));
-        if self.status != Status::Found {
-            self.notes = notes;
-        }
+            |record: &Record| record.has_diagnostic && self.sides.contains(&record.id);
+        let error = tester.diagnostic.clone().filter(|_| tester.records.iter().any(has_diagnostic));
+        *(if self.is_for_fix() { &mut self.becomes } else { &mut self.was }) = error;
+        self.notes = if self.status == Status::Found { remarks } else { [notes, remarks].concat() };
         if let Some([Neighbour { commit: Some(old), .. }, Neighbour { commit: Some(new), .. }]) =
             self.neighbours()
         {
@@ -279,7 +288,7 @@ impl Report {
 
 impl Tested {
     fn new(record: &Record, tester: &Tester) -> Self {
-        let seen = tester.seen(record.kind, &record.id);
+        let seen = Seen::of(&record.runs, &tester.matching);
         let own = record.runs.iter().find_map(|run| match run {
             Observation::Failure(failure) if tester.matching.allows(failure) => Some(failure),
             _ => None,

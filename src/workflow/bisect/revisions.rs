@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::analysis::clues::Clues;
-use crate::config::plan::Target;
+use crate::config::plan::{BuildMode, Target};
 use crate::search::bisect::History;
 
 /// How a compiler was made. Runs on one kind never count as evidence about another.
@@ -47,8 +47,18 @@ pub trait Revisions<'a> {
     /// Returns the revisions between two ends.
     async fn history(&self, good: &str, bad: &str) -> Result<History>;
 
+    /// The same, with those that would share the build of their parent.
+    async fn exact_history(&self, good: &str, bad: &str) -> Result<History> {
+        self.history(good, bad).await
+    }
+
+    /// The commit that an index gives for a revision, which its compiler has to confirm.
+    fn listed_commit(&self, _id: &str) -> Option<&str> {
+        None
+    }
+
     /// Returns a test of whether a revision's compiler is in the cache, and so costs nothing.
-    fn cached(&self) -> impl Fn(&str) -> bool;
+    fn cached(&self, mode: BuildMode) -> impl Fn(&str) -> bool;
 
     /// Whether getting the compiler of a revision takes a build.
     fn is_built(&self, id: &str) -> bool;

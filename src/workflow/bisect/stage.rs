@@ -96,6 +96,9 @@ impl<'a> Tester<'a, '_> {
                     if let (Matching::Learn, Some(failure)) = (&self.matching, &self.failure) {
                         self.matching = Matching::Exactly(failure.clone());
                     }
+                    if self.spellings.is_empty() {
+                        self.spellings.extend(self.failure.clone().map(|failure| (kind, failure)));
+                    }
                     self.passes_needed = search.passes_needed();
                     self.keep_level();
                     return Ok(None);
@@ -113,6 +116,7 @@ impl<'a> Tester<'a, '_> {
     ) -> ToolchainResult<Finding> {
         let history = revisions.history(good, bad).await?;
         self.learn(revisions, bad, Some(good)).await?;
+        self.follow_the_grid(revisions, &history).await?;
         // The answer rests on the whole history, so wrong paths cost builds but cannot mislead it.
         if let Some(shortlist) = revisions.shortlist(&history).await? {
             let finding = self.narrow(revisions, &shortlist, &[]).await?;
@@ -128,7 +132,8 @@ impl<'a> Tester<'a, '_> {
             Some(clues) => revisions.hints(&history, &clues).await,
             None => Vec::new(),
         };
-        self.narrow(revisions, &history, &hints).await
+        let finding = self.narrow(revisions, &history, &hints).await?;
+        Box::pin(self.checked(revisions, finding, &hints)).await
     }
 
     /// Searches a line of revisions, starting from a guess at the places between which the change
@@ -215,13 +220,13 @@ impl<'a> Tester<'a, '_> {
         }
     }
 
-    async fn narrow(
+    pub async fn narrow(
         &mut self,
         revisions: &impl Revisions<'a>,
         whole: &History,
         hints: &[HashSet<String>],
     ) -> ToolchainResult<Finding> {
-        let (kind, is_cached) = (revisions.kind(), revisions.cached());
+        let (kind, is_cached) = (revisions.kind(), revisions.cached(self.build_mode));
         loop {
             self.check_exists(kind, &whole.good)?;
             self.check_exists(kind, &whole.bad)?;
@@ -279,7 +284,10 @@ impl<'a> Tester<'a, '_> {
             counted(steps, "step")
         );
         self.begin_step(revisions, ids[0], &what, Some(steps)).await?;
-        self.prepare(revisions, &ids, &[&history.good, &history.bad]).await;
+        // A merge base decides the direction of the search, so it is an end too.
+        let bases = ids.iter().copied().filter(|id| history.parents(id).is_empty());
+        let ends = Vec::from_iter(bases.chain([history.good.as_str(), &history.bad]));
+        self.prepare(revisions, &ids, &ends).await;
         let needed = search.still_needed().into_iter().map(|commit| history.hash(commit));
         self.trim(kind, &needed.chain(ids.iter().copied()).collect::<Vec<_>>())?;
         if !revisions.is_built(ids[0])
@@ -307,7 +315,7 @@ impl<'a> Tester<'a, '_> {
         let (_, pace) = self
             .pace
             .get_or_insert_with(|| (revisions.kind(), Pace::new(revisions.earlier_times())));
-        pace.begin_step(Instant::now(), revisions.cached()(id));
+        pace.begin_step(Instant::now(), revisions.cached(self.build_mode)(id));
         self.prefetcher.begin_step();
         let time = steps_left.and_then(|steps| pace.time_for(steps));
         let time = time.map(|time| format!(", about {} to go", humantime::format_duration(time)));

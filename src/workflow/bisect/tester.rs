@@ -10,8 +10,8 @@ use super::BisectRequest;
 use super::pace::Pace;
 use super::prefetch::Prefetcher;
 use super::revisions::{Kind, Revisions};
-use crate::config::plan::Cell;
-use crate::model::{Failure, Level, Outcome, Sign, SignKind, ToolchainError, ToolchainResult};
+use crate::config::plan::{BuildMode, Cell};
+use crate::model::{Failure, Level, Outcome, Row, Sign, SignKind, ToolchainError, ToolchainResult};
 use crate::search::StopRule;
 use crate::search::bisect::{Matching, Observation, Seen};
 use crate::store::Store;
@@ -31,10 +31,20 @@ pub struct Tester<'a, 'r> {
     pub matching: Matching,
     /// The failure that is looked for, once it has been learned.
     pub failure: Option<Failure>,
-    /// The id of the good end, if the search is for a fix.
-    pub fixed_end: Option<String>,
-    /// The error with which that end rejects a case that used to crash. It counts as good.
+    /// How each kind of build shows that failure, which differs where only some have symbols.
+    pub spellings: Vec<(Kind, Failure)>,
+    /// The id and the commit of the good end.
+    pub good_end: Vec<String>,
+    /// The error with which that end rejects a case that crashes at the other. It counts as good.
     pub diagnostic: Option<Failure>,
+    /// The case's verdicts in the recorded grid.
+    pub recorded: Vec<Row>,
+    /// How the commits between the ends are built. Once an answer has been checked, they are exact.
+    pub build_mode: BuildMode,
+    /// The records of incremental builds, which count no more once the answer is being checked.
+    pub retired: Vec<Record<'a>>,
+    /// Whether that check has overturned what the incremental builds showed.
+    pub was_misled: bool,
     /// The log of a run that showed the failure.
     pub log: Option<String>,
     /// The signs of undefined behaviour, once a wrong result has been checked for them.
@@ -53,6 +63,8 @@ pub struct Record<'a> {
     pub kind: Kind,
     pub id: String,
     pub commit: Option<String>,
+    pub maker: Option<String>,
+    pub is_incremental: bool,
     pub runs: Vec<Observation>,
     /// Whether its good runs gave the [`Tester::diagnostic`].
     pub has_diagnostic: bool,
@@ -77,7 +89,12 @@ impl<'a, 'r> Tester<'a, 'r> {
             cells,
             matching: request.options.matching.clone(),
             failure: None,
-            fixed_end: None,
+            spellings: Vec::new(),
+            good_end: Vec::new(),
+            recorded: Vec::new(),
+            build_mode: BuildMode::Incremental,
+            retired: Vec::new(),
+            was_misled: false,
             diagnostic: None,
             log: None,
             signs: None,
@@ -113,6 +130,8 @@ impl<'a, 'r> Tester<'a, 'r> {
                 kind,
                 id,
                 commit,
+                maker: None,
+                is_incremental: false,
                 runs: Vec::new(),
                 has_diagnostic: false,
                 gap: None,
@@ -126,8 +145,8 @@ impl<'a, 'r> Tester<'a, 'r> {
         Seen::of(self.record(kind, id).map_or(&[], |record| &record.runs), &self.matching)
     }
 
-    /// Downloads or builds the compilers of some revisions, all at once. An end is built again even
-    /// if that has failed before, since a tool may have been missing.
+    /// Downloads or builds the compilers of some revisions, all at once. An end is never built
+    /// incrementally, and is built again even if that has failed, since a tool may have been missing.
     pub async fn prepare(&mut self, revisions: &impl Revisions<'a>, ids: &[&str], ends: &[&str]) {
         let (runner, kind, started) = (self.runner, revisions.kind(), Instant::now());
         let mut numbers: Vec<_> = ids.iter().map(|id| self.number_of(kind, id)).collect();
@@ -141,7 +160,14 @@ impl<'a, 'r> Tester<'a, 'r> {
             {
                 return Err(ToolchainError::Unusable(reason));
             }
-            let mut compiler = runner.prepare(&revisions.target(id)).await?;
+            let mode = match self.build_mode {
+                BuildMode::Incremental if ends.contains(&id) => BuildMode::Clean,
+                mode => mode,
+            };
+            let mut compiler = runner.prepare(&revisions.target(id).built_as(mode)).await?;
+            if let Some(listed) = revisions.listed_commit(id) {
+                runner.check_commit(&compiler, listed).await?;
+            }
             if compiler.installed.provenance.commit.is_none() && kind == Kind::Release {
                 compiler.installed.provenance.commit = runner.ask_for_commit(&compiler).await?;
             }
@@ -152,6 +178,8 @@ impl<'a, 'r> Tester<'a, 'r> {
             let record = &mut self.records[number];
             if let Ok(ReadyCompiler { installed, .. }) = compiler.as_deref() {
                 record.commit = installed.provenance.commit.clone();
+                record.maker = installed.provenance.maker.clone();
+                record.is_incremental |= installed.provenance.is_incremental;
                 self.prefetcher.prefixes.borrow_mut().extend(installed.prefix.clone());
             }
             record.compiler = Some(compiler);
@@ -252,7 +280,7 @@ impl<'a, 'r> Tester<'a, 'r> {
             return Err(ToolchainError::Unusable(proof.conclusion().to_owned()));
         }
         let (record, failures) = (&mut self.records[number], || runs.iter().flatten());
-        if self.fixed_end.as_ref() == Some(&record.id)
+        if self.good_end.contains(&record.id)
             && self.failure.as_ref().is_some_and(|failure| failure.outcome == Outcome::Crash)
             && self.diagnostic.is_none()
         {
@@ -265,10 +293,28 @@ impl<'a, 'r> Tester<'a, 'r> {
             let mut good = self.request.failure_at_good.iter().chain(&self.diagnostic);
             good.any(|old| old.is_same_as(failure))
         };
-        let observed = |run: Option<Failure>| {
-            run.filter(|own| !is_old(own)).map_or(Observation::Pass, Observation::Failure)
+        let (kind, runs) = (
+            record.kind,
+            Vec::from_iter(runs.into_iter().map(|run| run.filter(|own| !is_old(own)))),
+        );
+        let observed = |run: Option<Failure>| match run {
+            Some(failure) => Observation::Failure(self.as_learned(kind, failure)),
+            None => Observation::Pass,
         };
         Ok(runs.into_iter().map(observed).collect())
+    }
+
+    /// Each stage tests its bad end first. If that shows the learned failure without its names, or
+    /// with names that it lacked, then that spelling is the failure for this kind of build.
+    fn as_learned(&mut self, kind: Kind, failure: Failure) -> Failure {
+        let Some(learned) = self.failure.as_ref().filter(|learned| learned.may_be(&failure)) else {
+            return failure;
+        };
+        if self.spellings.iter().all(|(own, _)| *own != kind) {
+            self.spellings.push((kind, failure.clone()));
+        }
+        let is_spelling = self.spellings.iter().any(|known| known.0 == kind && known.1 == failure);
+        if is_spelling && !learned.is_same_as(&failure) { learned.clone() } else { failure }
     }
 
     /// Runs each level once, and keeps the lowest of those with the clearest kind of failure.

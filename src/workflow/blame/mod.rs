@@ -1,5 +1,6 @@
 //! Finds the optimisation pass that introduces a failure.
 
+mod interpret;
 mod named;
 mod search;
 mod stage;
@@ -14,6 +15,7 @@ use super::cell_selection::Choice;
 use super::grid::GridRequest;
 use super::investigation::Investigation;
 use super::matcher::FailureMatcher;
+use super::output::Destination;
 use super::project::Project;
 use super::runner::Job;
 use super::session::Session;
@@ -22,7 +24,6 @@ use crate::config::matrix::catalog;
 use crate::model::{Failure, Position, Sign, SignKind};
 use crate::search::pass_log::Pass;
 use crate::search::{Match, SearchError};
-use crate::support::files;
 use crate::support::text::joined;
 
 const TOO_FLAKY: &str = "the failure comes and goes too much to tell; raise --repeat";
@@ -55,6 +56,11 @@ pub enum Blame {
         ir: Option<String>,
         /// Why the answer is less sure than usual.
         caveat: Option<String>,
+        /// For wrong code, whether the IR was still right after the pass, if it could be run.
+        is_ir_right: Option<bool>,
+        /// If the back end is named, the pass that brings the IR into the shape that it gets wrong.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        exposed_by: Option<String>,
     },
     NoPass {
         reason: String,
@@ -132,11 +138,23 @@ fn no_pass(reason: &str) -> Answer {
 
 impl Blame {
     /// `without` is what the case does without the pass and those after it.
-    fn caveat(without: Match) -> Option<String> {
-        let Match::Other(failure) = without else { return None };
-        Some(format!(
-            "the failure first shows at this pass, but without it the case fails otherwise ({failure}), so the damage may be older"
-        ))
+    fn found(program: String, pass: Pass, without: Match) -> Self {
+        let caveat = match without {
+            Match::Other(failure) => Some(format!(
+                "the failure first shows at this pass, but without it the case fails otherwise ({failure}), so the damage may be older"
+            )),
+            _ => None,
+        };
+        Self::Found { program, pass, ir: None, caveat, is_ir_right: None, exposed_by: None }
+    }
+
+    /// If the IR is still right after the pass, only the required stages after it are left to blame.
+    fn settle(&mut self, is_right: bool) {
+        let Self::Found { pass, is_ir_right, exposed_by, .. } = self else { return };
+        *is_ir_right = Some(is_right);
+        if is_right {
+            *exposed_by = Some(std::mem::replace(&mut pass.name, "the back end".to_owned()));
+        }
     }
 
     pub(super) fn save_ir(
@@ -146,12 +164,15 @@ impl Blame {
         choice: &Choice,
         output: Option<&Path>,
     ) -> anyhow::Result<()> {
-        let (Self::Found { pass, ir, .. }, Some(text)) = (self, text) else { return Ok(()) };
+        let (Self::Found { pass, ir, exposed_by, .. }, Some(text)) = (self, text) else {
+            return Ok(());
+        };
         let stem = choice.cell.case.path.file_stem().unwrap_or_default().to_string_lossy();
         let ending = if text.starts_with("# Machine code") { "mir" } else { "ll" };
-        let name = format!("{stem}.before-{}.{ending}", pass.index);
-        let file = investigation.artifact_path(output, &name)?;
-        files::write_atomically(&file, text)?;
+        let side = if exposed_by.is_some() { "after" } else { "before" };
+        let name = format!("{stem}.{side}-{}.{ending}", pass.index);
+        let project = investigation.grid.runner.project;
+        let file = Destination::of(project, output, &name).write(text.as_bytes())?;
         *ir = Some(file.to_string_lossy().into_owned());
         Ok(())
     }

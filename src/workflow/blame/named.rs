@@ -31,7 +31,7 @@ pub async fn find_pass(
         let script = format!("PASSES={}\n{}", shell_word(&off), passes.without);
         let job =
             job.with_wrappers(|_, call| call.is_among(&passes.programs).then(|| script.clone()));
-        matcher.test(&job, repeats).await.map(|(matched, _)| matched)
+        matcher.test_for_crash(&job, repeats).await.map(|(matched, _)| matched)
     };
     // The pass in which the compiler says that it crashed is where the search starts.
     let crashed_in = names.iter().position(|name| is_named_in(&matcher.log, name));
@@ -99,5 +99,5 @@ fn found(
     let index = u32::try_from(place + 1).unwrap_or(u32::MAX);
     let pass = Pass { name: names[place].clone(), index, unit: "every function".to_owned() };
     let program = call.map(|call| call.program).unwrap_or_default();
-    (Blame::Found { program, pass, ir: None, caveat: Blame::caveat(without) }, None)
+    (Blame::found(program, pass, without), None)
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::stage::{self, Stage, Watch};
-use super::{Answer, Blame, no_pass};
+use super::{Answer, Blame, interpret, no_pass};
 use crate::search::pass_log::{self, Pass};
 use crate::search::{Match, SearchError, StopRule};
 use crate::workflow::matcher::FailureMatcher;
@@ -75,15 +75,25 @@ impl Search<'_, '_, '_> {
         let Some(pass) = pass_at(&seen, first).filter(|_| before != Match::Same) else {
             return Ok(None);
         };
-        let caveat = Blame::caveat(before);
-        let dumping = stage::limited(self.job, &self.stages, stage, first - 1, Watch::Ir);
-        let mut ir = None;
-        if pass.index <= MAX_DUMPS {
-            let dump = self.matcher.runner.sample(&dumping, Sampler::new(StopRule::After(1))).await;
-            ir = pass_log::ir_before(&dump.collected, &pass);
+        let has_dumps = pass.index <= MAX_DUMPS;
+        let dump = async |limit| {
+            let dumping = stage::limited(self.job, &self.stages, stage, limit, Watch::Ir);
+            self.matcher.runner.sample(&dumping, Sampler::new(StopRule::After(1))).await.collected
+        };
+        let mut blame = Blame::found(self.stages[stage].program.clone(), pass.clone(), before);
+        if has_dumps && interpret::applies(self.matcher, self.job) {
+            let after = pass_log::ir_before(&dump(first).await, first + 1);
+            if let Some(ir) = after
+                && let Some(is_right) = interpret::is_right(self.matcher, self.job, &ir).await?
+            {
+                blame.settle(is_right);
+                if is_right {
+                    return Ok(Some((blame, Some(ir))));
+                }
+            }
         }
-        let program = self.stages[stage].program.clone();
-        Ok(Some((Blame::Found { program, pass, ir: None, caveat }, ir)))
+        let ir = if has_dumps { pass_log::ir_before(&dump(first - 1).await, first) } else { None };
+        Ok(Some((blame, ir)))
     }
 
     /// Finds the lowest limit that shows the failure, and makes sure that the one below it does not.
@@ -107,7 +117,7 @@ impl Search<'_, '_, '_> {
 
     async fn test(&self, stage: usize, limit: u32, repeats: usize) -> Result<Seen, SearchError> {
         let job = stage::limited(self.job, &self.stages, stage, limit, Watch::Passes);
-        self.matcher.test(&job, repeats).await
+        self.matcher.test_for_crash(&job, repeats).await
     }
 }
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use similar::TextDiff;
 
 use crate::analysis::ends::neighbours;
+use crate::analysis::normalise;
 use crate::model::{OutputDiff, Row};
 use crate::store::{RecordedCell, Store};
 use crate::support::text::without_middle;
@@ -33,7 +34,13 @@ pub fn diffs(store: &Store, run: &str) -> Result<Vec<OutputDiff>> {
         old != new && seen.insert((old, new))
     });
     let diff = |[old, new]: [&Row; 2]| {
-        let (old_text, new_text) = (text(old)?, text(new)?);
+        let texts = [text(old)?, text(new)?];
+        // If only data or the target of a jump has changed, the whole text has to show that.
+        let [old_text, new_text] = match texts.each_ref().map(|text| normalise::instructions(text))
+        {
+            [Some(old), Some(new)] if old != new => [old, new],
+            _ => texts,
+        };
         let diff =
             TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old_text, &new_text);
         let diff = without_middle(&diff.unified_diff().context_radius(2).to_string(), MAX_BYTES);

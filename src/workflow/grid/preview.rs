@@ -110,8 +110,11 @@ async fn is_reusable(
     runs: usize,
 ) -> Result<bool> {
     let toolchain = compiler.target.toolchain;
-    let tools =
-        HelperTools::needed(toolchain, &compiler.installed, &cell.case.lines(toolchain, |_| true));
+    let tools = HelperTools::needed(
+        &compiler.target,
+        &compiler.installed,
+        &cell.case.lines(toolchain, |_| true),
+    );
     if !tools.iter().all(|tool| runner.provider.helper_tools.is_downloaded(tool)) {
         return Ok(false);
     }

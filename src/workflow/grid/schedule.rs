@@ -133,6 +133,7 @@ impl<'a> Scheduler<'a, '_> {
             expected,
             cached,
             release: target.version.clone(),
+            maker: provenance.maker,
             commit: provenance.commit,
             digest: provenance.digest,
             patch: self.runner.provider.patch.as_ref().map(|patch| patch.name.clone()),

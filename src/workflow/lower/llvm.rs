@@ -108,8 +108,8 @@ impl<'r> Llvm<'_, 'r> {
     }
 }
 
-/// A hang or a lack of memory has only the program's name for a signature, and a wrong result names
-/// its reference. Some releases exit where a front end aborts.
+/// The signature of a hang or a lack of memory has the program's name, and that of a wrong result
+/// has its reference. Some releases exit where a front end aborts.
 fn is_alike(llvm: &Failure, front_end: &Failure) -> bool {
     fn what(failure: &Failure) -> &str {
         regex::regex!(r" as (at|on|with|without) [^\x22]*$")

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::cell_selection::Choice;
 use super::grid::GridRequest;
 use super::investigation::Investigation;
+use super::output::Destination;
 use super::project::Project;
 use super::runner::{Job, Runner};
 use super::sampler::Sampler;
@@ -77,7 +78,8 @@ pub async fn lower(
     {
         return Err(CommandError::Refused(format!("{}: {}", sign.kind.conclusion(), sign.text)));
     }
-    let layer = Box::pin(find_layer(runner, (&job, &choice), &failure, output)).await?;
+    let output = Destination::Named(output.to_owned());
+    let layer = Box::pin(find_layer(runner, (&job, &choice), &failure, &output)).await?;
     Ok(LowerResult { format: FORMAT, cell: choice.position.clone(), failure, layer })
 }
 
@@ -86,7 +88,7 @@ pub(super) async fn find_layer<'a>(
     runner: &Runner<'a>,
     (job, choice): (&Job<'_>, &Choice<'a>),
     failure: &Failure,
-    output: &Path,
+    output: &Destination,
 ) -> Result<Layer, SearchError> {
     let refuse = |reason: &str| SearchError::Refused(reason.to_owned());
     let toolchain = choice.target.toolchain;
@@ -140,10 +142,9 @@ pub(super) async fn find_layer<'a>(
             if let Some((llvm_failure, log)) = Box::pin(llvm.repeats(recipe, WHOLE)).await? {
                 let function = Box::pin(llvm.cut(recipe, &log)).await?;
                 let origin = format!("{} {}", toolchain.name, choice.position.version);
-                let lines =
+                let (file, lines) =
                     write_case(&folder.join(CUT), &recipe.directives(level), &origin, output)?;
-                let (file, commands) =
-                    (output.to_owned(), recipe.commands(&format!("-{level}"), major));
+                let commands = recipe.commands(&format!("-{level}"), major);
                 return Ok(Layer::Llvm(Lowered {
                     file,
                     lines,
@@ -209,13 +210,13 @@ fn level_in(lines: &[String]) -> Option<Level> {
     lines.iter().rev().find_map(|line| level.captures_iter(line).last()?[1].parse().ok())
 }
 
-/// Returns the number of lines. Those that name the user's files are left out.
+/// Returns the file and the number of its lines. Those that name the user's files are left out.
 fn write_case(
     ir: &Path,
     directives: &[String],
     origin: &str,
-    output: &Path,
-) -> Result<usize, SearchError> {
+    output: &Destination,
+) -> Result<(PathBuf, usize), SearchError> {
     if ir.metadata()?.len() >> 20 >= MAX_MIB {
         let reason = format!(
             "LLVM alone fails too, but only on more than {MAX_MIB} MiB of IR; reduce the case first"
@@ -230,6 +231,5 @@ fn write_case(
     text.extend(
         String::from_utf8_lossy(&ir).split_inclusive('\n').filter(|line| !is_private(line)),
     );
-    files::write_atomically(output, &text)?;
-    Ok(text.lines().count())
+    Ok((output.write(text.as_bytes())?, text.lines().count()))
 }

@@ -18,6 +18,8 @@ pub struct Arrivals {
     pub toolchains: Vec<String>,
     /// What was taken from each file.
     pub notes: Vec<String>,
+    /// The options that decide what is made of a file.
+    options: (Vec<String>, Option<String>),
 }
 
 struct Arrival {
@@ -50,8 +52,10 @@ impl Arrivals {
     pub fn find(request: &ProjectRequest, matrix: Option<&Matrix>) -> Result<Self> {
         let ProjectRequest { adhoc, cases, paths, .. } = request;
         let (toolchains, command) = (adhoc.toolchains(), adhoc.cmd.clone());
+        let mut arrivals =
+            Self { options: (toolchains.clone(), command.clone()), ..Self::default() };
         let options = ImportOptions { toolchains, command, block: adhoc.block };
-        let (reader, mut arrivals) = (Reader { request, matrix, options }, Self::default());
+        let reader = Reader { request, matrix, options };
         let all = Vec::from_iter(matrix.map(|matrix| matrix.cases.clone()));
         for name in if cases.is_empty() { &all } else { cases } {
             match Listing::of(matrix.map(|own| own.cases.as_path()), name, &paths.own_folders()) {
@@ -137,6 +141,12 @@ impl Arrivals {
         })
     }
 
+    /// Lists the files that the cases are made from.
+    pub fn originals(&self) -> Vec<PathBuf> {
+        let companions = self.imported().flat_map(|imported| &imported.companions);
+        self.files.iter().map(|arrival| &arrival.path).chain(companions).cloned().collect()
+    }
+
     /// Writes the cases below `results`. Those of one folder lie together, so they share a worker.
     pub fn write(&self, matrix: &Matrix, results: &Path) -> Result<StandIns> {
         let mut stand_ins = StandIns::new();
@@ -162,7 +172,9 @@ impl Arrivals {
                     (name, case::read_crasher(path)?, Some((toolchains.clone(), command.clone())))
                 }
             };
-            let key = digest::of(&named.to_string_lossy());
+            // Runs at the same time may make different cases of one file, and must not share a path.
+            let own_text = (path == named).then(|| digest::of_bytes(&text));
+            let key = digest::of(&(named.to_string_lossy(), own_text, &self.options));
             let folder = results.join("imported").join(digest::short(&key));
             fs_err::create_dir_all(&folder)?;
             if !taken.insert(folder.join(&name)) {
@@ -223,7 +235,7 @@ impl Reader<'_> {
         if listing.is_under_cases {
             return Ok(None);
         }
-        if ending == "md" && !self.matrix.is_some_and(|matrix| matrix.claims(path)) {
+        if import::is_issue(path) && !self.matrix.is_some_and(|matrix| matrix.claims(path)) {
             return import::issue(path, &self.options).map(Some);
         }
         let has_own_commands = || self.options.command.is_some() || case::has_run_line(path);

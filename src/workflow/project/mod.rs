@@ -61,6 +61,8 @@ pub struct Project {
     pub is_part: bool,
     /// What was taken from each file that was not a case.
     pub notes: Vec<String>,
+    /// The files that the imported cases were made from.
+    originals: Vec<PathBuf>,
     request: ProjectRequest,
 }
 
@@ -157,6 +159,7 @@ impl Project {
             has_adhoc_matrix: false,
             is_part: false,
             notes: Vec::new(),
+            originals: Vec::new(),
             request: request.clone(),
             paths: paths.clone(),
             adhoc: request.adhoc.clone(),
@@ -174,10 +177,20 @@ impl Project {
         let overrides =
             Overrides { toolchains: request.adhoc.toolchains(), command, timeout, memory, oracles };
         let stand_ins = arrivals.write(&self.matrix, &self.paths.results())?;
-        self.notes = arrivals.notes.clone();
+        (self.notes, self.originals) = (arrivals.notes.clone(), arrivals.originals());
         (self.cases, self.unreadable) =
             case::find(&self.matrix, &request.cases, &self.own_folders, &overrides, &stand_ins)?;
         Ok(())
+    }
+
+    /// Lists every file that the command reads, other than the compilers.
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let mut files = self.originals.clone();
+        files.extend([self.paths.matrix.clone()].into_iter().chain(self.request.patch.clone()));
+        for case in &self.cases {
+            files.extend(case::files_named_by(case, &self.matrix, &self.own_folders));
+        }
+        files
     }
 
     pub fn is_adhoc(&self) -> bool {
@@ -250,6 +263,22 @@ impl Project {
         vocabulary
     }
 
+    /// Refuses an axis that would only run one compiler and one command under several labels.
+    fn check_axes(&self, cases: &[Case]) -> Result<()> {
+        for toolchain in &self.matrix.toolchains {
+            let own_cases = || cases.iter().filter(|case| case.is_for(toolchain));
+            for axis in toolchain.axes.keys() {
+                ensure!(
+                    toolchain.uses_axis(axis)
+                        || own_cases().any(|case| case.uses_axis(toolchain, axis)),
+                    "no source or command of {} uses its axis `{axis}`; put {{{axis}}} in a source or %{{{axis}}} in a command, or remove the axis",
+                    toolchain.name
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the whole plan, or only the shard `part` if that is given.
     pub fn plan_shard(
         &self,
@@ -290,6 +319,10 @@ impl Project {
                 }
             }
         }
+        // The axis may be there for a case that was not selected.
+        let all_cases = || case::readable(&self.matrix, &self.own_folders);
+        (self.check_axes(&self.cases).or_else(|_| self.check_axes(&all_cases())))
+            .with_context(|| self.paths.matrix.display().to_string())?;
         let groups = plan::plan(&self.matrix, &self.cases, &self.selection)?;
         let advice = if self.selection.revisions.is_empty() {
             "check the profile, --only and exclude, and that the matrix has the cases' toolchains"

@@ -3,7 +3,8 @@
 mod exchange;
 mod external;
 mod reduction;
-pub(super) mod reference;
+mod reference;
+mod safeguards;
 mod shortcut;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ use tokio::time::Instant;
 
 use super::grid::GridRequest;
 use super::investigation::Investigation;
+use super::output::Destination;
 use super::project::Project;
 use super::session::Session;
 use super::{CommandResult, until};
@@ -21,6 +23,7 @@ use crate::model::{Condition, FORMAT, Failure, Position};
 use crate::search::odds::ESTIMATE_RUNS;
 pub(super) use reduction::Reduction;
 pub use reduction::{Culprits, Size};
+pub(super) use safeguards::Safeguards;
 
 /// This many equal failures count as steady. A smaller case rests only on runs that failed, so a
 /// flaky failure that is taken for steady can leave it larger, but never wrong.
@@ -57,6 +60,8 @@ pub enum Reduced {
         after: Size,
         /// `false` if the budget ran out first.
         finished: bool,
+        /// Whether it fails without the files beside the original.
+        is_self_contained: bool,
         /// The external reducer that made the case smaller, if one did.
         reducer: Option<String>,
     },
@@ -77,16 +82,21 @@ pub async fn reduce(
     let job = runner.job(&compiler, &choice.cell).await?;
     let steady_after = if request.all_culprits { ESTIMATE_RUNS } else { STEADY_AFTER };
     let matcher = investigation.matcher_after(&job, steady_after).await?;
-    let reference = Box::pin(reference::find(&matcher, &choice, reference)).await?;
+    let recorded = investigation.grid.store.latest_cells(&choice.position.case)?;
+    let grid =
+        Vec::from_iter(recorded.into_iter().map(|cell| cell.row).filter(|_| !request.all_culprits));
+    let safeguards = Box::pin(Safeguards::find(&matcher, &choice, reference, &grid)).await?;
+    let output = output.map(|file| Destination::Named(file.to_owned()));
     let reduction =
-        Reduction::new(&matcher, (&compiler, &choice.cell), reference.as_ref(), output).await?;
+        Reduction::new(&matcher, (&compiler, &choice.cell), &safeguards, output.as_ref()).await?;
     let reduced = if request.all_culprits {
         Reduced::Culprits(reduction.culprits().await?)
     } else {
         let ended = until(deadline, reduction.shrink(request.by_lines)).await.transpose()?;
         reduction.confirm().await?;
         let (before, after) = reduction.sizes();
-        Reduced::Case { before, after, finished: ended.is_some(), reducer: ended.flatten() }
+        let (finished, is_self_contained) = (ended.is_some(), reduction.is_self_contained().await?);
+        Reduced::Case { before, after, finished, is_self_contained, reducer: ended.flatten() }
     };
     let (cell, failure) = (choice.position.clone(), matcher.failure.clone());
     Ok(ReduceResult { format: FORMAT, cell, failure, reduced, runs: matcher.runs.get() })

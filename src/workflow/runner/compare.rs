@@ -175,8 +175,16 @@ impl<'a> Runner<'a> {
         output: &TaskOutput,
         ran: &mut JobResult,
     ) -> ToolchainResult<Option<Failure>> {
-        let (reference, name) = (comparison.reference_of(job), comparison.name.as_str());
-        let wanted = self.output_of(&reference, name).await?;
+        let (mut reference, name) = (comparison.reference_of(job), comparison.name.as_str());
+        let mut wanted = self.output_of(&reference, name).await?;
+        let (mut roomy, mut again) = (None, None);
+        if Printed::of(&wanted).may_have_overflowed() && Printed::of(&wanted) != Printed::of(output)
+        {
+            reference = reference.with_large_stack();
+            wanted = self.output_within_limits(&reference, name).await?;
+            again = Some(self.output_of(roomy.insert(job.with_large_stack()), "").await?);
+        }
+        let (job, output) = (roomy.as_ref().unwrap_or(job), again.as_ref().unwrap_or(output));
         let (own, wanted) = (Printed::of(output), Printed::of(&wanted));
         ran.readings.behaviour = Some(own.behaviour());
         if !name.is_empty() {
@@ -190,14 +198,18 @@ impl<'a> Runner<'a> {
         if name.is_empty() {
             return Err(unsteady());
         }
-        // Under STDOUT-AS, a cell whose own output changes is flaky, which `--repeat` measures.
-        let checks_own = matches!(comparison.oracle, Oracle::Behaviour);
-        let sides = [Some((&reference, name, &wanted)), checks_own.then_some((job, "", &own))];
+        let varies = std::cell::Cell::new(false);
         let confirm = async || {
-            for (job, name, before) in sides.into_iter().flatten() {
-                if Printed::of(&self.output_of(job, name).await?) != *before {
+            if Printed::of(&self.output_of(&reference, name).await?) != wanted {
+                return Err(unsteady());
+            }
+            // Under STDOUT-AS, a cell whose own output changes is flaky, which `--repeat` measures.
+            if matches!(comparison.oracle, Oracle::Behaviour) {
+                let output = self.output_of(job, "").await?;
+                if Printed::of(&output) == wanted {
                     return Err(unsteady());
                 }
+                varies.set(varies.get() || Printed::of(&output) != own);
             }
             Ok(None)
         };
@@ -210,6 +222,19 @@ impl<'a> Runner<'a> {
             .sample(async || JobResult::of(confirm().await, None))
             .await
             .complete()?;
-        Ok(Some(failure))
+        Ok(Some(if varies.get() { verdict::varying_output(name) } else { failure }))
+    }
+
+    /// A reference that runs out of even a large stack does not show what the program should do.
+    async fn output_within_limits(&self, job: &Job<'_>, name: &str) -> ToolchainResult<TaskOutput> {
+        let output = self.output_of(job, name).await?;
+        if Printed::of(&output).may_have_overflowed()
+            && self.output_of(&job.clone().traced(), name).await?.stack.has_overflowed
+        {
+            return Err(ToolchainError::Unusable(format!(
+                "the program runs out of stack {name}, so there is nothing to compare with; make its recursion less deep, or give --same-as"
+            )));
+        }
+        Ok(output)
     }
 }

@@ -6,13 +6,15 @@ use tokio::sync::OnceCell;
 
 use super::{Job, Runner};
 use crate::analysis::verdict::machine_fault;
+use crate::config::matrix::Origin;
 use crate::config::matrix::index::is_commit;
 use crate::config::plan::Target;
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache};
 use crate::model::{Arch, Ending, Limits, TaskOutput, ToolchainError, ToolchainResult, version};
+use crate::support::digest;
 use crate::support::text::{one_line, shell_word, shorten};
-use crate::toolchain::{Compiler, View};
+use crate::toolchain::{Compiler, Provenance, View};
 
 /// How much longer a task may take under QEMU.
 const EMULATION_SLOWDOWN: u32 = 10;
@@ -40,6 +42,9 @@ impl<'a> ReadyCompiler<'a> {
 impl<'a> Runner<'a> {
     pub async fn prepare(&self, target: &Target<'a>) -> ToolchainResult<ReadyCompiler<'a>> {
         let provided = self.provider.provide(target).await;
+        if let (Err(ToolchainError::Unreachable(_)), Some(usual)) = (&provided, target.fallback()) {
+            return Box::pin(self.prepare(&usual)).await;
+        }
         self.identify(target, provided.map_err(|error| self.logged(target, error, ""))?).await
     }
 
@@ -65,7 +70,31 @@ impl<'a> Runner<'a> {
         if target.version == version::MASTER && compiler.installed.provenance.commit.is_none() {
             compiler.installed.provenance.commit = self.ask_for_commit(&compiler).await?;
         }
+        if let Provenance { commit: Some(claimed), is_claimed: true, .. } =
+            &compiler.installed.provenance
+        {
+            self.check_commit(&compiler, claimed).await?;
+        }
         Ok(compiler)
+    }
+
+    /// A download that is of another commit than its store says counts as missing.
+    pub async fn check_commit(
+        &self,
+        compiler: &ReadyCompiler<'a>,
+        claimed: &str,
+    ) -> ToolchainResult<()> {
+        let claimed = claimed.to_lowercase();
+        match self.ask_for_commit(compiler).await? {
+            Some(own) if !own.starts_with(&claimed) && !claimed.starts_with(&own) => {
+                Err(ToolchainError::Absent(format!(
+                    "the download for commit {} says that it was built from {}; tell those who publish it",
+                    digest::short(&claimed),
+                    digest::short(&own)
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A compiler that cannot name its commit is still of use, so that is no error.
@@ -85,6 +114,7 @@ impl<'a> Runner<'a> {
         let checks = Checks { runner: self, compiler, view };
         let test = async || {
             checks.smoke().await?;
+            checks.release().await?;
             checks.install().await?;
             checks.assertions().await
         };
@@ -133,6 +163,42 @@ impl Checks<'_, '_> {
                 format!("[[ $(type -P {program}) == {prefix}/* ]] || {{ {fail}; }}\n{command}");
         }
         self.require("smoke test", &command).await.map(drop)
+    }
+
+    /// Checks that a download is the release that its source offers it as.
+    async fn release(&self) -> ToolchainResult<()> {
+        let target @ Target { version: label, .. } = &self.compiler.target;
+        let parts = match target.source.map(|source| &source.origin) {
+            // Debian's updates may move the last part.
+            Some(Origin::Debian { .. }) => 2,
+            Some(Origin::Conda(_) | Origin::Pypi { .. } | Origin::Url(_) | Origin::Image(_)) => 3,
+            _ => return Ok(()),
+        };
+        let is_numbered = target.has_known_version() && version::is_numeric(label);
+        let Some(command) = target.toolchain.version_command.as_ref().filter(|_| is_numbered)
+        else {
+            return Ok(());
+        };
+        let output = self.run(command).await?;
+        let text = format!("{}\n{}", output.stdout.text, output.stderr.text);
+        let own =
+            version::find_in(&text).filter(|_| output.ending == Ending::Success).unwrap_or(label);
+        if version::numbers(own)
+            .iter()
+            .zip(version::numbers(label))
+            .take(parts)
+            .all(|(a, b)| *a == b)
+        {
+            return Ok(());
+        }
+        let cause = format!(
+            "the download for {label} says that it is {own}; correct the source, or the toolchain's `version_command`"
+        );
+        Err(self.runner.logged(
+            target,
+            ToolchainError::Unusable(cause),
+            &format!("$ {command}\n{text}"),
+        ))
     }
 
     /// This takes a second or so, so a pass is remembered until the compiler or its system changes.

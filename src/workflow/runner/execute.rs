@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-use super::job::Symbolizer;
 use super::{Job, Runner};
 use crate::analysis::step_log::StepLog;
 use crate::analysis::verdict::{self, Expected, Verdict};
@@ -12,11 +11,10 @@ use crate::config::case::RUN_HELPER;
 use crate::exec::harness::{self, Pipes};
 use crate::exec::worker::protocol::Task;
 use crate::model::{
-    Behaviour, Failure, KNOWN_FLAGS, Measured, Outcome, TaskOutput, ToolchainError,
+    Behaviour, Ending, Failure, Measured, Outcome, REFUSED_FLAG, TaskOutput, ToolchainError,
     ToolchainResult, Usage,
 };
-use crate::search::StopRule;
-use crate::workflow::sampler::Sampler;
+use crate::support::digest;
 
 /// How many times a task is tried when a machine fault or an outside signal spoils the run.
 const ATTEMPTS: usize = 3;
@@ -58,56 +56,12 @@ impl Runner<'_> {
         }
         let reads = if job.case.is_loose { self.unforeseen_reads(job) } else { 0 };
         let mut ran = self.run_with_named_frames(job).await;
+        if let Ok(Some(failure)) = &mut ran.result {
+            failure.details.rules = digest::short(&verdict::RULES).to_owned();
+        }
         match self.check_inputs(job, reads) {
             Ok(is_reusable) => ran.is_reusable &= is_reusable,
             Err(change) => ran.result = Err(change),
-        }
-        ran
-    }
-
-    /// A crash whose frames have no names is run again with a symbolizer, so that its signature
-    /// does not depend on whether the toolchain or the machine has one.
-    async fn run_with_named_frames(&self, job: &Job<'_>) -> JobResult {
-        // A flaky crash may take several runs to come again.
-        const MAX_RUNS: usize = 20;
-        if !job.wants_symbols {
-            return self.run_and_compare(job).await;
-        } else if let Some(symbolizer) = job.symbolizer.get() {
-            return self.run_with_symbolizer(job, symbolizer).await;
-        }
-        let first = self.run_and_compare(job).await;
-        let (Ok(Some(crash @ Failure { outcome: Outcome::Crash, .. })), Some(tool)) =
-            (&first.result, verdict::missing_symbolizer(&first.log))
-        else {
-            return first;
-        };
-        let Ok(tool) = self.provider.helper_tools.get(tool).await else {
-            return JobResult { is_reusable: false, ..first };
-        };
-        let symbolizer = job.symbolizer.get_or_init(|| Symbolizer { tool, unnamed: crash.clone() });
-        let rule = StopRule::AtFirst { settles: &|run| run.is_some(), limit: MAX_RUNS };
-        let run = async || self.run_with_symbolizer(job, symbolizer).await;
-        let again = Sampler::new(rule).sample(run).await;
-        let result = match (again.failures().next(), &again.error) {
-            (None, None) => return JobResult { is_reusable: false, ..first },
-            (failure, error) => error.clone().map_or(Ok(failure.cloned()), Err),
-        };
-        JobResult { result, log: again.log, collected: again.collected, ..first }
-    }
-
-    async fn run_with_symbolizer(&self, job: &Job<'_>, symbolizer: &Symbolizer) -> JobResult {
-        let Symbolizer { tool, unnamed } = symbolizer;
-        let mut equipped = job.clone();
-        equipped.view.tools.push(tool.clone());
-        equipped.sandbox = job.compiler.installed.sandbox(&job.task.limits, &equipped.view);
-        equipped.sandbox.writable = job.sandbox.writable.clone();
-        let path = tool.program.display().to_string();
-        equipped.task.env.insert("LLVM_SYMBOLIZER_PATH".to_owned(), path);
-        let mut ran = self.run_and_compare(&equipped).await;
-        if let Ok(Some(crash @ Failure { outcome: Outcome::Crash, .. })) = &mut ran.result {
-            let earlier: Vec<_> =
-                unnamed.spellings().filter(|own| *own != crash).cloned().collect();
-            crash.former.0.extend(earlier);
         }
         ran
     }
@@ -137,7 +91,6 @@ impl Runner<'_> {
     /// Runs a task and judges its output, with up to [`ATTEMPTS`] tries.
     async fn attempt(&self, job: &Job<'_>) -> Judged {
         let input = &job.case.path.file_name().unwrap_or_default().to_string_lossy();
-        let expected = Expected { lines: &job.expected_lines, input };
         let mut last = (Err(anyhow!("the cell was killed from outside").into()), None);
         let mut kills = 0;
         let patterns = &job.compiler.target.toolchain.crash_patterns;
@@ -149,13 +102,15 @@ impl Runner<'_> {
                     continue;
                 }
             };
+            let source = &if output.stderr.text.is_empty() { String::new() } else { job.source() };
+            let expected = Expected { lines: &job.expected_lines, input, source };
             let result = match verdict::judge(&output, expected, patterns) {
                 Verdict::Pass => Ok(None),
                 Verdict::Failed(Failure { outcome: Outcome::Error, .. })
                     if job.case.needs_known_flags()
                         && let Some(refusal) = verdict::unknown_flag(&output.stderr.text) =>
                 {
-                    let reason = format!("REQUIRES: {KNOWN_FLAGS}, but {refusal}");
+                    let reason = format!("{REFUSED_FLAG} {refusal}");
                     return (Err(ToolchainError::Inapplicable(reason)), Some(output));
                 }
                 Verdict::Failed(failure) => match self.reason_to_doubt(job, &failure, &output) {
@@ -203,18 +158,28 @@ impl Runner<'_> {
         job.commands.lit_feature.clone().or_else(unseen_file).or_else(unseen_header)
     }
 
-    /// If a writer in a pipeline may have died of SIGPIPE, runs the task again to find out.
+    /// A writer may fail only because its reader has seen enough. Further runs find that out.
     async fn run_task(&self, job: &Job<'_>) -> Result<TaskOutput> {
-        let Job { commands, task, .. } = job;
-        let backend = self.provider.backend;
-        let output = self.memory_budget.run(backend, &job.sandbox, task).await?;
-        if !StepLog::parse(&output.step_log).suspects_closed_pipe {
+        let Job { commands, task, sandbox, .. } = job;
+        let run = async |task| self.memory_budget.run(self.provider.backend, sandbox, task).await;
+        let with = |pipes| {
+            let script = harness::script(commands, &job.case.path, pipes);
+            Task { script, direct_exec: None, ..task.clone() }
+        };
+        let (watched, drained);
+        let mut output = run(task).await?;
+        if StepLog::parse(&output.step_log).suspects_closed_pipe {
+            watched = with(Pipes::Watched);
+            output = run(&watched).await?;
+        }
+        if !StepLog::parse(&output.step_log).suspects_impatient_reader() {
             return Ok(output);
         }
-        let script = harness::script(commands, &job.case.path, Pipes::Watched);
-        self.memory_budget
-            .run(backend, &job.sandbox, &Task { script, direct_exec: None, ..task.clone() })
-            .await
+        drained = with(Pipes::Drained);
+        // A slow writer may have no end either.
+        Ok(Some(run(&drained).await?)
+            .filter(|own| own.ending != Ending::TimedOut)
+            .unwrap_or(output))
     }
 }
 

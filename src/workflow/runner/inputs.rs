@@ -28,7 +28,8 @@ impl Runner<'_> {
             // One upload serves all the cases of a folder.
             (true, Some(_)) => {
                 let cases = self.project.cases.iter().filter(|other| other.root == case.root);
-                let inputs: Vec<_> = cases.map(|other| self.inputs_of(other)).collect();
+                let inputs: Vec<_> =
+                    cases.chain([case]).map(|other| self.inputs_of(other)).collect();
                 inputs.iter().flat_map(|own| own.visible()).cloned().collect()
             }
         };

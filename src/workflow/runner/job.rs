@@ -1,10 +1,11 @@
 //! Prepares a job, which is one cell on one compiler: its task, its sandbox and its result's key.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
+use super::backtrace::Aids;
 use super::compare::Comparison;
 use super::{ReadyCompiler, Runner};
 use crate::analysis::verdict;
@@ -13,10 +14,10 @@ use crate::config::plan::Cell;
 use crate::exec::backend::Sandbox;
 use crate::exec::harness::{self, Call, DirectExec, Pipes};
 use crate::exec::worker::protocol::Task;
-use crate::model::{Arch, Failure, ToolchainResult};
+use crate::model::{Arch, ToolchainResult};
 use crate::support::digest;
 use crate::support::text::shell_word;
-use crate::toolchain::{HelperTools, InstalledTool, View};
+use crate::toolchain::{HelperTools, View};
 
 #[derive(Clone)]
 pub struct Job<'a> {
@@ -30,17 +31,11 @@ pub struct Job<'a> {
     pub(super) comparisons: Vec<Comparison<'a>>,
     /// A SHA-256 of everything that can change the result. `None` if that cannot be known.
     pub key: Option<String>,
-    /// Set once a crash has shown that the toolchain has no symbolizer of its own.
-    pub(super) symbolizer: Rc<OnceCell<Symbolizer>>,
+    /// Set once a crash without names has shown what it takes to get them.
+    pub(super) aids: Rc<RefCell<Option<Aids>>>,
     pub(super) wants_symbols: bool,
     /// Whether this is one of a search's many probes, whose comparisons take fewer runs.
     pub(super) is_probe: bool,
-}
-
-pub(super) struct Symbolizer {
-    pub tool: InstalledTool,
-    /// The crash as it was seen without a symbolizer.
-    pub unnamed: Failure,
 }
 
 impl Job<'_> {
@@ -53,6 +48,38 @@ impl Job<'_> {
         for task in references.chain([&mut job.task]) {
             task.files.insert(REPLACEMENT_FILE.to_owned(), hex::encode(text));
         }
+        job
+    }
+
+    /// Returns a job that finds one more file in its scratch folder.
+    pub fn with_file(&self, name: &str, contents: &[u8]) -> Self {
+        let mut job = self.clone();
+        job.task.files.insert(name.to_owned(), hex::encode(contents));
+        job.key = self.key.as_ref().map(|key| digest::of(&(key, name, digest::of_bytes(contents))));
+        job
+    }
+
+    /// The text that the job compiles.
+    pub(super) fn source(&self) -> String {
+        let bytes = match self.task.files.get(REPLACEMENT_FILE) {
+            Some(replacement) => hex::decode(replacement).ok(),
+            None => std::fs::read(&self.case.path).ok(),
+        };
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    }
+
+    /// Returns a job whose output has the stack of a process that dies.
+    pub(super) fn traced(mut self) -> Self {
+        (self.task.is_traced, self.task.direct_exec) = (true, None);
+        self
+    }
+
+    /// Returns a job whose program may use up to half of the cell's memory as its stack.
+    pub(super) fn with_large_stack(&self) -> Self {
+        let mut job = self.alone();
+        let size = (job.task.limits.memory / 2).min(1 << 30) >> 10;
+        job.task.env.insert(harness::STACK_VARIABLE.to_owned(), size.to_string());
+        job.task.direct_exec = None;
         job
     }
 
@@ -167,8 +194,11 @@ impl<'a> Runner<'a> {
         let (facts, oracles) = (compiler.target.facts_of(cell), &case.directives.oracles);
         let limits = compiler.stretched(case.limits(self.project.matrix.limits));
         let commands = case.commands(toolchain, &facts, case_text);
+        let calls = harness::calls(&commands.lines);
+        let programs = BTreeSet::from_iter(calls.iter().map(|call| &call.program));
+        programs.into_iter().try_for_each(|program| installed.check_is_whole(program))?;
         let mut view = View { inputs: self.visible_to(case), tools: Vec::new() };
-        for tool in HelperTools::needed(toolchain, installed, &commands.lines) {
+        for tool in HelperTools::needed(&compiler.target, installed, &commands.lines) {
             view.tools.push(self.provider.helper_tools.get(tool).await?);
         }
         let env = installed.env(&view.tools);
@@ -188,7 +218,13 @@ impl<'a> Runner<'a> {
         }
         let expected_lines = case.expected_stdout(&facts);
         let key = self.inputs_of(case).digest.as_ref().map(|inputs| {
-            let checks = (&toolchain.smoke, &toolchain.assertions_command, verdict::RULES.as_str());
+            let checks = (
+                &toolchain.smoke,
+                &toolchain.assertions_command,
+                &toolchain.version_command,
+                &toolchain.backtrace,
+                verdict::RULES.as_str(),
+            );
             let axes = (facts.opt, facts.arch, facts.assertions, facts.axes, facts.label);
             let oracles = (&expected_lines, oracles.measure, &toolchain.undefined_behaviour);
             digest::of(&(inputs, &task, oracles, &installed.identity, checks, axes))
@@ -203,7 +239,7 @@ impl<'a> Runner<'a> {
             expected_lines,
             comparisons: Vec::new(),
             key,
-            symbolizer: Rc::default(),
+            aids: Rc::default(),
             wants_symbols: true,
             is_probe: false,
         })

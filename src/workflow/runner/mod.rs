@@ -1,5 +1,6 @@
 //! The runner, which finds out what a case does on a compiler. Every command goes through it.
 
+mod backtrace;
 mod budget;
 mod compare;
 mod compiler;

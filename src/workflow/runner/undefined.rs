@@ -49,7 +49,8 @@ impl<'a> Runner<'a> {
             digest::of(&(&cell.case.name, digest, &target.toolchain.name, target.arch, &cell.axes));
         let found = self.signs.get(key, Box::pin(self.sanitize_and_warn(job, program))).await;
         let mut signs = found.clone().unwrap_or_default();
-        if SignKind::strongest(&signs) != Some(SignKind::Sanitizer) {
+        // A flag can end a hang by changing the code in any way, so that alone is no sign.
+        if !has_hung && SignKind::strongest(&signs) != Some(SignKind::Sanitizer) {
             for (flag, behaviour) in &checks.cures {
                 let ran = Box::pin(self.run_once(&with_flags(job, checks, flag))).await;
                 signs.extend(

@@ -62,7 +62,7 @@ pub async fn triage_folder(
     for (index, bug) in wanted.iter().enumerate() {
         let left = u32::try_from(wanted.len() - index).unwrap_or(u32::MAX);
         let budget = end.saturating_duration_since(Instant::now()) / left;
-        let stem = folder.join(format!("bug-{}", index + 1));
+        let stem = claim_report(&folder).context("cannot write a report")?;
         let report = report_on(session, project, bug, &stem, TriageRequest { budget, ..request });
         match Box::pin(report).await {
             Ok(triage) => {
@@ -72,6 +72,7 @@ pub async fn triage_folder(
                 reports.push(Report { file: file.to_string_lossy().into_owned(), triage });
             }
             Err(error) => {
+                let _ = std::fs::remove_file(stem.with_extension("md"));
                 let reason =
                     if Instant::now() < end { error.to_string() } else { OUT_OF_TIME.to_owned() };
                 not_done.push(Omission { step: format!("the report on {}", bug.failure), reason });
@@ -80,6 +81,25 @@ pub async fn triage_folder(
     }
 
     Ok(FolderTriage { format: FORMAT, bugs, reports, not_done })
+}
+
+/// Takes the first number that no earlier or concurrent triage has used, by making its report.
+fn claim_report(folder: &Path) -> std::io::Result<PathBuf> {
+    let stems = fs_err::read_dir(folder)?.flatten().map(|entry| entry.path().with_extension(""));
+    let taken: Vec<_> = stems.collect();
+    let mut number = 0;
+    loop {
+        number += 1;
+        let stem = folder.join(format!("bug-{number}"));
+        match (!taken.contains(&stem)).then(|| std::fs::File::create_new(stem.with_extension("md")))
+        {
+            Some(Ok(_)) => return Ok(stem),
+            Some(Err(error)) if error.kind() != std::io::ErrorKind::AlreadyExists => {
+                return Err(error);
+            }
+            _ => {}
+        }
+    }
 }
 
 async fn report_on(

@@ -6,6 +6,7 @@ use super::steps::{Step, Steps, step};
 use super::{Triage, TriageRequest, share, triage};
 use crate::model::{Failure, Outcome, version};
 use crate::workflow::lower::{Layer, Lowered, find_layer};
+use crate::workflow::output::Destination;
 use crate::workflow::project::{AdHocCase, Project, ProjectRequest};
 use crate::workflow::runner::Job;
 use crate::workflow::until;
@@ -21,8 +22,7 @@ impl Steps<'_, '_> {
             return Ok(None);
         }
         let name = format!("{}.ll", path.file_stem().unwrap_or_default().display());
-        let file =
-            self.investigation.artifact_path(None, &name).map_err(|error| error.to_string())?;
+        let file = Destination::of(runner.project, None, &name);
         let layer = find_layer(runner, (job, &self.choice), failure, &file);
         let lowered = match step(until(Some(share(self.end, 2)), layer).await)? {
             Layer::Llvm(lowered) => lowered,

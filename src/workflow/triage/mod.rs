@@ -54,6 +54,8 @@ pub struct Triage {
     pub may_be_unspecified: bool,
     pub pass: Option<Blame>,
     pub commit: Option<Culprit>,
+    /// The small case's commit, if the case itself could not be bisected.
+    pub small_commit: Option<Culprit>,
     pub small: Option<Small>,
     /// The cell's commands, for someone with the case in the current folder.
     pub commands: String,
@@ -63,7 +65,7 @@ pub struct Triage {
     pub again: String,
     pub not_done: Vec<Omission>,
     pub run: Run,
-    /// The grid of the small case, if the trigger and the commit are taken from that.
+    /// The grid of the small case, which may run on versions that reject the original.
     pub small_run: Option<Run>,
     /// The triage of the same failure in LLVM alone.
     pub lowered: Option<Box<Triage>>,
@@ -77,6 +79,8 @@ pub struct Small {
     pub after: Size,
     /// `false` if the time ran out first.
     pub finished: bool,
+    /// Whether it fails without the files beside the original.
+    pub is_self_contained: bool,
 }
 
 #[derive(Serialize)]

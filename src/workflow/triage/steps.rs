@@ -17,8 +17,9 @@ use crate::workflow::blame::{Blame, find_pass};
 use crate::workflow::cell_selection::Choice;
 use crate::workflow::investigation::Investigation;
 use crate::workflow::matcher::{FailureMatcher, SLOW};
+use crate::workflow::output::Destination;
 use crate::workflow::project::{AdHocCase, Project};
-use crate::workflow::reduce::{Reduction, reference};
+use crate::workflow::reduce::{Reduction, Safeguards};
 use crate::workflow::runner::{Job, ReadyCompiler};
 use crate::workflow::session::Session;
 use crate::workflow::{CommandResult, until};
@@ -31,6 +32,7 @@ struct Findings {
     pass: Step<Blame>,
     small: Step<Small>,
     commit: Step<Culprit>,
+    small_commit: Option<Culprit>,
     small_run: Option<Run>,
     lowered: Step<Option<Box<Triage>>>,
 }
@@ -55,14 +57,15 @@ impl<'a> Steps<'a, '_> {
         let undefined_sign = signs.as_deref().and_then(SignKind::strongest);
         let may_be_unspecified =
             undefined_sign.is_none() && self.is_between_toolchains(&run, &failure);
-        let Findings { pass, small, commit, mut small_run, lowered } = match undefined_sign {
-            Some(SignKind::Sanitizer) => Findings::none("the program is undefined"),
-            Some(SignKind::Cure) => Findings::none(
-                "the program may be undefined; if it is not, run this step's own command",
-            ),
-            None if may_be_unspecified => Findings::none("no compiler is shown to be wrong"),
-            _ => Box::pin(self.search(&job, &run, &run.cells[row], &failure)).await?,
-        };
+        let Findings { pass, small, commit, small_commit, mut small_run, lowered } =
+            match undefined_sign {
+                Some(SignKind::Sanitizer) => Findings::none("the program is undefined"),
+                Some(SignKind::Cure) => Findings::none(
+                    "the program may be undefined; if it is not, run this step's own command",
+                ),
+                None if may_be_unspecified => Findings::none("no compiler is shown to be wrong"),
+                _ => Box::pin(self.search(&job, &run, &run.cells[row], &failure)).await?,
+            };
         let reasons = [
             lowered.as_ref().err(),
             small.as_ref().err(),
@@ -96,6 +99,7 @@ impl<'a> Steps<'a, '_> {
             may_be_unspecified,
             pass: pass.ok(),
             commit: commit.ok(),
+            small_commit,
             small: small.ok(),
             commands: harness::standalone(&commands),
             expected_output: cell.case.expected_stdout(&facts),
@@ -136,17 +140,15 @@ impl<'a> Steps<'a, '_> {
             Ok(matcher) => step(Some(Box::pin(self.reduce(matcher, job.compiler, run)).await)),
             Err(reason) => Err(reason.clone()),
         };
-        let again = match &small {
+        let (small_run, small_commit) = match &small {
             Ok((small, text)) if small.after.bytes < small.before.bytes => {
                 Box::pin(self.ask_again(small, text, run, failure)).await?
             }
-            _ => None,
+            _ => (None, None),
         };
-        let (small_run, commit) = match again {
-            Some((small_run, commit)) => (Some(small_run), commit),
-            None => (None, self.bisect(self.investigation, run, failure).await),
-        };
-        Ok(Findings { pass, small: small.map(|(small, _)| small), commit, small_run, lowered })
+        let (small, commit) =
+            (small.map(|(small, _)| small), self.bisect(self.investigation, run, failure).await);
+        Ok(Findings { pass, small, commit, small_commit, small_run, lowered })
     }
 
     /// Whether the reference is another toolchain, from which this one differs alike at every level.
@@ -200,7 +202,6 @@ impl<'a> Steps<'a, '_> {
         compiler: &ReadyCompiler<'_>,
         run: &Run,
     ) -> Result<(Small, Vec<u8>), SearchError> {
-        let change = change_in(run, &matcher.failure);
         // The small case's grid needs some time, and a bisect needs much more.
         let may_bisect = self.git_source_of(&self.choice).is_ok();
         let left = self.end.saturating_duration_since(Instant::now());
@@ -208,38 +209,31 @@ impl<'a> Steps<'a, '_> {
 
         let cell = &self.choice.cell;
         let name = format!("small-{}", cell.case.path.file_name().unwrap_or_default().display());
-        let file = self.investigation.artifact_path(self.request.output, &name)?;
+        let output = Destination::of(matcher.runner.project, self.request.output, &name);
         let too_late = || SearchError::Refused(OUT_OF_TIME.to_owned());
-        // A version that passes has to keep passing, or the small case might lose the regression.
-        let passing = change.filter(|_| {
-            !matches!(matcher.failure.outcome, Outcome::WrongResult | Outcome::OverBudget)
-        });
-        let passing = passing.map(|change| change.good.position.condition().parse()).transpose()?;
-        let reference =
-            until(deadline, reference::find(matcher, &self.choice, passing.as_ref())).await;
-        let reference = match reference.ok_or_else(too_late)? {
-            Err(_) if passing.is_some() => None,
-            reference => reference?,
-        };
-        let start = Reduction::new(matcher, (compiler, cell), reference.as_ref(), Some(&file));
+        let safeguards = Safeguards::find(matcher, &self.choice, None, &run.cells);
+        let safeguards = until(deadline, safeguards).await.ok_or_else(too_late)??;
+        let start = Reduction::new(matcher, (compiler, cell), &safeguards, Some(&output));
         let reduction = until(deadline, start).await.ok_or_else(too_late)??;
         let finished = until(deadline, reduction.shrink(false)).await.transpose()?.is_some();
         reduction.confirm().await?;
         let ((before, after), bytes) = (reduction.sizes(), reduction.best());
-        let (file, text) =
-            (file.to_string_lossy().into_owned(), String::from_utf8_lossy(&bytes).into_owned());
-        Ok((Small { file, text, before, after, finished }, bytes))
+        let file =
+            reduction.output.as_deref().unwrap_or(Path::new("")).to_string_lossy().into_owned();
+        let (text, is_self_contained) =
+            (String::from_utf8_lossy(&bytes).into_owned(), reduction.is_self_contained().await?);
+        Ok((Small { file, text, before, after, finished, is_self_contained }, bytes))
     }
 
-    /// Runs the grid on the small case, and bisects with it. A large case often does not compile on
-    /// older versions, which hides the regression. Returns `None` if the first grid says more.
+    /// Runs the grid on the small case. A large case often does not compile on older versions, which
+    /// hides the regression. Only then is the small case bisected.
     async fn ask_again(
         &self,
         small: &Small,
         text: &[u8],
         first: &Run,
         failure: &Failure,
-    ) -> CommandResult<Option<(Run, Step<Culprit>)>> {
+    ) -> CommandResult<(Option<Run>, Option<Culprit>)> {
         let mut project =
             self.investigation.grid.runner.project.with_only(&self.choice.position.case)?;
         for case in &mut project.cases {
@@ -255,13 +249,14 @@ impl<'a> Steps<'a, '_> {
         let run = investigation.run_grid(&groups, Some(self.end)).await?;
         let shows_it =
             run.cells.iter().any(|row| row.observation.failure().as_ref() == Some(failure));
-        let says_less = run.cells.len() < first.cells.len()
-            || (change_in(&run, failure).is_none() && change_in(first, failure).is_some());
-        if !shows_it || says_less {
-            return Ok(None);
+        if !shows_it || run.cells.len() < first.cells.len() {
+            return Ok((None, None));
         }
-        let commit = self.bisect(&investigation, &run, failure).await;
-        Ok(Some((run, commit)))
+        let commit = match change_in(first, failure) {
+            Some(_) => None,
+            None => self.bisect(&investigation, &run, failure).await.ok(),
+        };
+        Ok((Some(run), commit))
     }
 
     async fn bisect(
@@ -303,6 +298,7 @@ impl Findings {
             pass: Err(reason()),
             small: Err(reason()),
             commit: Err(reason()),
+            small_commit: None,
             small_run: None,
             lowered: Ok(None),
         }
@@ -311,7 +307,7 @@ impl Findings {
 
 /// Finds two neighbouring versions of which one passes and one shows the failure.
 fn change_in<'r>(run: &'r Run, failure: &Failure) -> Option<Change<'r>> {
-    let shows = |row: &Row| row.observation.failure().as_ref() == Some(failure);
+    let shows = |row: &Row| row.observation.failure().is_some_and(|own| own.is_same_as(failure));
     all_changes(&run.cells.iter().collect::<Vec<_>>()).into_iter().find(|change| shows(change.bad))
 }
 

@@ -74,7 +74,9 @@ impl<'a> Narrowing<'a, '_, '_> {
         let commit = async |id| {
             git.repository.resolve(&self.point(finding.kind, id, list).await.build.commit?).await
         };
-        let Some(first) = commit(first).await.filter(|_| finding.is_found()) else {
+        let is_clear = finding.is_found()
+            && self.are_made_alike(finding.kind, witnesses.iter().chain([&first]));
+        let Some(first) = commit(first).await.filter(|_| is_clear) else {
             return Ok(None);
         };
         let mut parents = git.repository.parents(&first).await?;
@@ -87,6 +89,16 @@ impl<'a> Narrowing<'a, '_, '_> {
             parents.retain(|parent| Some(parent) != witness.as_ref());
         }
         Ok((finding.kind == Kind::Build || (parents.is_empty() && !is_root)).then_some(first))
+    }
+
+    /// Two makers configure one commit differently, so their builds cannot show what a commit does.
+    pub(super) fn are_made_alike(
+        &self,
+        kind: Kind,
+        ids: impl Iterator<Item = impl AsRef<str>>,
+    ) -> bool {
+        let makers = ids.filter_map(|id| self.tester.record(kind, id.as_ref())?.maker.as_ref());
+        makers.collect::<std::collections::HashSet<_>>().len() <= 1
     }
 
     /// Returns what is known of a build that a stage has tested.

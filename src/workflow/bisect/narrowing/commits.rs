@@ -1,7 +1,7 @@
 //! The stages that search commits: first their downloads, then builds from git.
 
 use super::{Narrowing, StageResult};
-use crate::config::plan::Method;
+use crate::config::plan::{BuildMode, Method};
 use crate::support::text::counted;
 use crate::workflow::bisect::Stage;
 use crate::workflow::bisect::commits::Commits;
@@ -81,8 +81,10 @@ impl<'a> Narrowing<'a, '_, '_> {
         commits: &Commits<'a, '_>,
         [one, other]: [&str; 2],
     ) -> StageResult {
-        let (count, is_built) =
-            (commits.history(one, other).await?.size().saturating_sub(1), commits.cached());
+        let (count, is_built) = (
+            commits.history(one, other).await?.size().saturating_sub(1),
+            commits.cached(BuildMode::Clean),
+        );
         let ends = [one, other].into_iter().filter(|end| !is_built(end)).count();
         let builds = count.next_power_of_two().ilog2() as usize + ends;
         self.tester.runner.say(format_args!(

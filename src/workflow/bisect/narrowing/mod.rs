@@ -2,6 +2,7 @@
 
 mod answer;
 mod commits;
+mod ending;
 mod lists;
 mod start;
 
@@ -16,6 +17,7 @@ use super::sources::Sources;
 use super::tester::Tester;
 use super::timeline::Point;
 use super::{BisectRequest, Stage};
+use crate::config::matrix::index::Build;
 use crate::config::plan::Method;
 use crate::model::{SignKind, ToolchainError};
 use crate::store::Store;
@@ -28,12 +30,22 @@ struct Narrowing<'a, 'r, 's> {
     sources: &'s Sources<'a, 'r>,
     tester: Tester<'a, 's>,
     ends: Option<&'s Ends>,
+    /// With no ends given, the first release that shows the new behaviour.
+    newer_release: Option<Point>,
     is_fix: bool,
     /// The older and the newer point between which the next stage looks first.
     bounds: [Point; 2],
+    /// The commits whose change turned out to be gone, and whether the search has just left one.
+    departed: Vec<String>,
+    is_reopened: bool,
+    /// The answer if no stage gives one.
+    last_resort: Option<Report>,
     /// The result of the finest stage that has one.
     answer: Option<Report>,
+    /// What kept a stage from going further, which matters only if no commit is found.
     notes: Vec<String>,
+    /// What belongs to any answer.
+    remarks: Vec<String>,
 }
 
 /// Why a stage stopped early.
@@ -75,6 +87,9 @@ pub async fn search<'a>(
         skipped.extend([build.id].into_iter().chain(build.commit));
     }
     let store = Store::open(&runner.project.paths.results()).or_usage()?;
+    let recorded = store.latest_cells(&cells[0].case.name)?.into_iter().map(|cell| cell.row);
+    let recorded =
+        recorded.filter(|row| row.outcome().is_verdict() && row.patch.is_none()).collect();
     Prefetcher::beside(&runner.provider, async |prefetcher| {
         let mut narrowing = Narrowing {
             sources: &sources,
@@ -83,12 +98,22 @@ pub async fn search<'a>(
             is_fix: ends.as_ref().is_some_and(|ends| ends.is_fix),
             bounds: ends.as_ref().map(Ends::in_order).unwrap_or_default(),
             answer: None,
+            departed: Vec::new(),
+            is_reopened: false,
+            newer_release: None,
+            last_resort: None,
             notes: Vec::new(),
+            remarks: Vec::new(),
         };
         narrowing.tester.skipped.extend(skipped);
-        narrowing.tester.fixed_end = narrowing.is_fix.then(|| narrowing.bounds[1].build.id.clone());
+        narrowing.tester.recorded = recorded;
+        if let Some(Build { id, commit, .. }) = ends.as_ref().map(|ends| &ends.good.point.build) {
+            narrowing.tester.good_end.extend(commit.iter().chain([id]).cloned());
+        }
         narrowing.run().await?;
-        let Narrowing { tester, mut answer, mut notes, is_fix, .. } = narrowing;
+        narrowing.remark_on_the_search();
+        let Narrowing { tester, mut answer, notes, mut remarks, last_resort, is_fix, .. } =
+            narrowing;
         let signs = tester.signs.as_deref().unwrap_or_default();
         if let Some(kind) = SignKind::strongest(signs) {
             let found = format!(
@@ -98,19 +123,22 @@ pub async fn search<'a>(
             );
             match kind {
                 SignKind::Sanitizer => answer = Some(Report::refused(is_fix, &found)),
-                _ => notes.insert(0, format!("Beware that {found}.")),
+                _ => remarks.insert(0, format!("Beware that {found}.")),
             }
         }
         let refusal =
             || Report::refused(is_fix, "no two builds that could be tested show the change");
-        Ok(answer.unwrap_or_else(refusal).completed(&tester, &sources, notes))
+        Ok(answer
+            .or(last_resort)
+            .unwrap_or_else(refusal)
+            .completed(&tester, &sources, notes, remarks))
     })
     .await
 }
 
 impl<'s> Narrowing<'_, '_, 's> {
     async fn run(&mut self) -> CommandResult<()> {
-        let Sources { dailies, target, .. } = self.sources;
+        let dailies = &self.sources.dailies;
         let measured = Box::pin(self.set_budget()).await;
         self.go_on_after(measured, false)?;
         if self.answer.is_some() {
@@ -121,6 +149,7 @@ impl<'s> Narrowing<'_, '_, 's> {
             None => Box::pin(self.search_back_from_newest_release()).await,
         };
         self.go_on_after(started, false)?;
+        self.newer_release = self.ends.is_none().then(|| self.bounds[1].clone());
         if self.needs(Stage::Releases) && self.ends.is_some() {
             let searched = Box::pin(self.search_list(Kind::Release)).await;
             self.go_on_after(searched, false)?;
@@ -131,6 +160,20 @@ impl<'s> Narrowing<'_, '_, 's> {
                 self.go_on_after(searched, source.is_from_catalog)?;
             }
         }
+        loop {
+            self.search_commits().await?;
+            let named = self.name_merge().await;
+            self.go_on_after(named, false)?;
+            let followed = Box::pin(self.follow_departure()).await;
+            self.go_on_after(followed, false)?;
+            if !std::mem::take(&mut self.is_reopened) {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn search_commits(&mut self) -> CommandResult<()> {
+        let target = self.sources.target;
         if self.needs(Stage::Commits) && self.sources.has_downloads_of_commits() {
             let searched = Box::pin(self.search_downloads()).await;
             self.go_on_after(
@@ -142,7 +185,7 @@ impl<'s> Narrowing<'_, '_, 's> {
             let searched = Box::pin(self.search_builds()).await;
             self.go_on_after(searched, false)?;
         } else if self.needs(Stage::Commits) && self.sources.timeline.source().is_some() {
-            self.notes.push("The search stopped before its first build.".to_owned());
+            self.note("The search stopped before its first build.".to_owned());
         }
         Ok(())
     }

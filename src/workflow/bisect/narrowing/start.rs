@@ -1,7 +1,7 @@
 //! Learns which failure the search is about, before any stage narrows the range.
 
 use super::{Narrowing, StageResult};
-use crate::config::plan::{Method, Target};
+use crate::config::plan::{BuildMode, Method, Target};
 use crate::model::{ToolchainError, ToolchainResult};
 use crate::search::SearchError;
 use crate::search::bisect::Side;
@@ -70,7 +70,8 @@ impl<'a> Narrowing<'a, '_, '_> {
             (bad.is_revision, sources.timeline.git(), &bad.point.build.commit)
         {
             let builds = sources.commits(git, Method::Build);
-            let (is_built, may_build) = (builds.cached()(commit), self.needs(Stage::Builds));
+            let (is_built, may_build) =
+                (builds.cached(BuildMode::Clean)(commit), self.needs(Stage::Builds));
             let has_download = sources.has_downloads_of_commits() && !is_built;
             if has_download {
                 match self.tester.learn(&sources.commits(git, Method::Download), commit, None).await
