@@ -64,6 +64,8 @@ unjudged:
     says: the cell's linker has no $plugin plugin; link with -fuse-ld=lld, or leave out -flto
   - match: '^(?:\s*= note: )?\S*ld(?:\.\w+)?: (?:error: )?(?:cannot find|unable to find library) (?<library>-l[^\s:]+).*'
     says: the cell has no library for $library; put it beside the case and add -L%S, or add its package to the source's system_packages
+  - match: '^(?:.*(?:open(?:ing)? output file|could not write output|[Cc]an(?:no|'')t create ).*|[\w.+-]+(?:: error)?: ''?)(?:Read-only file system|Permission denied)''?$'
+    says: a command writes outside the cell's scratch folder; have it write to %t or %T
   - match: '(?i)^.*(?:error setting certificate|problem with the SSL CA cert|no system (?:CA|root) certificates|failed to load (?:system roots|SSL certificates)|x509: certificate signed by unknown|SSL certificate problem).*'
     says: the cell has no certificates and no network; put what the case downloads beside it
   - match: '(?i)^.*(?:could ?n.?t resolve (?:host|proxy)|temporary failure in name resolution|failed to resolve address|dial (?:tcp|udp)\b.*(?:unreachable|refused|no such host)).*'
@@ -150,7 +152,7 @@ failed_tests:
 # What a compiler prints around a crash, which says nothing of what it was doing.
 crash_noise:
   - '(?i)^(?:\S+: )*(?:warning|(?:fatal )?error|note|remark|help)\b|:\d+\)?: (?:warning|(?:fatal )?error|note)'
-  - '^(?:\s|[^\w\n]+$|\d+\.\s|\d+ (?:warning|error)|#?\d+ |In file included|\S+: [IA][nt] |qemu: |\S*: line \d+: )'
+  - '^(?:[ \t]|[^\w\n]+$|\d+\.\s|\d+ (?:warning|error)|#?\d+ |In file included|\S+: [IA][nt] |qemu: |\S*: line \d+: )'
   - '(?i)^(?:PLEASE |Stack dump|Preprocessed source|See <|Target: |Thread model|InstalledDir|Build config|Configuration file)|\bversion \d|0x[0-9a-f]{6}'
 
 # Where a signature has names from the user's source, and what is left of it without them.

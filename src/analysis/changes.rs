@@ -63,8 +63,7 @@ impl Baseline {
     /// Whether a failure would be reported as new. `is_known` says whether `XFAIL` predicts it,
     /// which matters only if the baseline has no verdict for the cell.
     pub fn is_new_failure(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
-        self.steady_verdict(position)
-            .map_or(!is_known, |before| before.failure().is_none_or(|old| differ(&old, failure)))
+        self.steady_verdict(position).map_or(!is_known, |before| fails_differently(before, failure))
     }
 
     /// Updates a row so that the baseline, rather than `XFAIL`, decides whether it is expected.
@@ -117,7 +116,7 @@ impl Baseline {
             (Some(None), _) => row.is_unexpected().then_some(ChangeKind::NewlyFailing),
             (Some(Some(before)), _) => match (before.failure(), row.observation.failure()) {
                 (None, Some(_)) => Some(ChangeKind::NewlyFailing),
-                (Some(old), Some(new)) if differ(&old, &new) => {
+                (Some(_), Some(new)) if fails_differently(before, &new) => {
                     Some(ChangeKind::FailingDifferently)
                 }
                 (Some(_), None) => Some(ChangeKind::Fixed),
@@ -127,12 +126,13 @@ impl Baseline {
     }
 }
 
-/// Signatures that two sets of rules have made cannot be compared, so only their outcomes are.
-fn differ(old: &Failure, new: &Failure) -> bool {
-    match old.details.rules == new.details.rules {
+/// Other rules may judge the same output in other words, and even give it another outcome. Then
+/// only a new outcome of a compiler that moves from commit to commit is a change.
+fn fails_differently(before: &CellVerdict, new: &Failure) -> bool {
+    before.failure().is_none_or(|old| match old.details.rules == new.details.rules {
         true => !old.may_be(new),
-        false => old.outcome != new.outcome,
-    }
+        false => old.outcome != new.outcome && before.commit.is_some(),
+    })
 }
 
 #[cfg(test)]

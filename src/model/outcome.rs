@@ -66,9 +66,9 @@ pub struct Details {
     /// The signature that a build without symbols would give, if that is another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub without_frames: Option<String>,
-    /// The signature lacks the function, because no frame had a name.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_nameless: bool,
+    /// The output has too little of a backtrace to tell where, or how, the compiler died.
+    #[serde(skip)]
+    pub needs_stack: bool,
     /// The signature of the error that the compiler printed before it crashed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_error: Option<String>,
@@ -79,7 +79,7 @@ pub struct Details {
 
 impl Details {
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        *self == Self { needs_stack: self.needs_stack, ..Self::default() }
     }
 }
 

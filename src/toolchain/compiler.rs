@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -142,7 +143,10 @@ impl Compiler {
         let path: Vec<_> = folders.chain(env.remove("PATH")).collect();
         env.insert("PATH".to_owned(), path.join(":"));
 
-        let identity = digest::of(&(contents, &system.identity, &env));
+        let is_own_folder = matches!(request.source.origin, Origin::Path(_));
+        let scripts = bins.iter().filter(|_| is_own_folder).chain(&wrappers);
+        let identity =
+            digest::of(&(contents, &system.identity, &env, programs_called_from(scripts, top)));
         let bins = if prefix.is_some() { bins } else { Vec::new() };
         Ok(Self {
             system,
@@ -194,6 +198,32 @@ async fn wrappers(request: &Request<'_>, prefix: &Path) -> ToolchainResult<Optio
     let start = format!("#!/bin/sh\nPREFIX={}\n", shell_word(&prefix.to_string_lossy()));
     let scripts = scripts.iter().map(|(name, script)| (name, format!("{start}{script}\n")));
     write_scripts(&entry, scripts).await.map(Some)
+}
+
+/// Identifies the programs outside the prefix that the scripts in some folders name by their paths.
+fn programs_called_from<'p>(
+    folders: impl Iterator<Item = &'p PathBuf>,
+    prefix: &Path,
+) -> BTreeMap<String, (u64, i64, i64)> {
+    const LARGEST_SCRIPT: u64 = 64 << 10;
+    let mut programs = BTreeMap::new();
+    let is_small = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.len() < LARGEST_SCRIPT)
+    };
+    let scripts = folders.flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    for script in scripts.filter(is_small).flat_map(std::fs::read_to_string) {
+        for path in regex::regex!(r"\B/[\w./+-]+").find_iter(&script).map(|found| found.as_str()) {
+            let is_outside =
+                !Path::new(path).starts_with(prefix) && !files::is_system(Path::new(path));
+            let file = std::fs::metadata(path)
+                .ok()
+                .filter(|file| is_outside && file.is_file() && file.mode() & 0o100 != 0);
+            programs.extend(
+                file.map(|file| (path.to_owned(), (file.len(), file.ctime(), file.ctime_nsec()))),
+            );
+        }
+    }
+    programs
 }
 
 /// Writes the programs `not`, `count` and `%run`, and returns their folder.

@@ -299,7 +299,8 @@ fn a_failed_incremental_build_is_tried_clean() {
     let report =
         project.sources("[master]", &git_source("mkdir $BUILD_DIR/once;"), "").bisect(0, 7, &[]);
     let report = project.assert_found(report, 5);
-    assert_eq!(builds(&report), 2 * report["tested"].as_array().unwrap().len() as u64 - 1);
+    // The two ends are clean from the start.
+    assert_eq!(builds(&report), 2 * report["tested"].as_array().unwrap().len() as u64 - 2);
 }
 
 #[test]

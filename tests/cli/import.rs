@@ -113,13 +113,14 @@ fn a_file_of_a_project_gets_its_flags_and_headers_in_either_spelling() {
 }
 
 #[test]
-fn triage_takes_its_trigger_from_the_small_case() {
+fn triage_adds_the_trigger_of_the_small_case() {
     let project = project();
     project.write("in/a-1f.c", "MODERN;\nBUG;\n");
     let report = project.firstbad(&["triage", "in/a-1f.sh", "--backend", "local", "--only", "O0"]);
     assert!(!report.stdout.contains(project.path("").to_str().unwrap()), "{}", report.stdout);
     report.expect(0).says(&[
-        "**Trigger:** crash on clang 2 to 3, passes on 1",
+        "**Trigger:** crash on clang 3, fails otherwise on 1 to 2",
+        "**Trigger of the small case:** crash on clang 2 to 3, passes on 1",
         "| a-1f.c O0 | . | C | C |",
         "| a-1f.c O0 | E | E | C |",
     ]);

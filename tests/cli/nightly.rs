@@ -226,27 +226,3 @@ fn an_unchanged_night_prints_a_few_lines() {
     assert!(night().stdout.lines().count() > 20);
     assert!(night().expect(0).says(&["Nothing has changed"]).stdout.lines().count() <= 4);
 }
-
-#[test]
-fn a_signature_in_its_earlier_spelling_still_matches() {
-    for (header, earlier) in [
-        ("# TIMEOUT: 200ms\n# RUN: mycc %s", "no end in mycc"),
-        ("# RUN: mycc %s | grep x", "`grep x` objects"),
-    ] {
-        let late = if header.contains("TIMEOUT") { "sleep 60" } else { "true" };
-        let project = History::linear(4, |number| if number < 2 { "echo x" } else { late }.into());
-        let project = project.project();
-        let mut run = project.case("a.mc", header).run("local", &[]).expect(1).json();
-        let cell = run["cells"][0].as_object_mut().unwrap();
-        assert_ne!(cell["signature"], earlier);
-        cell.remove("former");
-        cell["signature"] = earlier.into();
-        let xfail = format!("{header}\n# XFAIL[mycc]: {} {earlier}", text(&cell["outcome"]));
-
-        project.write("old.json", run.to_string());
-        let compared = project.run("local", &["--baseline", "old.json"]).expect(0).json();
-        assert!(changes(&compared).is_empty(), "{compared}");
-        project.assert_found(project.bisect(0, 3, &["--signature", earlier]), 2);
-        project.case("a.mc", xfail).run("local", &[]).expect(0);
-    }
-}

@@ -185,6 +185,7 @@ fn a_writer_is_forgiven_only_if_its_reader_stopped_early() {
         (&format!("# RUN: mycc %s |& cat | head -1\n{like_llvm}"), "pass", ""),
         (&format!("# RUN: mycc %s | not grep -q y\n{like_llvm}"), "wrong-result", "under not"),
         (&format!("# RUN: mycc %s | grep -q y && true\n{like_llvm}"), "broken", "lost its pipe"),
+        ("# RUN: mycc %s | grep -q 7 && exit 3\nseq 100000", "error", "exited with 3"),
     ]);
 }
 

@@ -48,7 +48,7 @@ fn output_and_exit_status_are_compared_with_those_at_o0() {
         ("[[ $level == -O0 ]] || kill -SEGV $$", "pass wrong-result", "died of SIGSEGV"),
         ("# STDOUT: 5\necho 6; exit 1", "wrong-result wrong-result", r#"not \"5\""#),
         ("echo $SRANDOM", "broken broken", "changes from run to run"),
-        ("[[ $level == -O0 ]] || echo $SRANDOM", "pass broken", "changes from run to run"),
+        ("[[ $level == -O0 ]] || echo $SRANDOM", "pass wrong-result", "varies from run to run"),
         ("# RUN: mycc -O2 %s -o %t", "broken", "no %O"),
         ("# RUN: echo %O > %t", "broken broken", "no program to run"),
     ] {

@@ -169,7 +169,7 @@ fn a_reducer_has_its_setup_and_a_rejected_candidate_is_not_run_in_another_layout
             format!("run: myreduce $TEST $FILE, setup: export WORD=set, c_tokens: {c_tokens}");
         project.write("matrix.yaml", format!("{MATRIX}    reducers: [{{{keys}}}]\n"));
         reduce(&project, &["--output", "small.mc"]).expect(0).says(&["with myreduce"]);
-        assert_eq!(project.bash("cat small.mc"), small);
+        assert_eq!(project.bash("cat small.mc; rm small.mc"), small);
     }
 }
 

@@ -173,12 +173,13 @@ fn a_signature_of_an_earlier_release_is_no_news() {
         ("thread 'rustc' panicked at 'x', src/a.rs:1:2\\nerror: gave up", "error", "gave up"),
     ];
     for (output, outcome, signature) in cases {
-        project.case("a.mc", format!("# XFAIL[mycc]: {outcome} {signature}\n{}", says(output)));
-        let mut old = project.run("local", &[]).expect(0).json();
+        let mut old = project.case("a.mc", says(output)).run("local", &[]).expect(1).json();
         assert_ne!(old["cells"][0]["signature"], signature);
         (old["cells"][0]["outcome"], old["cells"][0]["signature"]) =
             (outcome.into(), signature.into());
-        old["cells"][0].as_object_mut().unwrap().remove("former");
+        project.write("old.json", old.to_string());
+        project.run("local", &["--baseline", "old.json"]).expect(1).says(&["failing differently"]);
+        old["cells"][0]["details"]["rules"] = "earlier".into();
         project.write("old.json", old.to_string());
         project.run("local", &["--baseline", "old.json"]).expect(0).says(&["Nothing has changed"]);
     }

@@ -162,9 +162,9 @@ fn rusts_nightlies_and_merges_are_found_in_its_makers_layout() {
 
 /// Serves a build with the programs that the install tests of LLVM, clang and GCC run.
 fn serve_build(server: &Server, path: &str, has_assertions: bool, crashes: bool) {
-    let banner =
-        if has_assertions { "23.0.0 build with assertions, +assertions" } else { "23.0.0 build" };
-    let program = stand_in(banner, crashes);
+    let version = regex::regex!(r"\d+\.\d\.\d").find(path).map_or("23.0.0", |found| found.as_str());
+    let mode = if has_assertions { " with assertions, +assertions" } else { "" };
+    let program = stand_in(&format!("{version} build{mode}"), crashes);
     let names =
         ["opt", "lli", "clang", "clang++", "gcc", "g++"].map(|name| format!("cc/bin/{name}"));
     server.serve(path, archive(&names.each_ref().map(|name| (name.as_str(), program.as_str()))));

@@ -54,10 +54,10 @@ pub struct Remains<'a> {
     pub own_patterns: &'a [Regex],
 }
 
-/// A crash in words, and whether they lack the function.
+/// A crash in words, and whether the stack of the process would make them more exact.
 struct Description {
     words: String,
-    is_nameless: bool,
+    needs_stack: bool,
 }
 
 impl Remains<'_> {
@@ -68,7 +68,7 @@ impl Remains<'_> {
     fn describe(self, backtrace: Backtrace) -> Option<Description> {
         let is_own_crash = |line: &&str| self.own_patterns.iter().any(|own| own.is_match(line));
         if let Some(line) = self.output.lines().find(is_own_crash) {
-            return Some(Description { words: line.to_owned(), is_nameless: false });
+            return Some(Description { words: line.to_owned(), needs_stack: false });
         }
         let overflow = || {
             let function = backtrace.repeated_function();
@@ -88,21 +88,25 @@ impl Remains<'_> {
         }
         let reported = reports.iter().find_map(|found| fault_named(found.name("signal")?.as_str()));
         let signal = reported.or(self.death.map(|death| death.signal)).unwrap_or("crash");
-        let is_endless = matches!(signal, "SIGSEGV" | "crash") && backtrace.is_endless();
-        if is_endless || self.stack.has_overflowed {
+        if self.stack.has_overflowed {
             return overflow();
+        }
+        // A bad pointer at the end of a deep recursion prints the same, so the process has to tell.
+        let is_endless = matches!(signal, "SIGSEGV" | "crash") && backtrace.is_endless();
+        if is_endless && self.stack.symbols.is_empty() {
+            return overflow().map(|own| Description { needs_stack: true, ..own });
         }
         let function = backtrace.functions().next();
         Some(self.placed(signal, function.is_none(), place(function, backtrace)))
     }
 
     /// With no place, the program and its last words stand in for one.
-    fn placed(self, what: &str, is_nameless: bool, place: Option<String>) -> Description {
+    fn placed(self, what: &str, needs_stack: bool, place: Option<String>) -> Description {
         let words = place.map(|place| format!("{what} in {place}")).unwrap_or_else(|| {
             let program = self.death.and_then(|death| Some(format!(" in {}", death.program?)));
             format!("{what}{}{}", program.unwrap_or_default(), scrub::after(self.last_words))
         });
-        Description { words, is_nameless }
+        Description { words, needs_stack }
     }
 }
 
@@ -120,11 +124,11 @@ fn failure(
         words if words.is_empty() => "fatal error".to_owned(),
         words => scrub::without_user_names(&words),
     };
-    let Description { words, is_nameless } = describe(backtrace)?;
+    let Description { words, needs_stack } = describe(backtrace)?;
     let signature = signature_of(&words);
     let without_frames = describe(backtrace.without_frames()).map(|own| signature_of(&own.words));
     let without_frames = without_frames.filter(|other| *other != signature);
-    let details = Details { without_frames, is_nameless, ..Details::default() };
+    let details = Details { without_frames, needs_stack, ..Details::default() };
     Some(Failure { outcome: Outcome::Crash, signature, details })
 }
 
@@ -141,15 +145,15 @@ fn from_message(backtrace: Backtrace, rule: &Rule, found: &Captures) -> Descript
     // Shorten the message on its own, so that a long one cannot push out the location.
     let words = shorten(&scrub(&(message + complaint)), 200).into_owned();
     if !rule.vague {
-        return Description { words, is_nameless: false };
+        return Description { words, needs_stack: false };
     }
     let named = found.name("function").and_then(|name| meaningful(name.as_str()));
     let function =
         named.or_else(|| backtrace.below_report()).or_else(|| backtrace.functions().next());
-    let is_nameless = function.is_none();
+    let needs_stack = function.is_none();
     let file = || Some(found.name("file")?.as_str().rsplit(['/', ' ']).next()?.to_owned());
     let place = place(function, backtrace).or_else(file).map(|place| format!(" in {place}"));
-    Description { words: words + &place.unwrap_or_default(), is_nameless }
+    Description { words: words + &place.unwrap_or_default(), needs_stack }
 }
 
 /// Returns "FUNCTION, pass PASS", or the parts that are known. Only one frame is used, because

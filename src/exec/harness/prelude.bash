@@ -45,6 +45,7 @@ __firstbad_end() {
     members+=("$@")
     if [[ $is_excused && ${members[*]} != *[1-9]* ]]; then
         [[ $__firstbad_chained == no ]] && return
+        __firstbad_note pipe suspected
         __firstbad_give_up 'a command lost its pipe before &&; put what follows on a RUN line of its own'
     fi
     [[ $__firstbad_watches_pipes ]] && ((${#members[@]} > 1)) && __firstbad_note pipe watched

@@ -119,17 +119,16 @@ pub(super) async fn find_pass(
         )));
     }
     let _activity = matcher.runner.provider.fetcher.progress.begin("search the passes");
-    let (mut answer, has_llvm) = (None, !stages.is_empty());
-    if has_llvm {
+    let mut answer = None;
+    if !stages.is_empty() {
         answer = Box::pin(search::find_pass(matcher, job, stages)).await?;
     }
     if let (None, Some(passes)) = (&answer, own) {
         answer = Box::pin(named::find_pass(matcher, job, passes)).await?;
     }
-    let doubt = if has_llvm { ", unless this build ignores -opt-bisect-limit" } else { "" };
-    Ok(answer.unwrap_or_else(|| no_pass(&format!(
-        "it fails with every optional pass off, so the fault lies in the front end or in a pass that cannot be skipped{doubt}"
-    ))))
+    Ok(answer.unwrap_or_else(|| no_pass(
+        "it fails with every optional pass off, so the fault lies in the front end or in a pass that cannot be skipped"
+    )))
 }
 
 fn no_pass(reason: &str) -> Answer {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::stage::{self, Stage, Watch};
 use super::{Answer, Blame, interpret, no_pass};
+use crate::model::{Failure, Outcome};
 use crate::search::pass_log::{self, Pass};
 use crate::search::{Match, SearchError, StopRule};
 use crate::workflow::matcher::FailureMatcher;
@@ -39,7 +40,7 @@ pub async fn find_pass(
     for _ in 0..3 {
         let at_zero = search.test(0, 0, search.repeats).await?;
         if at_zero.0 == Match::Same {
-            return Ok(None);
+            return search.ignored_limit().await;
         }
         if let Some(blame) = Box::pin(search.run(at_zero)).await? {
             return Ok(Some(blame));
@@ -50,6 +51,24 @@ pub async fn find_pass(
 }
 
 impl Search<'_, '_, '_> {
+    /// A wrong result comes after all passes, and a crash may name its pass. If no stage reports a
+    /// pass even so, the limit has turned nothing off.
+    async fn ignored_limit(&self) -> Result<Option<Answer>, SearchError> {
+        let Failure { outcome, signature, .. } = &self.matcher.failure;
+        if *outcome != Outcome::WrongResult && !regex::regex!(r"(,| in) pass ").is_match(signature)
+        {
+            return Ok(None);
+        }
+        for stage in 0..self.stages.len() {
+            if pass_log::passes(&self.test(stage, ALL, 1).await?.1).next().is_some() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(no_pass(
+            "the compiler reports no optional pass under -opt-bisect-limit, so none could be turned off",
+        )))
+    }
+
     /// Returns `None` if a flaky failure misled the search by not showing on some run.
     async fn run(&self, at_zero: Seen) -> Result<Option<Answer>, SearchError> {
         let give_up = |reason: &str| Ok(Some(no_pass(reason)));

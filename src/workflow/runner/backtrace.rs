@@ -125,5 +125,5 @@ fn crash_of(ran: &JobResult) -> Option<&Failure> {
 fn needs_aid(ran: &JobResult, aids: &Aids) -> bool {
     let lacks_symbolizer =
         || aids.symbolizer.is_none() && verdict::missing_symbolizer(&ran.log).is_some();
-    crash_of(ran).is_some_and(|crash| crash.details.is_nameless || lacks_symbolizer())
+    crash_of(ran).is_some_and(|crash| crash.details.needs_stack || lacks_symbolizer())
 }

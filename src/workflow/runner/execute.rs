@@ -172,7 +172,8 @@ impl Runner<'_> {
             watched = with(Pipes::Watched);
             output = run(&watched).await?;
         }
-        if !StepLog::parse(&output.step_log).suspects_impatient_reader() {
+        let step_log = StepLog::parse(&output.step_log);
+        if !step_log.suspects_closed_pipe && !step_log.suspects_impatient_reader() {
             return Ok(output);
         }
         drained = with(Pipes::Drained);

@@ -73,7 +73,7 @@ impl Runner<'_> {
             && watcher.find_changed(is_in_key).is_none())
     }
 
-    /// Finds a file that the output reports as missing, and that exists only outside the container.
+    /// Finds a file or folder that the output reports as missing, and that exists only outside the container.
     pub(super) fn unseen_file(&self, job: &Job, output: &str) -> Option<PathBuf> {
         const COMPLAINTS: [&str; 5] =
             ["not found", "No such file", "not open", "not find", "n't read"];
@@ -82,8 +82,21 @@ impl Runner<'_> {
             output.lines().filter(|line| COMPLAINTS.iter().any(|words| line.contains(words)));
         let names = lines.flat_map(|line| names_in(line, ""));
         let given = || job.sandbox.inputs.iter().chain(&job.sandbox.toolchain);
-        names.filter_map(|name| with_real_folder(&folder.join(name))).find(|file| {
-            file.is_file() && !files::is_system(file) && !given().any(|own| file.starts_with(own))
-        })
+        let is_unseen = |path: &PathBuf| {
+            let is_given = |own: &PathBuf| path.starts_with(own) || own.starts_with(path);
+            path.exists() && !files::is_system(path) && !given().any(is_given)
+        };
+        // A missing file may have been looked for in a folder that a command names.
+        let absolute = regex::regex!(r#"(?:^|[\s='"]|\s-[IL])(/[^\s'":;|]+)"#);
+        let named = job.commands.lines.iter().flat_map(|line| absolute.captures_iter(line));
+        let folders: Vec<_> =
+            named.map(|found| PathBuf::from(&found[1])).filter(is_unseen).collect();
+        let places = |name: &str| {
+            Vec::from_iter(folders.iter().map(|own| own.join(name)).chain([folder.join(name)]))
+        };
+        names
+            .flat_map(|name| places(&name))
+            .filter_map(|path| with_real_folder(&path))
+            .find(is_unseen)
     }
 }

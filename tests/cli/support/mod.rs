@@ -1,6 +1,7 @@
 //! A project in a temporary folder, and ways to look at what firstbad makes of it.
 
 pub mod browser;
+mod clang;
 pub mod history;
 pub mod proxy;
 pub mod server;
@@ -133,6 +134,10 @@ impl Project {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
         self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     pub fn script(&self, name: &str, text: &str) -> &Self {

@@ -98,7 +98,8 @@ impl<'s> Narrowing<'_, '_, 's> {
         Some(point)
     }
 
-    /// Returns the first clear behaviour from a commit on, and where it was seen.
+    /// Returns the first clear behaviour from a commit on, and where it was seen. The new behaviour
+    /// counts only at that commit or at its merge, since any later one may have brought it back.
     async fn side_from(
         &mut self,
         git: &'s GitSource<'s>,
@@ -115,12 +116,18 @@ impl<'s> Narrowing<'_, '_, 's> {
             (Method::Build, last_stage >= Stage::Builds),
         ];
         let later = git.repository.trunk_after(start, tip, STAND_INS).await?;
+        let mut merge = None;
+        if let Some(first) = later.first() {
+            merge = (git.repository.parents(first).await?[0] != start).then_some(first.as_str());
+        }
         for commit in [start].into_iter().chain(later.iter().map(String::as_str)) {
             for (method, _) in methods.into_iter().filter(|(_, is_allowed)| *is_allowed) {
                 let side =
                     self.tester.side_of(&self.sources.commits(git, method), commit, is_fix).await?;
-                if let Side::Old | Side::New = side {
-                    return Ok(Some((side, commit.to_owned())));
+                match side {
+                    Side::New if commit != start && Some(commit) != merge => return Ok(None),
+                    Side::Old | Side::New => return Ok(Some((side, commit.to_owned()))),
+                    _ => {}
                 }
             }
         }
