@@ -101,13 +101,16 @@ fn lost_in_file<'a>(before: &'a str, after: &'a str, latest: &str) -> Option<Vec
     let growth = |counts: &HashMap<&str, isize>, line: &str| {
         (counts.get(line).unwrap_or(&0) - old.get(line).unwrap_or(&0)).signum()
     };
-    let changed = old.keys().chain(new.keys()).copied().collect::<BTreeSet<_>>().into_iter();
-    let mut lines: Vec<_> = changed
-        .filter(|line| growth(&new, line) > 0 || (has_shrunk && growth(&new, line) < 0))
-        .collect();
+    let changed = BTreeSet::from_iter(old.keys().chain(new.keys()).copied());
+    let (worded, numbers): (Vec<_>, Vec<_>) =
+        changed.into_iter().partition(|line| line.contains(char::is_alphabetic));
+    let is_own = |line: &&str| growth(&new, line) > 0 || (has_shrunk && growth(&new, line) < 0);
+    let mut lines = Vec::from_iter(worded.into_iter().filter(is_own));
     if lines.iter().any(|line| growth(&last, line) == growth(&new, line)) {
         return None;
     }
+    // A counter moves on with every release or commit. It is undone only if its old value is back.
+    lines.extend(numbers.into_iter().filter(|line| growth(&new, line) < 0));
     lines.retain(|line| line.len() < 1000 && !line.contains('\0'));
     lines.sort_by_key(|line| std::cmp::Reverse(line.len()));
     lines.truncate(LINES_FOLLOWED);
@@ -140,6 +143,7 @@ mod tests {
             ("a\n", "b\n", "c\n", Some(vec!["b"])),
             ("a\nguard\n", "a\n", "z\n", None),
             ("a\nguard\n", "a\n", "guard\n", Some(vec!["guard"])),
+            ("7\n", "8\n", "9\n", Some(vec!["7"])),
             ("a\n", "a\na\n", "a\n", Some(vec!["a"])),
         ] {
             assert_eq!(lost_in_file(before, after, latest), lost, "{after:?} in {latest:?}");
