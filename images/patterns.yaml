@@ -6,9 +6,16 @@
 # every toolchain too, since a private one may be that compiler under another name. Real logs of
 # each format are in tests/fixtures/crashes/NAME. These keys are used only there:
 #
+#   drivers           the name of a program that ends with an ordinary status after a crash
 #   overflows         the compiler says that its stack has overflowed
 #   program_failures  the compiler ran the user's program, which failed with the group `status`
 #   phases            a function in which a hang or a lack of memory is named as `says` spells it
+#   crash_noise       more lines that are not a compiler's last words
+#   symbolizer        the program with which a crash is run again if its frames have no names
+#   symbol_marks      what is replaced in a demangled symbol, such as a hash
+#   name_prefixes     what is left out at the start of a function's name
+#   whole_symbols     a symbol that is not C++ or Rust, whose name `says` spells
+#   pass_entries      a function through which the pass `name` is entered
 #   passes            the `name` of the pass that was running; the last match counts
 #   generic_passes    the passes that are left out of a signature
 #   report_entry      the frame that starts to report a crash; those above it are left out
@@ -52,9 +59,12 @@ unjudged:
   - '^FileCheck: Unknown command line argument .*'
 
   # A part of the toolchain is missing. Only headers that every version has are listed.
-  - '^.*fatal error: ''?(?:(?:assert|ctype|errno|math|stddef|stdint|stdio|stdlib|string|time)\.h|c(?:assert|math|stddef|stdint|stdio|stdlib|string)|algorithm|iostream|map|memory|string|utility|vector|bits/\S+\.h)(?:'' file not found|: No such file or directory)$'
-  - '^\S*ld(?:\.\w+)?: (?:error: )?cannot (?:find|open) (?:\S*crt\w+\.o|-l(?:c|m|gcc\w*|stdc\+\+|[atu]\w?san)\b|\S*libclang_rt\.).*'
-  - '^error: linker `\S+` not found'
+  - match: '^.*fatal error: (?<text>''?(?:(?:assert|ctype|errno|math|stddef|stdint|stdio|stdlib|string|time)\.h|c(?:assert|math|stddef|stdint|stdio|stdlib|string)|algorithm|iostream|map|memory|string|utility|vector|bits/\S+\.h)(?:'' file not found|: No such file or directory))$'
+    says: &lacks_part $text; the toolchain lacks that part, so name a folder with your own compiler in --versions
+  - match: '^\S*ld(?:\.\w+)?: (?:error: )?(?<text>cannot (?:find|open) (?:\S*crt\w+\.o|-l(?:c|m|gcc\w*|stdc\+\+|[atu]\w?san)\b|\S*libclang_rt\.).*)'
+    says: *lacks_part
+  - {match: '^error: (?<text>linker `\S+` not found)', says: *lacks_part}
+  - {match: '^\S+: error: (?<text>cannot find (?:CUDA installation|libdevice|ROCm device library|HIP runtime))', says: *lacks_part}
   - '^Error: unrecognized file extension.*'
 
   # The cell lacks something that the reporter's machine had. `says` is the reason, with a remedy.
@@ -66,6 +76,8 @@ unjudged:
     says: the cell has no library for $library; put it beside the case and add -L%S, or add its package to the source's system_packages
   - match: '^(?:.*(?:open(?:ing)? output file|could not write output|[Cc]an(?:no|'')t create ).*|[\w.+-]+(?:: error)?: ''?)(?:Read-only file system|Permission denied)''?$'
     says: a command writes outside the cell's scratch folder; have it write to %t or %T
+  - match: '^ +what\(\): +locale::facet::_S_create_c_locale name not valid'
+    says: the cell has only the locales C and C.UTF-8; use one of them
   - match: '(?i)^.*(?:error setting certificate|problem with the SSL CA cert|no system (?:CA|root) certificates|failed to load (?:system roots|SSL certificates)|x509: certificate signed by unknown|SSL certificate problem).*'
     says: the cell has no certificates and no network; put what the case downloads beside it
   - match: '(?i)^.*(?:could ?n.?t resolve (?:host|proxy)|temporary failure in name resolution|failed to resolve address|dial (?:tcp|udp)\b.*(?:unreachable|refused|no such host)).*'
@@ -162,13 +174,42 @@ user_names:
   - {match: '\b(?<kind>[Ff]unction|global|[Gg]lobal variable) (?:''[\w.$@]+''|"[\w.$@]+")', says: '$kind _'}
   - {match: '\b_Z[A-Z\d]\w+', says: '_'}
 
-# A backtrace of LLVM's whose frames have no names, because no symbolizer was found.
-unsymbolized:
-  - '^Stack dump without symbol names'
-  - '^\S+\(\w*\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$'
+# A header that comes with a compiler, so that a version which lacks it is at fault.
+compiler_headers:
+  - '^[\w/]+$|^std\w+\.h$|intrin\.h$|^(?:arm|riscv|wasm)_|^(?:cpuid|float|limits|threads|uchar|unwind)\.h$'
 
-# Such a crash is run again with this symbolizer.
-symbolizer: {suite: bookworm, package: llvm-19, program: usr/lib/llvm-19/bin/llvm-symbolizer}
+# A line of a case that checks a driver's report of a crash, and so wants one under `not`.
+expected_crashes:
+  - '[A-Z]: .*(?:PLEASE |Preprocessed source|diagnostic msg|Stack dump|internal compiler error|command failed)'
+
+# A place in the compiler's own source, whose `file` is a hint for a bisect.
+source_places:
+  - '(?<file>[\w+-]+\.(?:c|cc|cpp|cxx|h|hpp|inc|def|td|d|rs|jl|go|zig|ml|hs|py))[:(]\d'
+
+# The source files that every crash passes through on its way out.
+handler_files:
+  - '^(?:abort|assert|raise|pthread_kill|libc\w*|backtrace)\.'
+
+# The rest of these are for `--measure output`. This is a line that only assembly has.
+assembly:
+  - '^\s*\.(?:text|section|file|globl)\b'
+
+# A line that only says who made the output.
+maker_lines:
+  - '^\s*\.(?:ident|file)\b'
+
+# A compiler's version in its output, and what is left of it.
+banners:
+  - {match: '(?i)(\bversion:? )\d[^"\n]*', says: '${1}VERSION'}
+
+# A name whose number or hash shifts while the code stays the same. `says` spells it with the number
+# `{n}`, which is given in the order in which such names appear.
+numbered_names:
+  - {match: '(?<before>^|[^\w.$])\.L[A-Za-z_.$]*\d[\w.$]*', says: '${before}.L{n}'}
+
+# What is removed from a toolchain that comes from conda-forge, since no case reads it.
+unused_files:
+  - '^share/doc$'
 
 # A crash with no message. `signal` is a number, a name, or a description as strsignal gives it.
 deaths:

@@ -33,7 +33,7 @@ fail() {
 # Prints the value of a key of a toolchain's git source.
 value_of() {
     sed -n '/^  - git: /,/^$/p' "$images/$1/toolchain.yaml" |
-        awk -v key="$2:" '/^    [^ ]/ { inside = $1 == key; sub(/^ *[^ ]+ \|?/, "") } inside'
+        awk -v key="$2:" '/^    [^ ]/ { inside = $1 == key; sub(/^ *[^ ]+ /, "") } inside'
 }
 
 # Up to LLVM 11, configuring reads the LLVMBuild.txt of docs and examples, so those files stay.
@@ -53,7 +53,10 @@ check() {
     mkdir -p "$PREFIX" "$BUILD_DIR"
     cp -al original source
     remove_unbuilt "$toolchain" source
-    (cd source && bash -eo pipefail -c "$(value_of "$toolchain" build)") &>log || fail "$title: the recipe failed"
+    # The recipe configures clang if it is asked for that program. A dry run of it follows below.
+    local recipe
+    recipe=$(sed "s/^projects=$/projects=${toolchain#llvm}/" "$images/llvm/build.bash")
+    (cd source && bash -eo pipefail -c "$recipe") &>log || fail "$title: the recipe failed"
     [[ $(ls "$PREFIX/bin") == llvm-tblgen ]] || fail "$title: llvm-tblgen is not the only program"
     "$PREFIX/bin/llvm-tblgen" <<<'def answer { int value = !add(40, 2); }' >>log
     grep -q 'int value = 42' log || fail "$title: llvm-tblgen does not work"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes the condition, directive, import and signature parsers with libFuzzer, each under a memory cap.
-# What must hold is in src/exec/fuzzing.rs. Findings and corpora are kept in target/fuzz.
+# What must hold is in src/fuzz/mod.rs. Findings and corpora are kept in target/fuzz.
 #
 # Usage: scripts/fuzz.sh [SECONDS EACH [PARSER]...]
 # LIBFUZZER names libFuzzer.a, if it is not that of Debian's libfuzzer-14-dev.
@@ -35,8 +35,8 @@ for parser in "${parsers[@]}"; do
     mkdir -p "$work/$parser"
     case $parser in
     condition) strings_of src/model/condition/tests.rs ;;
-    directives) strings_of src/config/case/tests.rs && grep -rhE '[A-Z]{3,}[:[]' cases ;;
-    import) perl -0pe 's/\\\n\s*//g' src/config/import/tests.rs tests/cli/import.rs | strings_of ;;
+    directives) strings_of src/case/tests.rs && grep -rhE '[A-Z]{3,}[:[]' cases ;;
+    import) perl -0pe 's/\\\n\s*//g' src/import/tests.rs tests/cli/import.rs | strings_of ;;
     signature) perl -0pe 's/\\\n\s*//g' src/analysis/verdict/tests.rs | strings_of ;;
     esac | seed "$work/$parser"
     FUZZ_TARGET=$parser "$work/fuzzer" "$work/$parser" -max_total_time="$seconds" -max_len=8192 \

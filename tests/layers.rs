@@ -6,19 +6,24 @@ use std::path::Path;
 use regex::Regex;
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 17] = [
     "support",
     "model",
-    "config",
+    "matrix",
+    "case",
+    "import",
+    "plan",
     "analysis",
     "search",
     "fetch",
     "exec",
     "toolchain",
     "store",
-    "workflow",
+    "engine",
+    "commands",
     "report",
     "cli",
+    "fuzz",
 ];
 
 /// Lists what is wrong with the paths in one file, which is named by its path under `src`.
@@ -64,4 +69,13 @@ fn every_way_to_reach_a_later_layer_is_noticed() {
     ] {
         assert_eq!(violations(file.as_ref(), text).len(), count, "{text}");
     }
+}
+
+#[test]
+fn the_architecture_page_lists_the_layers_from_the_top() {
+    let page = include_str!("../docs/internals/architecture.md");
+    let table = page.split("```text").nth(1).unwrap().split("```").next().unwrap();
+    let names = table.lines().filter_map(|line| line.split(' ').next());
+    let names: Vec<_> = names.filter(|name| name.starts_with(char::is_alphabetic)).rev().collect();
+    assert_eq!(names, LAYERS);
 }

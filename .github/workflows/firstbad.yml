@@ -20,6 +20,8 @@ defaults:
     shell: bash
 
 env:
+  # The release of firstbad to install.
+  FIRSTBAD_VERSION: 0.2.0
   SHARDS: ${{ vars.FIRSTBAD_SHARDS || 4 }}
   # Empty means the profile `default`, or every cell if the matrix has none.
   PROFILE: ${{ vars.FIRSTBAD_PROFILE }}
@@ -30,7 +32,7 @@ jobs:
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       # The history is an artifact, since the toolchains could push it out of the cache.
@@ -49,7 +51,8 @@ jobs:
           if grep -qsx 'name = "firstbad"' Cargo.toml; then
             cargo install --locked --root kit --path .
           else
-            cargo install --locked --root kit --git "${FIRSTBAD_GIT:?set it to the git URL of firstbad}"
+            cargo install --locked --root kit --tag "v$FIRSTBAD_VERSION" \
+              --git "${FIRSTBAD_GIT:?set it to the git URL of firstbad}"
           fi
       - name: Plan, and hand out the last baseline
         id: plan
@@ -60,7 +63,7 @@ jobs:
           if [[ -e kit/results/firstbad.sqlite ]]; then
             kit/bin/firstbad report latest --results kit/results --format json > kit/baseline.json
           fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: kit
           path: kit
@@ -78,20 +81,20 @@ jobs:
       SHARD: ${{ matrix.shard }}
       FIRSTBAD_BUILD_CACHE: ${{ secrets.FIRSTBAD_BUILD_CACHE }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           # A git source may be this repository, and a bisect needs its history.
           fetch-depth: 0
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: kit
           path: kit
       # AppArmor on this runner forbids the emulator that firstbad would register for itself.
-      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-qemu-action@v4
         with:
           platforms: arm64
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/firstbad
           key: firstbad-cache-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -105,7 +108,7 @@ jobs:
             [[ $? == [123] && -s shard-$SHARD.json ]]
           # All shards share GitHub's 10 GB. Compressed, a night's caches take about half of that.
           kit/bin/firstbad cache prune --older-than 7d --max-size "$((15000 / SHARDS))MB"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shard-${{ matrix.shard }}.json
@@ -115,11 +118,11 @@ jobs:
     needs: shard
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: kit
           path: kit
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           merge-multiple: true
@@ -138,12 +141,12 @@ jobs:
           kit/bin/firstbad report --format junit > report/junit.xml
           kit/bin/firstbad report --format json > report/run.json
           kit/bin/firstbad results prune --older-than 90d --max-size 1GiB
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: firstbad-history
           path: results
           overwrite: true
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: report
           path: report

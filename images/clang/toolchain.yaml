@@ -2,13 +2,7 @@ extensions: [c, C, cc, cpp, cxx, i, ii]
 test_extensions: [cl, cppm, cu, hip, m, mm, s, S, test]
 comment: '//'
 smoke: clang --version
-install_test: |
-  printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
-  printf '#include <iostream>\nint main() { std::cout << "hello\\n"; }\n' > hello.cpp
-  clang hello.c -o hello
-  ./hello
-  clang++ hello.cpp -o hello
-  ./hello
+install_test: !script clang/install-test.bash
 env:
   # The programs that it links find the toolchain's own C++ library when they run.
   LD_RUN_PATH: '{prefix}/lib'
@@ -89,6 +83,9 @@ undefined_behaviour:
   cures:
     -fno-strict-aliasing: an access to an object through a pointer of another type
     -fwrapv: an overflow of a signed integer
+    -Drestrict= -D__restrict= -D__restrict__=: two restrict pointers to one object
+  provocations:
+    -ftrivial-auto-var-init=pattern: a read of a variable that has no value yet
 
 shortcuts:
   programs: [clang, clang++]
@@ -99,11 +96,7 @@ reducers:
   - run: cvise --n "$JOBS" --tidy $std "$TEST" "$FILE"
     debian: {suite: bookworm, packages: [cvise]}
     c_tokens: true
-    setup: |
-      # Unless it is told the standard, it parses the file under each one, again and again.
-      [[ $COMMANDS =~ -std=(c|gnu)(\+\+(98|11|14|17|20)) ]] && std=--clang-delta-std=c${BASH_REMATCH[2]}
-      # This loads images/cvise.py, which makes it quicker.
-      export PYTHONPATH=$PWD
+    setup: !script cvise.bash
 
 sources:
   # Each release gets a C++ library of its own time, since it cannot parse a much newer one.
@@ -111,15 +104,7 @@ sources:
     releases: [8.0.0]
     arch: x86_64
     wrappers: &before_16
-      # These releases would take the machine's headers and linker. A command for another target,
-      # or for the front end alone, stays as it is.
-      clang: |
-        case " $* " in *" -cc1"* | *" -target "* | *" --target="*) ;; *)
-          set -- --target=x86_64-conda-linux-gnu --gcc-toolchain="$PREFIX" \
-            --sysroot="$PREFIX/x86_64-conda-linux-gnu/sysroot" "$@"
-        esac
-        case " $* " in *" -cc1"* | *" -"[cSE]" "* | *" -fuse-ld="*) ;; *" -flto"*) set -- "$@" -fuse-ld=lld; esac
-        exec "$PREFIX/bin/clang" "$@"
+      clang: !script clang/wrapper-before-16.sh
       clang++: exec clang --driver-mode=g++ "$@"
     cost: about 1 GB unpacked
   # llvm-tools has the symbolizer that names the frames of a crash.
@@ -156,10 +141,7 @@ sources:
     releases: [16.0.6]
     arch: x86_64
     wrappers: &from_16
-      # The packages have no plugin with which GNU ld could do the work of -flto.
-      clang: |
-        case " $* " in *" -cc1"* | *" -"[cSE]" "* | *" -fuse-ld="*) ;; *" -flto"*) set -- "$@" -fuse-ld=lld; esac
-        exec "$PREFIX/bin/clang" "$@"
+      clang: !script clang/wrapper.sh
       clang++: exec clang --driver-mode=g++ "$@"
     cost: about 1 GB unpacked
   - conda: ["clang=={version}", llvm-tools, "compiler-rt=={version}", "lld=={version}",
@@ -267,36 +249,4 @@ sources:
       libcxxabi, libunwind, lld, lldb, mlir, offload, openmp, polly, utils/bazel]
     system_packages: [python3-pip]
     cost: a clone of several GB, then hours on a small machine
-    build: |
-      is_before() { ! printf '%s\n' "$2" "$1" | sort --check=quiet --version-sort; }
-      needed=$(sed -n 's/^cmake_minimum_required(VERSION \([0-9.]*[0-9]\).*/\1/p' llvm/CMakeLists.txt)
-      PATH=$BUILD_DIR/newer/cmake/data/bin:$PATH
-      if is_before "$(cmake --version | sed -n 's/^cmake version //p')" "$needed"; then
-        # The checksums are those of the wheels for x86_64 and aarch64.
-        echo cmake==3.31.10 > "$BUILD_DIR/newer.txt" \
-          --hash=sha256:2f766bb46367e5e0559fa33184653754bce044583a06014dcaebf8e6dff8a1f1 \
-          --hash=sha256:a4a5615f31f692c9b9aa8b365704e4b76172348af6fa40e16fea3f118bb01194
-        python3 -m pip install --require-hashes --only-binary=:all: --target "$BUILD_DIR/newer" \
-          --requirement "$BUILD_DIR/newer.txt"
-        hash -r
-      fi
-      # Up to LLVM 16, files rely on headers that today's C++ library no longer includes for them.
-      flags=-w
-      if is_before "$needed" 3.20; then flags+=' -include cstdint -include limits -include string'; fi
-      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS="$flags" \
-        -DLLVM_ENABLE_PROJECTS=clang -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_APPEND_VC_REV=OFF \
-        -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
-      ninja -C "$BUILD_DIR" -t targets all > "$BUILD_DIR/targets.txt"
-      # Building clang copies its own headers here, and another commit's must not stay among them.
-      rm -rf "$BUILD_DIR/lib/clang"
-      mkdir -p "$PREFIX/bin"
-      for program in $PROGRAMS; do
-        grep -q "^$program: " "$BUILD_DIR/targets.txt" || continue
-        ninja -C "$BUILD_DIR" -j "$JOBS" "$program"
-        install "$BUILD_DIR/bin/$program" "$PREFIX/bin"
-      done
-      if [[ -e $PREFIX/bin/clang ]]; then
-        ln -s clang "$PREFIX/bin/clang++"
-        mkdir "$PREFIX/lib"
-        cp -r "$BUILD_DIR/lib/clang" "$PREFIX/lib"
-      fi
+    build: !script llvm/build.bash

@@ -1,5 +1,8 @@
 # How GCC reports a crash. images/patterns.yaml explains the keys.
 
+drivers:
+  - '^(?:\S+-)?(?:gcc|g\+\+|gfortran)$'
+
 killed:
   - '^\S+: (fatal|internal compiler) error: (Killed|Terminated)'
 
@@ -34,3 +37,6 @@ report_entry:
 
 generic_frames:
   - '^(gfc_internal_error|gfc_report_diagnostic|walk_tree\w*|cp_walk_subtrees)$'
+
+banners:
+  - {match: '(\bGCC: \(.*?\) )\d[^"\n]*', says: '${1}VERSION'}

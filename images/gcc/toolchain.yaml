@@ -1,13 +1,7 @@
 extensions: [c, C, cc, cpp, cxx, i, ii]
 comment: '//'
 smoke: gcc --version
-install_test: |
-  printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
-  printf '#include <iostream>\nint main() { std::cout << "hello\\n"; }\n' > hello.cpp
-  gcc hello.c -o hello
-  ./hello
-  g++ hello.cpp -o hello
-  ./hello
+install_test: !script gcc/install-test.bash
 compile: gcc %O -c %s -o %t
 listing: gcc %O -S %s -o %t
 execute: |
@@ -22,22 +16,10 @@ borrow:
 
 passes:
   programs: &programs [gcc, g++]
-  # A pass that also runs at -O0 is not optional. GCC lists a pass as on even where the pass that
-  # holds it, which is indented less, is off.
-  list: |
-    running() {
-      off=999
-      "$@" -fdump-passes 2>&1 | while IFS= read -r line; do
-        [[ $line =~ ^(\ +)(.*[^\ ])\ +:\ +(ON|OFF) ]] || continue
-        depth=${#BASH_REMATCH[1]}
-        ((depth > off)) && continue
-        off=999
-        [[ ${BASH_REMATCH[3]} == ON ]] && echo "${BASH_REMATCH[2]}" || off=$depth
-      done
-    }
-    needed=$(running "$@" -O0)
-    running "$@" | grep -E '^(tree|rtl)-[^ ]+$' | grep -vxF "$needed"
-  without: exec "$@" $(printf -- '-fdisable-%s ' $PASSES)
+  list: !script gcc/list-passes.bash
+  without: |
+    read -ra passes <<<"$PASSES"
+    exec "$@" "${passes[@]/#/-fdisable-}"
 
 undefined_behaviour:
   programs: *programs
@@ -53,16 +35,15 @@ undefined_behaviour:
   cures:
     -fno-strict-aliasing: an access to an object through a pointer of another type
     -fwrapv: an overflow of a signed integer
+    -Drestrict= -D__restrict= -D__restrict__=: two restrict pointers to one object
+  provocations:
+    -ftrivial-auto-var-init=pattern: a read of a variable that has no value yet
 
 reducers:
   - run: cvise --n "$JOBS" --tidy $std "$TEST" "$FILE"
     debian: {suite: bookworm, packages: [cvise]}
     c_tokens: true
-    setup: |
-      # Unless it is told the standard, it parses the file under each one, again and again.
-      [[ $COMMANDS =~ -std=(c|gnu)(\+\+(98|11|14|17|20)) ]] && std=--clang-delta-std=c${BASH_REMATCH[2]}
-      # This loads images/cvise.py, which makes it quicker.
-      export PYTHONPATH=$PWD
+    setup: !script cvise.bash
 
 sources:
   - conda: ["gcc_impl_linux-64=={version}", "gxx_impl_linux-64=={version}", sysroot_linux-64==2.28]

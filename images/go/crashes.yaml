@@ -1,5 +1,8 @@
 # How Go reports a crash. images/patterns.yaml explains the keys.
 
+drivers:
+  - '^go$'
+
 killed:
   - '^(?:go build )?\S+: \S+/(?:compile|link|asm): signal: (?:killed|terminated)$'
 
@@ -49,7 +52,10 @@ phases:
   - {match: '^ssa\.', says: the back end}
 
 frames:
-  - match: '^cmd/(?:[\w.-]+/)*(?<package>\w+)\.(?:\(\*?(?<type>\w+)[^)]*\)(?<dot>\.))?(?<name>\w+).*\)$'
+  - '^(?<symbol>cmd/.*)\(.*\)$'
+
+whole_symbols:
+  - match: '^cmd/(?:[\w.-]+/)*(?<package>\w+)\.(?:\(\*?(?<type>\w+)[^)]*\)(?<dot>\.))?(?<name>\w+)'
     says: $package.$type$dot$name
 
 # The frames after this are those at the bottom of the stack.

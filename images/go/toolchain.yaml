@@ -33,28 +33,7 @@ sources:
       1.25.2, 1.25.3, 1.25.4, 1.25.5, 1.25.6, 1.25.7, 1.25.8, 1.25.10, 1.26.0, 1.26.1, 1.26.2,
       1.26.3]
     arch: x86_64
-    setup: |
-      # From 1.20, the standard library comes uncompiled, and every cell would compile the runtime.
-      export GOROOT=$PREFIX/go CGO_ENABLED=0 GODEBUG=installgoroot=all
-      [[ -e go/pkg/linux_amd64/fmt.a ]] || go/bin/go install $(go/bin/go list -deps fmt)
-
-      # A release prints no backtrace with an internal error, and many say only "assertion failed".
-      # After one, the compiler therefore runs again with -h, which makes it print the backtrace.
-      cd go/pkg/tool/linux_amd64
-      mkdir real
-      mv compile real
-      cat > compile <<'SCRIPT'
-      #!/bin/sh
-      output=$("${0%/*}/real/compile" "$@")
-      status=$?
-      [ -z "$output" ] || printf '%s\n' "$output"
-      case $status:$output in 2:*': internal compiler error: '*) ;; *) exit $status ;; esac
-      # -h does not go with -c, which compiles functions in parallel.
-      for word; do shift; case $word in -c=*) ;; *) set -- "$@" "$word" ;; esac; done
-      "${0%/*}/real/compile" -h "$@" 2>&1 >/dev/null
-      exit 2
-      SCRIPT
-      chmod +x compile
+    setup: !script go/setup.bash
     wrappers:
       go: GOROOT=$PREFIX/go GODEBUG=installgoroot=all${GODEBUG:+,$GODEBUG} exec "$PREFIX/go/bin/go" "$@"
     cost: 300 to 500 MB unpacked

@@ -1,5 +1,11 @@
 # How Julia reports a crash. images/patterns.yaml explains the keys.
 
+unjudged:
+  - match: '^ERROR: (?:LoadError: )*ArgumentError: Package (?<name>\w+) not found in current path'
+    says: the cell has no package $name, and no network; put its source beside the case and include it
+  - match: '^ERROR: (?:LoadError: )*(?:error compiling \S+ )?could not load library'
+    says: the cell lacks a library that the case loads; put it beside the case, and name it by its path
+
 memory:
   - '^ERROR: (LoadError: )*OutOfMemoryError'
 
@@ -37,3 +43,7 @@ frames:
 
 generic_frames:
   - '^(jl_(throw|rethrow|error|errorf|bounds_error\w*|type_error\w*|undefined_var_error|apply\w*|invoke|fptr\w*)|throw_internal|jfptr_\w+|getindex|setindex!|getproperty|iterate|error|macro)$'
+
+# Julia 1.8 put an `i` before the names of its runtime.
+name_prefixes:
+  - {match: '^ijl_', says: jl_}

@@ -24,25 +24,7 @@ lower:
   programs: [julia]
   llvm_version: julia --startup-file=no -e 'print(Base.libllvm_version)'
   # Only Julia has the passes that its unoptimised IR needs, so there is no `emit`.
-  emit_optimised: |
-    if [[ $* == *--output-o=* ]]; then
-      # The bitcode comes as an archive, in which the code is apart from the image's data.
-      "${@/#--output-o=*/--output-bc=$SCRATCH/.image}" && exec "$1" --startup-file=no -e '
-        open(ARGS[1]) do archive
-          skip(archive, 8)
-          while !eof(archive)
-            header = String(read(archive, 60))
-            size = parse(Int, header[49:58])
-            member = read(archive, size + size % 2)
-            startswith(header, "text") && (write(ARGS[2], member[1:size]); break)
-          end
-        end' "$SCRATCH/.image" "$IR"
-    else
-      # The JIT has no such option, so this keeps the last module that reached the code generator.
-      JULIA_LLVM_ARGS='-print-before-all -print-module-scope' "$@" 2>&1 >/dev/null |
-        sed 's/ \*\*\*; ModuleID.*/ ***/' |
-        sed -n -e '/IR Dump Before Pre-ISel Intrinsic/{s/.*//;h;:more' -e 'n;/IR Dump/!{H;b more' -e '}}' -e '${x;p}' >"$IR"
-    fi
+  emit_optimised: !script julia/emit-ir.bash
 
 sources:
   - conda: julia=={version}
@@ -95,15 +77,4 @@ sources:
     unbuilt: [.buildkite, .github, HISTORY.md, NEWS.md, README.md, doc/src, test]
     system_packages: [bzip2, curl, gfortran, m4, wget]
     cost: a clone and its dependencies, then an hour or more on a small machine
-    build: |
-      echo "prefix=$PREFIX" > Make.user
-      if [[ $ASSERTIONS == on ]]; then printf 'FORCE_ASSERTIONS=1\nLLVM_ASSERTIONS=1\n' >> Make.user; fi
-      # These bundle a libstdc++ that is too old for what today's g++ compiles.
-      if [[ $(< VERSION) == 1.[67].* ]]; then echo USE_BINARYBUILDER_CSL=0 >> Make.user; fi
-      # From glibc 2.34, MINSIGSTKSZ is a call that `#if` cannot read. It was always below this bound.
-      sed -i 's/^#if defined(MINSIGSTKSZ) && MINSIGSTKSZ > 131072$/#if 0/' src/task.c
-      make -j "$JOBS"
-      # With this file in place, installing does not build the manual.
-      mkdir -p doc/_build/html/en
-      touch doc/_build/html/en/index.html
-      make install
+    build: !script julia/build.bash

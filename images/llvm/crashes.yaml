@@ -42,3 +42,28 @@ generic_frames:
   - '^(Value|User?|Type|Instruction|BasicBlock|Function|Constant\w{0,3}|SDValue|SDNode|EVT|MVT|MachineInstr|MachineOperand|Attribute|Operation|Decl|QualType)::((get|is|has)[A-Z]\w*|~\w+|classof|begin|end)$'
   # What only calls the passes.
   - 'Pass(Manager\w*|Model|Adaptor|Concept)::|^MachineFunctionPass::|^(runPassPipeline|compileModule|optMain)$'
+
+name_prefixes:
+  - '^(?:(?:llvm|clang|mlir)::)+'
+
+pass_entries:
+  - '(?<name>\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$'
+
+symbolizer:
+  serves: [Stack dump]
+  unnamed: ['^Stack dump without symbol names', '^\S+\(\w*\+0x[0-9a-f]+\) ?\[0x[0-9a-f]+\]$']
+  tool: {suite: bookworm, package: llvm-19, program: usr/lib/llvm-19/bin/llvm-symbolizer}
+  variable: LLVM_SYMBOLIZER_PATH
+
+handler_files:
+  - '^(?:Signals|ErrorHandling|Casting)\.'
+
+maker_lines:
+  - '^\s*(?:\.addrsig|source_filename =|; ModuleID =|!llvm\.ident )'
+
+numbered_names:
+  - {match: '(?<before>^|[^\w.$])L(?:BB|tmp|CPI|JTI)\d[\d_]*', says: '${before}.L{n}'}
+
+# The static libraries are most of LLVM's size.
+unused_files:
+  - '^lib/lib(?:LLVM|MLIR|clang[A-Z]|lld[A-Z])\w*\.a$'

@@ -2,12 +2,7 @@ extensions: [ll]
 test_extensions: [mir, s, test]
 comment: ';'
 smoke: opt --version
-# The default JIT of Debian's LLVM 14 for aarch64 crashes under QEMU, so this asks for the older one.
-install_test: |
-  echo 'declare i32 @putchar(i32)
-    define i32 @main() { %written = call i32 @putchar(i32 10)  ret i32 0 }' > hello.ll
-  opt -O1 hello.ll -o hello.bc
-  lli -jit-kind=mcjit hello.bc
+install_test: !script llvm/install-test.bash
 compile: llc %O %s -o %t
 execute: |
   opt %O %s -o %t.bc
@@ -70,7 +65,6 @@ sources:
     arch: [x86_64, aarch64]
     cost: about 300 MB unpacked
 
-  # Unoptimised and for one target, which is what makes it quick to build.
   - url: "{debian}/pool/main/l/llvm-toolchain-9/llvm-toolchain-9_9.0.1.orig.tar.xz"
     sha256: 968b83ca0c3a7969bb16cb1d92eb6e74bdf4c4e089003803291cc01bb5f09797
     releases: [9.0.1]
@@ -82,13 +76,7 @@ sources:
       powerpc-registered-target, riscv-registered-target, sparc-registered-target,
       systemz-registered-target, webassembly-registered-target, xcore-registered-target]
     cost: a 73 MB download, then about 45 minutes on two cores
-    build: |
-      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release \
-        -DLLVM_ENABLE_ASSERTIONS=ON -DLLVM_TARGETS_TO_BUILD=X86 -DLLVM_USE_LINKER=gold \
-        -DCMAKE_C_FLAGS_RELEASE='-O0 -w' -DCMAKE_CXX_FLAGS_RELEASE='-O0 -w' \
-        -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
-      ninja -C "$BUILD_DIR" -j "$JOBS" opt llc lli llvm-symbolizer FileCheck
-      install -D -t "$PREFIX/bin" "$BUILD_DIR"/bin/{opt,llc,lli,llvm-symbolizer,FileCheck}
+    build: !script llvm/build-9.bash
 
   - git: https://github.com/llvm/llvm-project.git
     rev: llvmorg-{version}
@@ -107,32 +95,7 @@ sources:
       utils/bazel]
     system_packages: [python3-pip]
     cost: a clone of several GB, then hours on a small machine
-    build: |
-      is_before() { ! printf '%s\n' "$2" "$1" | sort --check=quiet --version-sort; }
-      needed=$(sed -n 's/^cmake_minimum_required(VERSION \([0-9.]*[0-9]\).*/\1/p' llvm/CMakeLists.txt)
-      PATH=$BUILD_DIR/newer/cmake/data/bin:$PATH
-      if is_before "$(cmake --version | sed -n 's/^cmake version //p')" "$needed"; then
-        # The checksums are those of the wheels for x86_64 and aarch64.
-        echo cmake==3.31.10 > "$BUILD_DIR/newer.txt" \
-          --hash=sha256:2f766bb46367e5e0559fa33184653754bce044583a06014dcaebf8e6dff8a1f1 \
-          --hash=sha256:a4a5615f31f692c9b9aa8b365704e4b76172348af6fa40e16fea3f118bb01194
-        python3 -m pip install --require-hashes --only-binary=:all: --target "$BUILD_DIR/newer" \
-          --requirement "$BUILD_DIR/newer.txt"
-        hash -r
-      fi
-      # Up to LLVM 16, files rely on headers that today's C++ library no longer includes for them.
-      flags=-w
-      if is_before "$needed" 3.20; then flags+=' -include cstdint -include limits -include string'; fi
-      cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS="$flags" \
-        -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_APPEND_VC_REV=OFF \
-        -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
-      ninja -C "$BUILD_DIR" -t targets all > "$BUILD_DIR/targets.txt"
-      mkdir -p "$PREFIX/bin"
-      for program in $PROGRAMS; do
-        grep -q "^$program: " "$BUILD_DIR/targets.txt" || continue
-        ninja -C "$BUILD_DIR" -j "$JOBS" "$program"
-        install "$BUILD_DIR/bin/$program" "$PREFIX/bin"
-      done
+    build: !script llvm/build.bash
 
   # LLVM's own releases. The checksums are those that bazel-contrib/toolchains_llvm lists.
   - url: https://releases.llvm.org/6.0.0/clang+llvm-6.0.0-aarch64-linux-gnu.tar.xz

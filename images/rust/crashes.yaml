@@ -1,5 +1,12 @@
 # How rustc reports a crash. images/patterns.yaml explains the keys.
 
+drivers:
+  - '^(?:rustc|rustdoc|cargo)$'
+
+unjudged:
+  - match: '^ += note: the `(?<target>\S+)` target may not be installed'
+    says: the toolchain has no standard library for $target; name a folder with your own compiler in --versions
+
 memory:
   - '^memory allocation of \d+ bytes failed'
 
@@ -73,3 +80,17 @@ frames:
 
 generic_frames:
   - '^((core|alloc|rustc_errors|rustc_driver\w*|rustc_middle::util::bug|rustc_middle::ty::context::tls)::|rust_(begin_unwind|panic)$)'
+
+# These leave `a::B::c` of `<a[1f2e]::B as Trait>::c::{closure#0}`.
+symbol_marks:
+  - {match: '^<&?(?<type>[\w:\[\]]+).*?>(?<rest>::\w+)', says: $type$rest}
+  - '\[[0-9a-f]{8,}\]|::h[0-9a-f]{16}$|::\{+closure.*'
+
+handler_files:
+  - '^panicking\.'
+
+banners:
+  - {match: '/rustc/[\da-f]{40}', says: /rustc/VERSION}
+
+numbered_names:
+  - {match: '17h[\da-f]{16}E', says: '{n}'}

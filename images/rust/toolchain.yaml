@@ -33,13 +33,7 @@ passes:
 lower:
   programs: [rustc]
   llvm_version: "rustc -vV | grep '^LLVM'"
-  emit: |
-    words=()
-    while (($#)); do
-      case $1 in --emit | -o) shift ;; --emit=*) ;; *) words+=("$1") ;; esac
-      shift
-    done
-    exec "${words[@]}" -Ccodegen-units=1 -Cno-prepopulate-passes --emit=llvm-ir="$IR"
+  emit: !script rust/emit-ir.bash
 
 sources:
   # rustc links through `cc`. The releases share one, so that only rustc differs between them.
@@ -101,22 +95,4 @@ sources:
     unbuilt: [.github, .mailmap, RELEASES.md, src/test, tests, triagebot.toml]
     system_packages: [curl, xz-utils]
     cost: a clone of about 1 GB, then hours on a small machine
-    # Rust's own builds of LLVM expire along with those of the merges, so this compiles LLVM too.
-    build: |
-      if [[ $ASSERTIONS == on ]]; then checks=true; else checks=false; fi
-      cat > config.toml <<TOML
-      [build]
-      build-dir = "$BUILD_DIR"
-      docs = false
-      extended = false
-      [install]
-      prefix = "$PREFIX"
-      sysconfdir = "etc"
-      [llvm]
-      assertions = $checks
-      download-ci-llvm = false
-      [rust]
-      deny-warnings = false
-      verify-llvm-ir = $checks
-      TOML
-      python3 x.py install --config config.toml --jobs "$JOBS"
+    build: !script rust/build.bash

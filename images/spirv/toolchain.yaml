@@ -1,11 +1,7 @@
 # The translator between LLVM and SPIR-V. Its files are LLVM IR, so a case names it in TOOLCHAIN.
 comment: ';'
 smoke: llvm-spirv --version
-install_test: |
-  echo 'target triple = "spir64"
-    define spir_kernel void @main() { ret void }' | llvm-as -o hello.bc
-  llvm-spirv hello.bc -o hello.spv
-  llvm-spirv -r hello.spv -o hello.bc
+install_test: !script spirv/install-test.bash
 compile: opt %O %s -o %t.bc && llvm-spirv %t.bc -o %t
 listing: opt %O %s -o %t.bc && llvm-spirv -spirv-text %t.bc -o %t
 # There is no device, so @main is translated to SPIR-V and back, and then interpreted.

@@ -1,5 +1,9 @@
 # How Zig reports a crash. images/patterns.yaml explains the keys.
 
+unjudged:
+  - match: '(?i)^error: unable to find (?:\w+ )?system library ''(?<library>\S+)'''
+    says: the cell has no library for -l$library; put it beside the case and add -L%S
+
 # `zig test` ends so when its program fails.
 program_failures:
   - '^error: the following test command (?:failed with exit code (?<status>\d+)|crashed|terminated)'

@@ -28,20 +28,5 @@ sources:
       0.14.1, 0.15.1, 0.15.2, 0.16.0, 0.17.0, 0.17.1]
     arch: [x86_64, aarch64]
     wrappers:
-      # `zig run` would become the program, whose panic reads just like the compiler's.
-      zig: |
-        zig=$PREFIX/lib/python3.11/site-packages/ziglang/zig
-        export ZIG_LOCAL_CACHE_DIR="${ZIG_LOCAL_CACHE_DIR:-$SCRATCH/.zig-cache}"
-        [ "$1" = run ] || exec "$zig" "$@"
-        shift
-        (
-          for word; do
-            shift
-            [ "$word" = -- ] && is_done=yes
-            [ "$is_done" ] || set -- "$@" "$word"
-          done
-          exec "$zig" build-exe "$@" -femit-bin="$SCRATCH/.program"
-        ) || exit
-        for word; do shift; [ "$word" = -- ] && break; done
-        exec firstbad-run "$SCRATCH/.program" "$@"
+      zig: !script zig/wrapper.sh
     cost: about 500 MB unpacked

@@ -2,6 +2,7 @@
 
 use regex::regex;
 
+use super::patterns::PATTERNS;
 use crate::model::{Failure, Outcome};
 
 /// At most this many clues of each kind are taken. The first ones in a log are the innermost.
@@ -20,14 +21,10 @@ pub struct Clues {
 impl Clues {
     /// `case` is the name of the case's own file, which is no clue.
     pub fn of(failure: &Failure, log: &str, case: &str) -> Self {
-        let place =
-            regex!(r"([\w+-]+\.(?:c|cc|cpp|cxx|h|hpp|inc|def|td|d|rs|jl|go|zig|ml|hs|py))[:(]\d");
-        // Every crash passes through these on its way out.
-        let handlers = regex!(
-            r"^(Signals|ErrorHandling|Casting|abort|assert|raise|pthread_kill|libc\w*|panicking|backtrace)\."
-        );
-        let files = place.captures_iter(log).map(|found| found.extract::<1>().1[0]);
-        let files = first_few(files.filter(|file| *file != case && !handlers.is_match(file)));
+        let places = PATTERNS.source_places.iter().flat_map(|rule| rule.regex().captures_iter(log));
+        let files = places.filter_map(|found| Some(found.name("file")?.as_str()));
+        let is_clue = |file: &&str| *file != case && PATTERNS.handler_files.find(file).is_none();
+        let files = first_few(files.filter(is_clue));
         if !matches!(failure.outcome, Outcome::Crash | Outcome::Error) {
             return Self { files, ..Self::default() };
         }

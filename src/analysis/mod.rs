@@ -8,6 +8,7 @@ pub mod ends;
 mod findings;
 mod known;
 pub mod normalise;
+pub mod patterns;
 pub mod step_log;
 pub mod steps;
 #[cfg(test)]

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 
 use regex::{Captures, regex};
 
+use super::patterns::PATTERNS;
+
 /// `version` is that of the compiler that wrote the text.
 pub fn output(text: &str, version: &str) -> String {
     let is_assembly = is_assembly(text);
-    let lines = text.lines().filter(|line| !names_its_maker(line));
+    let lines = text.lines().filter(|line| PATTERNS.maker_lines.find(line).is_none());
     let lines = lines
         .filter_map(|line| if is_assembly { instruction(line) } else { Some(line.to_owned()) });
     let mut text: String = lines.map(|line| line + "\n").collect();
-    let banner = regex!(r#"(?i)(\bversion:? |\bGCC: \(.*?\) )\d[^"\n]*|(/rustc/)[\da-f]{40}"#);
-    text = banner.replace_all(&text, "${1}${2}VERSION").into_owned();
+    text = PATTERNS.banners.replace(&text);
     // A shorter version, such as 1.5, could as well be a constant in the code.
     if version.matches('.').count() >= 2 {
         text = text.replace(version, "VERSION");
@@ -25,17 +26,11 @@ pub fn output(text: &str, version: &str) -> String {
 pub fn instructions(text: &str) -> Option<String> {
     let is_code = |line: &&str| !line.trim_start().starts_with('.');
     let code: String = text.lines().filter(is_code).map(|line| format!("{line}\n")).collect();
-    let number = regex!(r"(\.L)\d+|(17h)\d+E");
-    is_assembly(text).then(|| number.replace_all(&code, "$1$2").into_owned())
+    is_assembly(text).then(|| regex!(r"<\d+>").replace_all(&code, "").into_owned())
 }
 
 fn is_assembly(text: &str) -> bool {
-    regex!(r"(?m)^\s*\.(text|section|file|globl)\b").is_match(text)
-}
-
-fn names_its_maker(line: &str) -> bool {
-    regex!(r"^\s*(\.ident\b|\.file\b|\.addrsig|source_filename =|; ModuleID =|!llvm\.ident )")
-        .is_match(line)
+    PATTERNS.assembly.find(text).is_some()
 }
 
 /// Returns a line of assembly without its comment, unless nothing is left.
@@ -50,19 +45,16 @@ fn instruction(line: &str) -> Option<String> {
 /// Numbers labels and hashed names in the order in which they appear. Two labels stay two, so a
 /// jump to another place is still a difference.
 fn renumbered(text: &str) -> String {
-    let label = regex!(
-        r"(?<name>\b_ZN[\w.$]*?)17h[\da-f]{16}E|\.L[A-Za-z_.$]*\d[\w.$]*|\bL(?:BB|tmp|CPI|JTI)\d[\d_]*"
-    );
-    let mut numbers = HashMap::new();
-    let replace = |found: &Captures| {
-        let next = numbers.len();
-        let number = *numbers.entry(found[0].to_owned()).or_insert(next);
-        match found.name("name") {
-            Some(name) => format!("{}17h{number}E", name.as_str()),
-            None => format!(".L{number}"),
-        }
-    };
-    label.replace_all(text, replace).into_owned()
+    PATTERNS.numbered_names.iter().fold(text.to_owned(), |text, rule| {
+        let mut numbers = HashMap::new();
+        let replace = |found: &Captures| {
+            let name = &found[0][found.name("before").map_or(0, |before| before.len())..];
+            let next = numbers.len();
+            rule.spell(found)
+                .replace("{n}", &format!("<{}>", numbers.entry(name.to_owned()).or_insert(next)))
+        };
+        rule.regex().replace_all(&text, replace).into_owned()
+    })
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! step COMMAND                 the shell is about to run this simple command
+//! repeated step                the last step was logged a second time, by a trap
 //! checker STATUS NAME          a checker failed
 //! program STATUS               a program under %run failed
 //! not 1 STATUS NAME            the command under `not` ended the wrong way
@@ -11,13 +12,13 @@
 //! unjudged REASON              the commands could not be run
 //! ```
 
-use crate::config::case::RUN_HELPER;
+use crate::case::RUN_HELPER;
 
 /// Programs whose failure means that the output is wrong.
 pub const CHECKERS: [&str; 6] = ["FileCheck", "grep", "egrep", "fgrep", "diff", "cmp"];
 
 /// Programs that can fail without having read all of their input.
-const IMPATIENT: [&str; 5] = ["grep", "egrep", "fgrep", "head", "cmp"];
+pub const IMPATIENT: [&str; 5] = ["grep", "egrep", "fgrep", "head", "cmp"];
 
 /// Whether `not` takes this status for a crash.
 pub fn is_crash(status: i32) -> bool {
@@ -88,6 +89,7 @@ impl<'a> StepLog<'a> {
                 "step" if rest.starts_with("__firstbad_begin") => step_log.events.clear(),
                 "step" if rest.starts_with("__firstbad_") || rest.starts_with("eval ") => {}
                 "step" => step_log.events.push(Event::Step(rest)),
+                "repeated" => drop(step_log.events.pop()),
                 "failed" => step_log.statuses = statuses(rest),
                 "pipe" if rest == "suspected" => step_log.suspects_closed_pipe = true,
                 "pipe" => step_log.pipes_were_watched = true,

@@ -55,12 +55,22 @@ pub fn warnings(stderr: &str, wanted: &[String]) -> Vec<Sign> {
     signs
 }
 
-/// `behaviour` names what the flag gives a meaning to.
-pub fn cure(flag: &str, behaviour: &str) -> Sign {
+/// `effect` says what the flag does to the result, and `behaviour` what that points to.
+pub fn suspicion(effect: &str, flag: &str, behaviour: &str) -> Sign {
     let text = format!(
-        "the result is right with {flag}, which suggests {behaviour}, but is only a suspicion"
+        "the result {effect} with {flag}, which suggests {behaviour}, but is only a suspicion"
     );
     Sign { kind: SignKind::Cure, name: flag.to_owned(), text }
+}
+
+/// Arithmetic may give a NaN either sign, so two lines that differ only in that may both be right.
+pub fn sign_of_nan(signature: &str) -> Option<Sign> {
+    let (_, [own, wanted]) =
+        regex!(r#"^printed "(.*)", not "(.*)""#).captures(signature)?.extract();
+    let unsigned = |line: &str| line.to_lowercase().replace("-nan", "nan");
+    let text = "the first difference is the sign of a NaN, which arithmetic leaves open".to_owned();
+    (own != wanted && own.to_lowercase().contains("nan") && unsigned(own) == unsigned(wanted))
+        .then(|| Sign { kind: SignKind::Warning, name: "NaN".to_owned(), text })
 }
 
 /// The reader of a report does not have the user's folders.

@@ -8,12 +8,12 @@ use bytesize::ByteSize;
 
 use super::options::{Execution, Filters};
 use super::{Exit, in_session, print, print_json, status};
+use crate::commands::bisect::{BisectRequest, Stage, Status, bisect};
+use crate::engine::OrUsage;
+use crate::engine::session::Settings;
+use crate::engine::suite::{Suite, SuiteRequest};
 use crate::exec::backend::Choice;
 use crate::search::bisect::{Matching, Options};
-use crate::workflow::OrUsage;
-use crate::workflow::bisect::{BisectRequest, Stage, Status, bisect};
-use crate::workflow::project::{Project, ProjectRequest};
-use crate::workflow::session::Settings;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -59,6 +59,9 @@ pub struct Arguments {
     /// Settle for a range once this many of its commits have proved untestable
     #[arg(long, value_name = "N", default_value_t = Options::default().max_untestable)]
     max_untestable: usize,
+    /// Stop after this long with what is known so far; the same command resumes the search
+    #[arg(long, value_name = "TIME", value_parser = crate::model::duration)]
+    budget: Option<std::time::Duration>,
     /// Ignore the runs and failed builds of earlier searches
     #[arg(long)]
     rerun: bool,
@@ -117,13 +120,14 @@ pub async fn main(arguments: Arguments) -> Exit {
         is_guided: !arguments.unguided,
         max_disk: arguments.max_disk.as_u64(),
         failure_at_good: None,
+        deadline: arguments.budget.map(|budget| tokio::time::Instant::now() + budget),
     };
     let settings = settings(&arguments.execution, arguments.engine).or_usage()?;
-    let project =
-        ProjectRequest { is_for_bisect: true, ..arguments.filters.request(vec![arguments.case]) };
-    let project = Project::load(&project).or_usage()?;
+    let suite =
+        SuiteRequest { is_for_bisect: true, ..arguments.filters.request(vec![arguments.case]) };
+    let suite = Suite::load(&suite).or_usage()?;
     in_session(settings, async |session| {
-        let report = bisect(session, &project, &request).await?;
+        let report = bisect(session, &suite, &request).await?;
 
         if arguments.json { print_json(&report) } else { print(&report.to_text()) }?;
         Ok(if matches!(report.status, Status::Found | Status::Between) {

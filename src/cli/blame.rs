@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::options::{CaseOptions, time};
+use super::options::CaseOptions;
 use super::{Exit, in_session, print, print_json, status};
-use crate::workflow::blame::{Blame, BlameRequest, blame};
+use crate::commands::blame::{Blame, BlameRequest, blame};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,15 +15,15 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Stop after this long; the same command resumes the search
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = crate::model::duration)]
     budget: Option<Duration>,
 }
 
 pub async fn main(Arguments { options, output, budget }: Arguments) -> Exit {
     let request = BlameRequest { grid: options.request(), output: output.as_deref(), budget };
-    let project = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load(vec![options.case], options.revisions)?;
     in_session(options.execution.settings(), async |session| {
-        let result = blame(session, &project, request).await?;
+        let result = blame(session, &suite, request).await?;
         if options.json { print_json(&result.to_json()) } else { print(&result.to_text()) }?;
         let is_found = matches!(result.blame, Blame::Found { .. });
         Ok(if is_found { status::AS_EXPECTED } else { status::UNEXPECTED })

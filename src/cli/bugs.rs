@@ -5,9 +5,9 @@ use serde_json::json;
 use super::options::PathOptions;
 use super::{Exit, print, print_json};
 use crate::analysis::bugs;
+use crate::engine::{OrUsage, runs};
 use crate::model::FORMAT;
 use crate::report;
-use crate::workflow::{OrUsage, runs};
 
 #[derive(clap::Args)]
 pub struct Arguments {

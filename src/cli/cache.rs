@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::options::Pruning;
 use super::{Exit, print, print_json};
+use crate::commands::cache::{Item, list, own_images, prune};
 use crate::fetch::cache::Cache;
 use crate::model::FORMAT;
 use crate::support::text::one_line;
-use crate::workflow::cache::{Item, list, own_images, prune};
 
 #[derive(clap::Args)]
 pub struct Arguments {

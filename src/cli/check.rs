@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use super::options::{Execution, Filters};
 use super::{Exit, in_session, print};
+use crate::commands::check::{Judgement, check, load_suite};
+use crate::engine::OrUsage;
 use crate::support::text::one_line;
-use crate::workflow::OrUsage;
-use crate::workflow::check::{Judgement, check, load_project};
 
 /// The exit statuses that `git bisect run` understands.
 const GOOD: u8 = 0;
@@ -30,9 +30,9 @@ pub struct Arguments {
 }
 
 pub async fn main(Arguments { case, signature, repeat, filters }: Arguments) -> Exit {
-    let project = load_project(&filters.request(vec![case.clone()]), &case).or_usage()?;
+    let suite = load_suite(&filters.request(vec![case.clone()]), &case).or_usage()?;
     in_session(Execution::local().settings(), async |session| {
-        let judged = check(session, &project, &signature.unwrap_or_default(), repeat.get()).await?;
+        let judged = check(session, &suite, &signature.unwrap_or_default(), repeat.get()).await?;
         print(&(one_line(&judged.to_string()) + "\n"))?;
         Ok(match judged {
             Judgement::Good => GOOD,

@@ -2,9 +2,9 @@
 
 use super::options::{Execution, PathOptions};
 use super::{Exit, print, print_json, status};
+use crate::commands::doctor::{Check, examine};
 use crate::model::FORMAT;
 use crate::support::text::one_line;
-use crate::workflow::doctor::{Check, examine};
 
 #[derive(clap::Args)]
 pub struct Arguments {

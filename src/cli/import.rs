@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::options::Filters;
 use super::{Exit, status};
+use crate::commands::import::import;
+use crate::engine::OrUsage;
 use crate::support::progress::Progress;
-use crate::workflow::OrUsage;
-use crate::workflow::import::import;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 
 use super::{Exit, print};
+use crate::engine::OrUsage;
 use crate::support::text::{one_line, shell_word};
-use crate::workflow::OrUsage;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { folder, ci }: &Arguments) -> Exit {
-    let schema = crate::config::matrix::schema();
+    let schema = crate::matrix::schema();
     let starter = [
         ("matrix.yaml", include_str!("starter.yaml")),
         ("matrix.schema.json", &schema),

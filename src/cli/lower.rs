@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::options::CaseOptions;
 use super::{Exit, in_session, print, print_json, status};
-use crate::workflow::lower::{Layer, lower};
+use crate::commands::lower::{Layer, lower};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,9 +17,9 @@ pub struct Arguments {
 
 pub async fn main(Arguments { options, output }: Arguments) -> Exit {
     let request = options.request();
-    let project = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load(vec![options.case], options.revisions)?;
     in_session(options.execution.settings(), async |session| {
-        let result = Box::pin(lower(session, &project, request, &output)).await?;
+        let result = Box::pin(lower(session, &suite, request, &output)).await?;
         if options.json { print_json(&result) } else { print(&result.to_text()) }?;
         Ok(if matches!(result.layer, Layer::Llvm(_)) {
             status::AS_EXPECTED

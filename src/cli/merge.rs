@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::Exit;
 use super::options::PathOptions;
 use super::output::announce;
+use crate::engine::runs;
 use crate::support::progress::Progress;
-use crate::workflow::runs;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,6 +7,7 @@ mod cache;
 mod check;
 mod diff;
 mod doctor;
+mod help;
 mod import;
 mod init;
 mod lower;
@@ -28,13 +29,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::engine::session::{Session, Settings};
 use crate::support::progress::Progress;
-use crate::workflow::session::{Session, Settings};
 
 use output::{Exit, print, print_error, print_exactly, print_json, status};
 
@@ -141,12 +142,17 @@ enum Command {
     Schema,
 }
 
+fn program() -> clap::Command {
+    help::arranged(Arguments::command())
+}
+
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     // `git bisect run` would take a status such as 2 to mean a bad commit, so `check` aborts it.
     let command = arguments.iter().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
     let is_check = command.is_some_and(|command| command == "check");
     let fault = |status| if is_check { check::ABORT } else { status };
-    ExitCode::from(match Arguments::try_parse_from(arguments) {
+    let matches = program().try_get_matches_from(arguments);
+    ExitCode::from(match matches.and_then(|found| Arguments::from_arg_matches(&found)) {
         Ok(arguments) => execute(arguments).unwrap_or_else(|error| fault(print_error(&error))),
         Err(error) => {
             let _ = error.print();
@@ -216,15 +222,15 @@ async fn dispatch(command: Command) -> Exit {
         Command::Cache(arguments) => cache::main(arguments).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "firstbad", &mut script);
+            clap_complete::generate(shell, &mut program(), "firstbad", &mut script);
             print_exactly(&String::from_utf8_lossy(&script))
         }
         Command::Man { folder } => {
             fs_err::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder))
+                .and_then(|()| clap_mangen::generate_to(program(), &folder))
                 .context("cannot write the manual pages")?;
             Ok(status::AS_EXPECTED)
         }
-        Command::Schema => print(&crate::config::matrix::schema()),
+        Command::Schema => print(&crate::matrix::schema()),
     }
 }

@@ -5,18 +5,17 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
 use bytesize::ByteSize;
 use clap::Args;
 
-use crate::config::case::{Oracles, parse_budget};
+use crate::case::{Oracles, parse_budget};
+use crate::engine::grid::GridRequest;
+use crate::engine::session::Settings;
+use crate::engine::suite::{AdHocCase, Paths, Suite, SuiteRequest, USUAL_MATRIX};
+use crate::engine::{CommandResult, OrUsage};
 use crate::exec::backend::Choice;
-use crate::model::{Budget, Condition, Measure, Memory, Part, Time};
-use crate::support::host;
-use crate::workflow::grid::GridRequest;
-use crate::workflow::project::{AdHocCase, Paths, Project, ProjectRequest, USUAL_MATRIX};
-use crate::workflow::session::Settings;
-use crate::workflow::{CommandResult, OrUsage};
+use crate::model::{Budget, Condition, Measure, Memory, Part, Time, duration};
+use crate::support::cpu;
 
 #[derive(Args, Clone)]
 pub struct PathOptions {
@@ -97,7 +96,7 @@ struct OracleOptions {
 }
 
 impl Filters {
-    pub fn request(self, cases: Vec<PathBuf>) -> ProjectRequest {
+    pub fn request(self, cases: Vec<PathBuf>) -> SuiteRequest {
         let Self { profile, only, adhoc, oracles, paths } = self;
         let OracleOptions { execute, same_as, measure, within } = oracles;
         let oracles = Oracles { executes: execute, same_as, budgets: within, measure };
@@ -114,12 +113,12 @@ impl Filters {
             block,
             oracles,
         };
-        ProjectRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
+        SuiteRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
     }
 
-    pub fn load(self, cases: Vec<PathBuf>, revisions: Revisions) -> CommandResult<Project> {
+    pub fn load(self, cases: Vec<PathBuf>, revisions: Revisions) -> CommandResult<Suite> {
         let Revisions { rev, patch } = revisions;
-        Project::load(&ProjectRequest { revisions: rev, patch, ..self.request(cases) }).or_usage()
+        Suite::load(&SuiteRequest { revisions: rev, patch, ..self.request(cases) }).or_usage()
     }
 }
 
@@ -148,7 +147,7 @@ impl Execution {
         let is_at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
         Settings {
             backend: self.backend,
-            jobs: self.jobs.map_or_else(host::cores, usize::from),
+            jobs: self.jobs.map_or_else(cpu::cores, usize::from),
             engines: Vec::new(),
             serial_builds: 1,
             total_memory: self.total_memory.map(|memory| memory.0),
@@ -160,7 +159,7 @@ impl Execution {
 #[derive(Args)]
 pub struct Pruning {
     /// Remove what is this old, or has not been used for this long
-    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = duration)]
     pub older_than: Duration,
     /// Then remove the oldest until this much is left, such as 10GiB
     #[arg(long, value_name = "SIZE")]
@@ -171,10 +170,6 @@ impl Pruning {
     pub fn max_bytes(&self) -> u64 {
         self.max_size.map_or(u64::MAX, |size| size.as_u64())
     }
-}
-
-pub fn time(text: &str) -> Result<Duration> {
-    Ok(text.parse::<Time>()?.0)
 }
 
 #[derive(Args, Default)]

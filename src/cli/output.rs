@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use anyhow::Context;
 use serde::Serialize;
 
+use crate::engine::runs::NewRun;
+use crate::engine::{CommandError, CommandResult};
 use crate::model::{Outcome, Row, Run};
 use crate::report::table;
 use crate::support::progress::Progress;
 use crate::support::text::{inert, inert_json, one_line, printable, shell_word};
-use crate::workflow::runs::NewRun;
-use crate::workflow::{CommandError, CommandResult};
 
 /// Exit statuses, which scripts rely on.
 pub mod status {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::output::to_json;
 use super::{Exit, in_session, print, print_exactly, status};
+use crate::engine::CommandResult;
+use crate::engine::grid::preview::{PlannedCell, PlannedToolchain, preview};
 use crate::model::FORMAT;
 use crate::support::text::{counted, one_line};
-use crate::workflow::CommandResult;
-use crate::workflow::grid::preview::{PlannedCell, PlannedToolchain, preview};
 
 pub use super::options::GridOptions as Arguments;
 
@@ -20,11 +20,11 @@ struct Printer {
 
 pub async fn main(arguments: Arguments) -> Exit {
     let (request, mut printer) = (arguments.request(), Printer::new(arguments.json));
-    let project = arguments.filters.load(arguments.cases, arguments.revisions)?;
+    let suite = arguments.filters.load(arguments.cases, arguments.revisions)?;
     in_session(arguments.execution.settings(), async |session| {
-        let toolchains = preview(session, &project, request, |cell| printer.cell(cell)).await?;
+        let toolchains = preview(session, &suite, request, |cell| printer.cell(cell)).await?;
         printer.finish(&toolchains)?;
-        Ok(if project.unreadable.is_empty() { status::AS_EXPECTED } else { status::USAGE })
+        Ok(if suite.unreadable.is_empty() { status::AS_EXPECTED } else { status::USAGE })
     })
     .await
 }

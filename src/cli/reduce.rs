@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::options::{CaseOptions, time};
+use super::options::CaseOptions;
 use super::{Exit, in_session, print, print_json};
+use crate::commands::reduce::{Culprits, ReduceRequest, Reduced, reduce};
 use crate::model::Condition;
-use crate::workflow::reduce::{Culprits, ReduceRequest, Reduced, reduce};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +25,7 @@ pub struct Arguments {
     #[arg(long)]
     by_lines: bool,
     /// Stop after this long, and keep the smallest case so far
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = crate::model::duration)]
     budget: Option<Duration>,
 }
 
@@ -34,9 +34,9 @@ pub async fn main(arguments: Arguments) -> Exit {
     let (output, reference) = (arguments.output.as_deref(), arguments.reference.as_ref());
     let grid = options.request();
     let request = ReduceRequest { grid, output, all_culprits, reference, by_lines, budget };
-    let project = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load(vec![options.case], options.revisions)?;
     in_session(options.execution.settings(), async |session| {
-        let result = Box::pin(reduce(session, &project, request)).await?;
+        let result = Box::pin(reduce(session, &suite, request)).await?;
         if let Reduced::Culprits(Culprits { otherwise: Some(failure), .. }) = &result.reduced {
             session.progress.say(format_args!(
                 "there may be more: without these lines, the case fails otherwise ({failure})"

@@ -2,10 +2,10 @@
 
 use super::options::PathOptions;
 use super::{Exit, print, print_exactly, print_json};
+use crate::engine::{OrUsage, runs};
 use crate::report::{html, junit, markdown, table};
 use crate::store::Store;
 use crate::support::progress::Progress;
-use crate::workflow::{OrUsage, runs};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,10 +7,10 @@ use clap::Subcommand;
 
 use super::options::{PathOptions, Pruning};
 use super::{Exit, print, print_json};
+use crate::engine::OrUsage;
 use crate::model::FORMAT;
 use crate::store::{Retention, RunSummary, Store};
 use crate::support::text::{counted, one_line};
-use crate::workflow::OrUsage;
 
 #[derive(clap::Args)]
 pub struct Arguments {

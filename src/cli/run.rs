@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::options::{GridOptions, time};
+use super::options::GridOptions;
 use super::output::announce;
 use super::{Exit, in_session};
-use crate::workflow::grid::save::Saving;
-use crate::workflow::nightly::{self, NightlyRequest};
-use crate::workflow::{OrUsage, grid, runs};
+use crate::commands::nightly::{self, NightlyRequest};
+use crate::engine::grid::save::Saving;
+use crate::engine::{OrUsage, grid, runs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long)]
     bisect_new: bool,
     /// The time limit for all of those bisects together
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = time, requires = "bisect_new")]
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = crate::model::duration, requires = "bisect_new")]
     bisect_budget: Duration,
     /// Copy the file to the cases folder, adding its command and XFAIL lines for its failures
     #[arg(long, conflicts_with_all = ["shard", "rev", "patch"])]
@@ -29,16 +29,16 @@ pub struct Arguments {
 
 pub async fn main(arguments: Arguments) -> Exit {
     let (grid, options) = (arguments.grid.request(), arguments.grid);
-    let project = options.filters.load(options.cases, options.revisions)?;
-    let saving = arguments.save.then(|| Saving::prepare(&project)).transpose().or_usage()?;
+    let suite = options.filters.load(options.cases, options.revisions)?;
+    let saving = arguments.save.then(|| Saving::prepare(&suite)).transpose().or_usage()?;
     let bisect_budget = arguments.bisect_new.then_some(arguments.bisect_budget);
     let baseline = arguments.baseline.as_deref().or(arguments.bisect_new.then_some(runs::LATEST));
     in_session(options.execution.settings(), async |session| {
         let new = match baseline.map(|baseline| NightlyRequest { grid, baseline, bisect_budget }) {
-            Some(request) => nightly::run(session, &project, request).await?,
-            None => grid::run(session, &project, grid).await?,
+            Some(request) => nightly::run(session, &suite, request).await?,
+            None => grid::run(session, &suite, grid).await?,
         };
-        let status = announce(&new, options.json, &project.command("show"))?;
+        let status = announce(&new, options.json, &suite.command("show"))?;
         saving.map(|saving| saving.write(&new.run.cells, &session.progress)).transpose()?;
         Ok(status)
     })

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::options::{Execution, Filters, Revisions};
 use super::{Exit, in_session};
-use crate::workflow::shell;
+use crate::commands::shell;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,6 +19,6 @@ pub struct Arguments {
 }
 
 pub async fn main(Arguments { case, filters, revisions, execution }: Arguments) -> Exit {
-    let project = filters.load(vec![case], revisions)?;
-    in_session(execution.settings(), async |session| shell::open(session, &project).await).await
+    let suite = filters.load(vec![case], revisions)?;
+    in_session(execution.settings(), async |session| shell::open(session, &suite).await).await
 }

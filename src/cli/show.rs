@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::options::{Execution, Filters};
 use super::{Exit, print, print_json};
-use crate::workflow::show;
+use crate::commands::show;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,7 +15,6 @@ pub struct Arguments {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-    /// These are accepted and ignored, so that a `run` command line also works for `show`.
     #[command(flatten)]
     _execution: Execution,
 }

@@ -2,10 +2,10 @@
 
 use super::options::PathOptions;
 use super::{Exit, print, print_json};
+use crate::commands::toolchains::list;
+use crate::engine::OrUsage;
 use crate::model::FORMAT;
 use crate::report::toolchains::{overview, releases};
-use crate::workflow::OrUsage;
-use crate::workflow::toolchains::list;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::options::{CaseOptions, time};
+use super::options::CaseOptions;
 use super::{Exit, in_session, print, print_json};
-use crate::workflow::triage::{Triage, TriageRequest, triage, triage_folder};
+use crate::commands::triage::{Triage, TriageRequest, triage, triage_folder};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     options: CaseOptions,
     /// The time limit for all the steps together
-    #[arg(long, value_name = "TIME", default_value = "15m", value_parser = time)]
+    #[arg(long, value_name = "TIME", default_value = "15m", value_parser = crate::model::duration)]
     budget: Duration,
     /// Allow builds that take hours, such as LLVM from git
     #[arg(long)]
@@ -33,14 +33,14 @@ pub async fn main(Arguments { mut options, budget, build, output }: Arguments) -
         failure: None,
         reduces: true,
     };
-    let project = options.filters.load(vec![options.case], options.revisions)?;
-    let is_folder = project.cases.len() > 1;
+    let suite = options.filters.load(vec![options.case], options.revisions)?;
+    let is_folder = suite.cases.len() > 1;
     in_session(options.execution.settings(), async |session| {
         if is_folder {
-            let folder = triage_folder(session, &project, request, Triage::to_markdown).await?;
+            let folder = triage_folder(session, &suite, request, Triage::to_markdown).await?;
             return if options.json { print_json(&folder) } else { print(&folder.to_text()) };
         }
-        let triage = triage(session, &project, request).await?;
+        let triage = triage(session, &suite, request).await?;
         if options.json { print_json(&triage) } else { print(&triage.to_markdown()) }
     })
     .await

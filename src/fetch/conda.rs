@@ -19,11 +19,12 @@ use serde::Deserialize;
 
 use super::cache::Area;
 use super::{Fetcher, PACKAGES_AT_ONCE, archive};
-use crate::config::matrix::yaml;
+use crate::analysis::patterns::PATTERNS;
+use crate::matrix::yaml;
 use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
 use crate::support::progress::Activity;
-use crate::support::{files, host};
+use crate::support::{files, settings};
 
 const CHANNEL_SETTING: &str = "FIRSTBAD_CONDA_CHANNEL";
 
@@ -121,16 +122,14 @@ impl Fetcher {
     }
 }
 
-/// No case reads the manuals, or links to the compiler's own code. They are a third of Rust's size,
-/// and most of LLVM's.
 fn remove_unused(prefix: &Path) -> io::Result<()> {
-    let own_code = regex::regex!(r"^lib(LLVM|MLIR|clang[A-Z]|lld[A-Z])\w*\.a$");
-    let libraries = std::fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
-    let unused = libraries.filter(|file| own_code.is_match(&file.file_name().to_string_lossy()));
-    unused
-        .map(|file| file.path())
-        .chain([prefix.join("share/doc")])
-        .try_for_each(|path| files::remove(&path))
+    let entries = walkdir::WalkDir::new(prefix).max_depth(2).into_iter().flatten();
+    let is_unused = |path: &PathBuf| {
+        let name = path.strip_prefix(prefix).unwrap_or(path).to_string_lossy();
+        PATTERNS.unused_files.find(&name).is_some()
+    };
+    let unused = Vec::from_iter(entries.map(walkdir::DirEntry::into_path).filter(is_unused));
+    unused.iter().try_for_each(|path| files::remove(path))
 }
 
 fn assumed_system() -> Result<Vec<GenericVirtualPackage>> {
@@ -154,6 +153,6 @@ fn channel() -> Result<Channel> {
         config.channel_alias =
             format!("{}/", channel_alias.trim_end_matches('/')).parse().context("in ~/.condarc")?;
     }
-    let name = host::setting(CHANNEL_SETTING).unwrap_or_else(|| "conda-forge".to_owned());
+    let name = settings::text(CHANNEL_SETTING).unwrap_or_else(|| "conda-forge".to_owned());
     Ok(Channel::from_str(name, &config)?)
 }

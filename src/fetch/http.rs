@@ -12,6 +12,7 @@ use super::Fetcher;
 use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
 use crate::support::digest;
+use crate::support::text_file::TextFile;
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 
@@ -165,11 +166,7 @@ impl Fetcher {
 
 /// Reads a list, such as one of builds or of checksums.
 pub fn read_text(file: &Path) -> Result<String> {
-    ensure!(
-        fs_err::metadata(file)?.len() <= MAX_TEXT_MIB << 20,
-        "it is larger than {MAX_TEXT_MIB} MiB"
-    );
-    Ok(String::from_utf8_lossy(&fs_err::read(file)?).into_owned())
+    Ok(TextFile::read(file, bytesize::ByteSize::mib(MAX_TEXT_MIB))?.text().into_owned())
 }
 
 fn without_secrets(mut url: Url) -> String {

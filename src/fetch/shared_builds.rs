@@ -14,7 +14,7 @@ use super::relocate::relocate;
 use super::{Fetcher, archive};
 use crate::model::ToolchainError;
 use crate::support::concurrency::blocking;
-use crate::support::{digest, files, host};
+use crate::support::{digest, files, settings};
 
 pub const SETTING: &str = "FIRSTBAD_BUILD_CACHE";
 
@@ -33,7 +33,7 @@ struct Manifest {
 impl Fetcher {
     /// Returns the shared builds, if the user has named a place for them.
     pub fn shared_builds(&self) -> Result<Option<SharedBuilds<'_>>> {
-        let Some(setting) = host::setting(SETTING) else {
+        let Some(setting) = settings::text(SETTING) else {
             return Ok(None);
         };
         let location = match setting.contains("://") {

@@ -23,7 +23,7 @@ impl Default for Limits {
     }
 }
 
-/// A duration written as `90s`, `5m`, `1h 30m`, or a bare number of seconds.
+/// A time limit, which is a [`duration`] from 1 ms to 30 days.
 #[derive(Clone, Copy, Debug)]
 pub struct Time(pub Duration);
 
@@ -32,15 +32,23 @@ impl FromStr for Time {
 
     fn from_str(text: &str) -> Result<Self> {
         let allowed = Duration::from_millis(1)..=Duration::from_secs(30 * 24 * 3600);
-        let bare = text.parse().ok().map(Duration::from_secs);
-        match bare.or_else(|| humantime::parse_duration(text).ok()) {
-            Some(time) if allowed.contains(&time) => Ok(Self(time)),
+        match duration(text) {
+            Ok(time) if allowed.contains(&time) => Ok(Self(time)),
             _ => bail!(
                 "`{}` is not a time from 1ms to 30 days; write it like 90s or 5m",
                 excerpt(text)
             ),
         }
     }
+}
+
+/// Reads a duration such as `90s`, `1h 30m` or `7d`. A bare number is in seconds.
+pub fn duration(text: &str) -> Result<Duration> {
+    let bare = text.parse().ok().map(Duration::from_secs);
+    let read = bare.or_else(|| humantime::parse_duration(text).ok());
+    // A longer one could overflow the clock, and means the same.
+    read.map(|time| time.min(Duration::from_secs(u32::MAX.into())))
+        .with_context(|| format!("`{}` is not a time; write it like 90s, 5m or 7d", excerpt(text)))
 }
 
 /// A size in bytes, written as `512MiB`, `4GiB` or `2GB`.

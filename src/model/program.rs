@@ -26,7 +26,7 @@ pub struct Sign {
 pub enum SignKind {
     /// A sanitizer saw it happen. This is the only proof.
     Sanitizer,
-    /// The result is right with a flag that gives some undefined behaviour a meaning.
+    /// The result depends on a flag that concerns only undefined behaviour.
     Cure,
     /// The compiler warns of it, though perhaps in code that never runs.
     Warning,

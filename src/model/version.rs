@@ -1,12 +1,9 @@
 //! Parses and compares versions such as `14`, `1.10`, `14.0.6`, `master`, or any other label.
 
 use std::cmp::Ordering;
-use std::sync::LazyLock;
 
 use jiff::civil::Date;
-use regex::Regex;
-
-use crate::support::text::regex;
+use regex::regex;
 
 pub const MASTER: &str = "master";
 /// What goes before the id of a listed build, where it stands in place of a version.
@@ -96,10 +93,12 @@ pub fn are_neighbours(older: &str, newer: &str) -> bool {
 
 /// Finds the version number in a compiler's `--version` output.
 pub fn find_in(output: &str) -> Option<&str> {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [r"(?i)version:? v?(\d+(?:\.\d+)*)", r"(\d+(?:\.\d+)+)", r"\bv?(\d+)\b"].map(regex)
-    });
-    PATTERNS.iter().find_map(|pattern| Some(pattern.captures(output)?.get(1)?.as_str()))
+    let patterns = [
+        regex!(r"(?i)version:? v?(\d+(?:\.\d+)*)"),
+        regex!(r"(\d+(?:\.\d+)+)"),
+        regex!(r"\bv?(\d+)\b"),
+    ];
+    patterns.iter().find_map(|pattern| Some(pattern.captures(output)?.get(1)?.as_str()))
 }
 
 /// Reads a date that is written like `2024-03-09`.
@@ -109,7 +108,7 @@ pub fn parse_date(word: &str) -> Option<Date> {
 
 /// Finds a date in a build's name, written like `2024-03-09` or `20240309`.
 pub fn find_date(name: &str) -> Option<Date> {
-    let dates = regex::regex!(r"(?:^|\D)(20\d\d-\d\d-\d\d|20\d{6})(?:\D|$)");
+    let dates = regex!(r"(?:^|\D)(20\d\d-\d\d-\d\d|20\d{6})(?:\D|$)");
     dates.captures(name)?[1].parse().ok()
 }
 

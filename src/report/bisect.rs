@@ -1,9 +1,9 @@
 //! The result of a bisect, for a terminal.
 
+use crate::commands::bisect::{CommitDetails, Report, Status};
 use crate::model::Failure;
 use crate::support::digest::short_if_hash;
 use crate::support::text::{counted, one_line};
-use crate::workflow::bisect::{Details, Report, Status};
 
 const MAX_LISTED: usize = 40;
 
@@ -17,7 +17,7 @@ impl Report {
                 lines.push(format!("  {:11}{value}", if index == 0 { name } else { "" }));
             }
         };
-        if let Some(Details { author, date, subject, files }) = &self.details {
+        if let Some(CommitDetails { author, date, subject, files }) = &self.details {
             field("author", vec![author.clone()]);
             field("date", vec![date.clone()]);
             field("subject", vec![subject.clone()]);
@@ -55,7 +55,8 @@ impl Report {
         let mut text: String =
             lines.iter().chain(&self.notes).map(|line| one_line(line) + "\n").collect();
         if !self.other_failures.is_empty() {
-            text += "The bug's signature may have changed here. If so, use --signature or --any-failure.\n";
+            text += "The bug's signature may have changed here. If so, use --signature or --any-failure.\n\
+                If the case is meant to fail in that way, give one of those revisions as --good.\n";
         }
         if let Some(command) = &self.check_command {
             text += &format!("To check it again:\n  {}\n", one_line(command));

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::commands::blame::{Blame, BlameResult};
 use crate::model::{FORMAT, Failure, Outcome};
 use crate::search::pass_log::Pass;
 use crate::support::text::one_line;
-use crate::workflow::blame::{Blame, BlameResult};
 
 impl Blame {
     fn exposure(&self) -> Option<String> {

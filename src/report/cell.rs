@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
+use crate::commands::show::ShownCell;
 use crate::model::{Measure, Sign, SignKind};
 use crate::support::text::{joined, one_line, printable};
-use crate::workflow::show::ShownCell;
 
 impl ShownCell {
     pub fn to_text(&self) -> String {

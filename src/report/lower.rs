@@ -1,7 +1,7 @@
 //! Formats the result of `lower` for a terminal.
 
+use crate::commands::lower::{Layer, LowerResult, Lowered};
 use crate::support::text::{counted, one_line};
-use crate::workflow::lower::{Layer, LowerResult, Lowered};
 
 impl LowerResult {
     pub fn to_text(&self) -> String {

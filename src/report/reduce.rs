@@ -1,7 +1,7 @@
 //! Formats the result of `reduce` for a terminal.
 
+use crate::commands::reduce::{Culprits, ReduceResult, Reduced};
 use crate::support::text::{counted, one_line};
-use crate::workflow::reduce::{Culprits, ReduceResult, Reduced};
 
 impl ReduceResult {
     /// `output` names the file that has the small case.

@@ -2,9 +2,9 @@
 
 use comfy_table::{Table, presets};
 
+use crate::commands::toolchains::{Listing, Offer};
 use crate::model::Arch;
 use crate::support::text::one_line;
-use crate::workflow::toolchains::{Build, Listing};
 
 /// The columns of both tables: an architecture, and whether it has assertions.
 const KINDS: [(Arch, bool); 4] =
@@ -25,11 +25,11 @@ pub fn overview(toolchains: &[Listing]) -> String {
 }
 
 pub fn releases(Listing { name, builds, stores }: &Listing) -> String {
-    let row = |of_version: &[Build]| {
+    let row = |of_version: &[Offer]| {
         let source = |kind| match of_version.iter().find(|own| is_of(own, kind)) {
-            Some(Build { source, cached: true, .. }) => format!("{source}, cached"),
-            Some(Build { source, needs_build: true, .. }) => format!("{source}, from source"),
-            Some(Build { source, .. }) => (*source).to_owned(),
+            Some(Offer { source, cached: true, .. }) => format!("{source}, cached"),
+            Some(Offer { source, needs_build: true, .. }) => format!("{source}, from source"),
+            Some(Offer { source, .. }) => (*source).to_owned(),
             None => "-".to_owned(),
         };
         [vec![one_line(&of_version[0].version)], KINDS.map(source).to_vec()].concat()
@@ -40,11 +40,11 @@ pub fn releases(Listing { name, builds, stores }: &Listing) -> String {
     format!("{}\n{}", table(name, &[], rows), more.unwrap_or_default())
 }
 
-fn is_of(build: &Build, kind: (Arch, bool)) -> bool {
+fn is_of(build: &Offer, kind: (Arch, bool)) -> bool {
     (build.arch, build.assertions) == kind
 }
 
-fn versions<'a>(builds: impl Iterator<Item = &'a Build>) -> Vec<String> {
+fn versions<'a>(builds: impl Iterator<Item = &'a Offer>) -> Vec<String> {
     let mut versions: Vec<_> = builds.map(|build| one_line(&build.version)).collect();
     versions.dedup();
     versions

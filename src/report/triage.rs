@@ -3,10 +3,10 @@
 use super::markdown::{block, code, grid_lines, remarks, text};
 use super::remarks::UNSPECIFIED;
 use crate::analysis::Finding;
+use crate::commands::blame::Blame;
+use crate::commands::triage::{FolderTriage, Omission, Small, Triage};
 use crate::model::{Culprit, Position, Run, SignKind};
 use crate::support::text::{counted, one_line, without_middle};
-use crate::workflow::blame::Blame;
-use crate::workflow::triage::{FolderTriage, Omission, Small, Triage};
 
 /// GitHub allows at most 65,536 characters in an issue, which may have two cases.
 const MAX_CASE_BYTES: usize = 24 << 10;
@@ -54,7 +54,10 @@ impl Triage {
         facts.extend(of_small.map(|finding| ("Trigger of the small case", text(&finding.summary))));
         facts.push(("Signature", code(&self.failure.signature)));
         if self.undefined_behaviour.as_ref().is_some_and(Vec::is_empty) {
-            facts.push(("Program", "clean under the sanitizers and the warnings".to_owned()));
+            facts.push((
+                "Program",
+                "clean under the sanitizers and the warnings, which miss some faults".to_owned(),
+            ));
         }
         let in_llvm = self.lowered.iter().flat_map(|lowered| {
             let findings = lowered.run.findings().into_iter();

@@ -22,10 +22,12 @@ pub use trends::Trend;
 
 const FILE_NAME: &str = "firstbad.sqlite";
 
-/// Kept in `user_version`. A change to the tables needs a new number and a migration.
-const FORMAT: i64 = 1;
+/// Each step makes the next format of the one before it, starting from an empty file. The number of
+/// the format is kept in `user_version`. A change to the tables is one more step.
+const MIGRATIONS: [&str; 2] = [FIRST_TABLES, NOTES];
+const FORMAT: i64 = MIGRATIONS.len() as i64;
 
-const TABLES: &str = "
+const FIRST_TABLES: &str = "
     CREATE TABLE runs (
         number INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,
@@ -59,6 +61,14 @@ const TABLES: &str = "
     CREATE INDEX long_cells ON cells (position) WHERE seconds >= 0.5;
     CREATE TABLE trials (key TEXT NOT NULL, failure TEXT NOT NULL); -- single runs of a bisect; JSON
     CREATE INDEX trials_by_key ON trials (key);
+";
+
+/// Format 1 kept each note as a JSON string among the trials, under its key with " note" added.
+const NOTES: &str = "
+    CREATE TABLE notes (key TEXT PRIMARY KEY, text TEXT NOT NULL);
+    INSERT OR REPLACE INTO notes SELECT substr(key, 1, length(key) - 5), failure ->> '$'
+        FROM trials WHERE key LIKE '% note' ORDER BY rowid;
+    DELETE FROM trials WHERE key LIKE '% note';
 ";
 
 pub struct Store {
@@ -173,13 +183,26 @@ fn prepare(connection: &mut Connection) -> Result<()> {
         switched => switched?,
     }
     connection.pragma_update(None, "synchronous", "NORMAL")?;
-    if found == 0 {
+    if found < FORMAT {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if format(&transaction)? == 0 {
-            transaction.execute_batch(TABLES)?;
-            transaction.pragma_update(None, "user_version", FORMAT)?;
+        // Another process may have done some of this while this one waited for the lock.
+        for step in MIGRATIONS.iter().skip(format(&transaction)?.try_into()?) {
+            transaction.execute_batch(step)?;
         }
+        transaction.pragma_update(None, "user_version", FORMAT)?;
         transaction.commit()?;
     }
     Ok(())
+}
+
+#[test]
+fn the_notes_of_format_1_move_to_their_own_table() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows =
+        r#"INSERT INTO trials VALUES ('a note', '"old"'), ('a', 'null'), ('a note', '"new\n"')"#;
+    let first = Connection::open(folder.path().join(FILE_NAME)).unwrap();
+    first.execute_batch(&format!("{FIRST_TABLES}; PRAGMA user_version = 1; {rows}")).unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    assert_eq!(store.note("a").unwrap().as_deref(), Some("new\n"));
+    assert_eq!((store.trials("a").unwrap(), store.trials("a note").unwrap()), (vec![None], vec![]));
 }

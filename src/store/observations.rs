@@ -66,13 +66,12 @@ impl Store {
 
     /// Keeps a text that belongs to the trials under a key, and is pruned with them.
     pub fn add_note(&self, key: &str, text: &str) -> Result<()> {
-        let text = serde_json::to_string(text)?;
-        self.write("INSERT INTO trials (key, failure) VALUES (? || ' note', ?)", [key, &text])
+        self.write("INSERT OR REPLACE INTO notes (key, text) VALUES (?, ?)", [key, text])
     }
 
     pub fn note(&self, key: &str) -> Result<Option<String>> {
-        let query = "SELECT failure FROM trials WHERE key = ? || ' note' ORDER BY rowid";
-        Ok(self.read::<_, Vec<_>>(query, [key], |row| json(row, 0))?.pop())
+        let query = "SELECT text FROM notes WHERE key = ?";
+        Ok(self.read::<_, Vec<_>>(query, [key], |row| Ok(row.get(0)?))?.pop())
     }
 
     pub fn forget_trials(&self, key: &str) -> Result<()> {

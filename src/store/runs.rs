@@ -211,7 +211,7 @@ impl Store {
         }
         whole.commit()?;
         if self.bytes()? > retention.bytes {
-            self.write("DELETE FROM trials", [])?;
+            self.connection.execute_batch("DELETE FROM trials; DELETE FROM notes")?;
         }
         self.connection.execute_batch("VACUUM")?;
         Ok(removed)

@@ -3,13 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use regex::Regex;
-
-/// Compiles a pattern that is written in the source code, and so is known to be valid.
-pub fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
-
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }

@@ -12,18 +12,18 @@ use super::source::Request;
 use super::source::url::Download;
 use super::{Patch, Provider, machine, programs};
 use crate::analysis::verdict;
-use crate::config::matrix::{Origin, Submodules};
-use crate::config::plan::BuildMode;
 use crate::exec::backend::{Backend, Sandbox};
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache, Entry, Installed};
 use crate::fetch::git::Repository;
+use crate::matrix::{Origin, Submodules};
 use crate::model::{Arch, Ending, ToolchainError, ToolchainResult, on_off};
+use crate::plan::BuildMode;
 use crate::support::concurrency::blocking;
 use crate::support::digest::{self, Links};
 use crate::support::progress::Activity;
 use crate::support::text::{cause_in, shell_word, shorten};
-use crate::support::{files, host};
+use crate::support::{files, settings, system};
 
 /// The Debian packages that every build container has.
 pub(super) const TOOLS: [&str; 7] =
@@ -67,10 +67,8 @@ struct Recipe {
     assertions: bool,
     backend: &'static str,
     packages: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     programs: Vec<String>,
     /// `None` stands for all.
-    #[serde(skip_serializing_if = "Option::is_none")]
     submodules: Option<Vec<String>>,
     /// A digest of what the machine adds to the build.
     machine: String,
@@ -311,7 +309,7 @@ impl<'a> Build<'a> {
             system,
             toolchain: Vec::new(),
             shared: None,
-            inputs: Vec::from_iter(host::certificates()),
+            inputs: Vec::from_iter(system::certificates()),
             writable: Vec::new(),
             products: Vec::new(),
             is_build: true,
@@ -420,10 +418,10 @@ impl<'a> Build<'a> {
         let mut env = sandbox.system.env.clone();
         // The host's tools may need any of the user's settings. A container needs only the proxy.
         let is_passed = |name: &str| backend.is_local() || NETWORK_SETTINGS.contains(&name);
-        env.extend(host::environment().into_iter().filter(|(name, _)| is_passed(name)));
+        env.extend(settings::environment().into_iter().filter(|(name, _)| is_passed(name)));
         if backend.is_local() {
             env.extend(std::env::var("HOME").map(|home| ("HOME".to_owned(), home)));
-        } else if let Some(file) = host::certificates() {
+        } else if let Some(file) = system::certificates() {
             let path = file.display().to_string();
             env.extend(CERTIFICATE_SETTINGS.map(|name| (name.to_owned(), path.clone())));
         }

@@ -6,8 +6,8 @@ use futures_util::future::select_all;
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::source::Request;
-use crate::config::matrix::Source;
 use crate::exec::backend::Backend;
+use crate::matrix::Source;
 use crate::model::{Limits, ToolchainError, ToolchainResult};
 use crate::support::concurrency::OnceMap;
 

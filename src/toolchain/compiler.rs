@@ -10,15 +10,15 @@ use anyhow::{Context, anyhow};
 
 use super::source::{Installation, Request};
 use super::{InstalledTool, Provider};
-use crate::config::matrix::Origin;
-use crate::config::plan::Target;
 use crate::exec::backend::{Sandbox, System};
 use crate::exec::harness;
 use crate::fetch::cache::{Area, Cache, Entry};
+use crate::matrix::Origin;
 use crate::model::{Arch, Limits, ToolchainError, ToolchainResult};
+use crate::plan::Target;
 use crate::support::concurrency::blocking;
 use crate::support::text::shell_word;
-use crate::support::{digest, files, host};
+use crate::support::{digest, files, settings};
 
 pub struct Compiler {
     pub system: Rc<System>,
@@ -164,7 +164,7 @@ impl Compiler {
 
     /// Whichever compiler the user's own PATH and environment lead to.
     pub async fn on_path(provider: &Provider<'_>, target: &Target<'_>) -> ToolchainResult<Self> {
-        let mut env = host::environment();
+        let mut env = settings::environment();
         let path = std::env::var_os("PATH").unwrap_or_default();
         // A cell starts in its scratch folder, where a relative entry would lead nowhere.
         let bins: Vec<_> = std::env::split_paths(&path).flat_map(std::path::absolute).collect();

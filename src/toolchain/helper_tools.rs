@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::Compiler;
-use crate::config::matrix::HelperTool;
-use crate::config::plan::Target;
 use crate::fetch::Fetcher;
 use crate::fetch::debian::Packages;
+use crate::matrix::HelperTool;
 use crate::model::{Arch, ToolchainResult, version};
+use crate::plan::Target;
 use crate::support::concurrency::OnceMap;
 use crate::support::text::shell_word;
 use crate::support::{digest, files};

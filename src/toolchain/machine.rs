@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex::regex;
 
 use super::Provider;
-use crate::support::{digest, host};
+use crate::support::{cpu, digest, settings};
 
 /// The programs that build systems look for on PATH without being told to.
 const USUAL_TOOLS: [&str; 14] = [
@@ -16,13 +16,13 @@ const USUAL_TOOLS: [&str; 14] = [
 /// A recipe may tune its product to the CPU without saying so. Only a build on the local backend
 /// sees the user's environment and tools.
 pub(super) fn identity(provider: &Provider, script: &str) -> String {
-    let cpu = provider.backend.remote().map_or(&host::CPU.identity, |remote| &remote.id);
+    let cpu = provider.backend.remote().map_or(&cpu::CPU.identity, |remote| &remote.id);
     if !provider.backend.is_local() {
         return cpu.clone();
     }
     let words =
         BTreeSet::from_iter(regex!(r"[\w+.-]+").find_iter(script).map(|word| word.as_str()));
-    let mut env = host::environment();
+    let mut env = settings::environment();
     env.retain(|name, _| {
         !describes_the_login(name) || (name != "PATH" && words.contains(name.as_str()))
     });

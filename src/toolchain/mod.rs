@@ -11,12 +11,12 @@ mod source;
 
 use std::path::PathBuf;
 
-use crate::config::case::Case;
-use crate::config::matrix::index::{Build, Index};
-use crate::config::plan::Target;
+use crate::case::Case;
 use crate::exec::backend::Backend;
 use crate::fetch::Fetcher;
+use crate::matrix::index::{Index, PublishedBuild};
 use crate::model::ToolchainResult;
+use crate::plan::Target;
 use crate::support::watch::Watcher;
 pub use builder::Builder;
 pub use compiler::{Compiler, Provenance, View};
@@ -66,7 +66,7 @@ impl Provider<'_> {
         &self,
         target: &Target<'_>,
         index: &Index,
-    ) -> ToolchainResult<Vec<Build>> {
+    ) -> ToolchainResult<Vec<PublishedBuild>> {
         source::listing::read(&Request::new(self, target)?, index).await
     }
 

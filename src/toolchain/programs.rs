@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::source::Request;
-use crate::config::matrix::Reducer;
+use crate::matrix::Reducer;
 
 /// Returns those of the source's `programs` that the cases or the toolchain's own commands name.
 ///

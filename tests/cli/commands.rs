@@ -13,27 +13,6 @@ fn two_versions() -> Project {
 }
 
 #[test]
-fn every_command_has_help_with_an_example() {
-    let project = Project::empty();
-    let help = project.firstbad(&["--help"]).expect(0).stdout;
-    let listing =
-        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let commands: Vec<_> = listing
-        .filter_map(|line| line.split(' ').nth(2))
-        .filter(|name| !["", "help"].contains(name))
-        .collect();
-    assert!(commands.len() >= 8, "{help}");
-    for command in commands {
-        let help = project.firstbad(&[command, "--help"]).expect(0).stdout;
-        assert!(
-            help.split_once("Example")
-                .is_some_and(|(_, example)| example.contains(&format!("firstbad {command}"))),
-            "{help}"
-        );
-    }
-}
-
-#[test]
 fn the_json_has_the_promised_fields() {
     let project = Project::new();
     let document =

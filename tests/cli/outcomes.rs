@@ -198,7 +198,11 @@ fn a_compiler_that_lacks_a_part_or_passes_over_the_case_gives_no_verdict() {
             "iostream",
         ),
         ("echo '/bin/ld: cannot find crt1.o: No such file' >&2; exit 1", "broken", "crt1.o"),
-        ("echo \"a.cc:1:10: fatal error: 'mine.h' file not found\" >&2; exit 1", "error", "mine.h"),
+        (
+            "echo \"a.cc:1:10: fatal error: 'mine.h' file not found\" >&2; exit 1",
+            "broken",
+            "mine.h",
+        ),
         ("echo \"cc: warning: $1: 'linker' input unused\" >&2", "broken", "did nothing"),
         ("echo \"cc: warning: -lm: 'linker' input unused\" >&2", "pass", ""),
     ]);

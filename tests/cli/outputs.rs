@@ -133,3 +133,14 @@ fn an_issue_is_read_under_the_names_that_people_save() {
         assert!(project.read("out.c").ends_with("int f;\n"));
     }
 }
+
+#[test]
+fn any_other_file_that_an_output_names_is_kept_among_the_results() {
+    let project = crashing_on_boom();
+    project.write("a.c", "int boom;\nint c;\n").write("b.c", "another reproducer\n");
+    project
+        .locally("reduce a.c --versions ./tc --only O2 --by-lines --output b.c")
+        .expect(0)
+        .says(&["replaced/b.c"]);
+    assert_eq!(project.read("results/replaced/b.c"), "another reproducer\n");
+}

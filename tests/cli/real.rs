@@ -336,7 +336,7 @@ fn preprocessed_cpp_is_reduced_by_lines_to_valid_cpp_with_the_same_crash() {
     let output = project.run("local", &["small.ii", "--versions", "12,16"]);
     assert_eq!(
         output.has_outcomes("crash pass").cells()[0]["signature"],
-        "internal error: Segmentation fault"
+        "internal error: Segmentation fault in begin_function_body"
     );
 }
 

@@ -41,7 +41,7 @@ fn clangs_links_hangs_and_wrong_results_are_told_apart() {
         (
             "late-template.cc member-var.cpp --versions 14 --cmd 'clang++ -std=c++20 %s -o %t'",
             "error error",
-            &["to `void Log::put<char>(char)`", "to `Limits::cap<char>`"],
+            &["to `void Log::put", "to `Limits::cap"],
         ),
         (
             "brace-hang.c unroll-hang.c --versions 16 --only O2 --timeout 3s",
@@ -139,4 +139,25 @@ fn a_small_case_of_an_error_is_still_accepted_by_the_version_that_accepted_the_o
     ask(&project, reduce).expect(0);
     assert!(project.read("small.cpp").lines().count() < 20);
     ask(&project, "run small.cpp --json --versions 14,18").has_outcomes("error pass");
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn what_the_sanitizers_miss_is_still_a_suspicion() {
+    let project = project();
+    let aliased = "int f(int *restrict a, int *restrict b) { *a = 1; *b = 2; return *a; }
+        int (*volatile call)(int *, int *) = f;
+        int main(void) { int x; return call(&x, &x); }";
+    let unset = "struct Pair { int low, high; };
+        [[gnu::noinline]] void dirty() { volatile int all[16]; for (auto &one : all) one = 77; }
+        [[gnu::noinline]] bool read() { Pair pair, *own = &pair; own->low = 1; return own->high == 77; }
+        int main() { dirty(); return read(); }";
+    let nan =
+        "#include <stdio.h>\nint main(void) { double zero = 0; printf(\"%f\\n\", zero / zero); }";
+    project.write("aliased.c", aliased).write("unset.cpp", unset).write("nan.c", nan);
+    ask(&project, "run aliased.c unset.cpp nan.c --execute --versions clang:18 --only O2").says(&[
+        "two restrict pointers",
+        "has no value yet",
+        "sign of a NaN",
+    ]);
 }

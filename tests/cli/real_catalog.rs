@@ -64,13 +64,17 @@ fn a_wheel_from_a_private_index_is_checked_and_its_programs_run() {
     let (mut project, index) = (Project::new().with_own_cache(), Server::start());
     let file = wheel(&[
         ("my_cc.py", "import sys\ndef main(): return sys.argv[1] != '--version' and 'error: no'"),
+        ("my_cc-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: my-cc\nVersion: 1.0\n"),
+        ("my_cc-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\n"),
         ("my_cc-1.0.dist-info/entry_points.txt", "[console_scripts]\nmycc = my_cc:main\n"),
     ]);
     let link = |version, sum: &str| {
-        format!(r#"<a href="../../one.whl#sha256={sum}">my_cc-{version}-py3-none-any.whl</a>"#)
+        format!(r#"<a href="../../my_cc-{version}-py3-none-any.whl#sha256={sum}">wheel</a>"#)
     };
     index.serve("/simple/my-cc/", link("1.0", &sha256(&file)) + &link("2.0", &sha256(b"other")));
-    index.serve("/one.whl", file);
+    for version in ["1.0", "2.0"] {
+        index.serve(&format!("/my_cc-{version}-py3-none-any.whl"), file.clone());
+    }
     project.env.push(("FIRSTBAD_PYPI_INDEX", format!("{}/simple", index.url)));
     project.sources("[1, 2, 3]", r#"[{pypi: "My_CC=={version}"}]"#, "").case("a.mc", "");
     let output = project.run("local", &[]).has_outcomes("error broken broken");

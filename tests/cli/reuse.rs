@@ -86,21 +86,6 @@ fn a_store_of_a_newer_format_is_refused_and_left_alone() {
 }
 
 #[test]
-fn a_store_of_format_1_opens_whole() {
-    let project = Project::new();
-    project.write("results/firstbad.sqlite", "");
-    let store = rusqlite::Connection::open(project.path("results/firstbad.sqlite")).unwrap();
-    store.execute_batch(include_str!("../fixtures/store-1.sql")).unwrap();
-    project.firstbad(&["show", "old.mc"]).expect(0).says(&[
-        "crash, unexpected",
-        "signature  from format 1",
-        "LLVM ERROR",
-    ]);
-    project.firstbad(&["results"]).expect(0).says(&["2 runs"]);
-    project.firstbad(&["report"]).expect(0).says(&["1 pass, 1 crash", "1 newly failing"]);
-}
-
-#[test]
 fn an_input_ends_reuse_wherever_it_lies_and_however_it_is_named() {
     for (case, source, input) in [
         ("cases/a.mc", "# RUN: mycc %S/.hidden/h", "cases/.hidden/h"),

@@ -244,3 +244,93 @@ fn thousands_of_run_lines_run() {
         .run("local", &[])
         .has_outcomes("pass");
 }
+
+#[test]
+fn a_drivers_crash_is_seen_behind_a_redirection_or_not() {
+    let driver = r#"echo "$source:1:1: warning: early" >&2
+grep -q ^boom $source && echo 'clang: error: unable to execute command: Segmentation fault' >&2
+exit 1"#;
+    let project = Project::with_clang(driver);
+    let table = [
+        ("clang %s 2>&1 | grep -q early", "boom", "crash"),
+        ("clang %s |& grep early", "boom", "crash"),
+        ("clang %s 2>%t.log", "boom", "crash"),
+        ("not clang %s", "boom", "crash"),
+        ("not clang %s 2>&1 | grep early", "boom", "crash"),
+        ("not clang %s 2>&1 | grep early", "", "pass"),
+        ("not clang %s", "boom\n// CHECK: PLEASE ATTACH", "pass"),
+        ("clang %s 2>&1 | grep early", "", "error"),
+    ];
+    for (number, (line, body, _)) in table.iter().enumerate() {
+        project.write(&format!("found/{number}.c"), format!("// RUN: {line}\n{body}\n"));
+    }
+    project
+        .run("local", &["found", "--versions", "./tc"])
+        .has_outcomes(&table.map(|row| row.2).join(" "));
+}
+
+#[test]
+fn a_reader_that_stops_early_does_not_turn_a_condition_round() {
+    let with =
+        |line: &str| format!("# RUN: {}\nseq 200000", line.replace("FINDS", "mycc %s | grep -q 1"));
+    assert_outcomes(&[
+        (&with("if FINDS; then true; else false; fi"), "pass", ""),
+        (&with("FINDS || exit 1"), "pass", ""),
+        (&with("! FINDS"), "wrong-result", ""),
+        (&with("if FINDS; then test 1 = 2; fi"), "wrong-result", ""),
+    ]);
+}
+
+#[test]
+fn a_program_that_the_commands_have_built_is_no_compiler() {
+    let with =
+        |line: &str| format!("# RUN: {line}\nprintf '#!/bin/sh\\nkill -SEGV $$' > $3; chmod +x $3");
+    assert_outcomes(&[
+        (&with("mycc %s -o prog && ./prog"), "wrong-result", "the program died of SIGSEGV"),
+        (&with("mycc %s -o %t && env A=1 %t"), "wrong-result", "the program died of SIGSEGV"),
+        (&with("mycc %s -o %T/prog && A=1 %T/prog"), "wrong-result", "the program died of SIGSEGV"),
+    ]);
+}
+
+#[test]
+fn a_command_of_several_lines_stops_at_the_first_that_fails() {
+    let project = Project::new();
+    let lines = "compile: |\n      mycc %s | grep fine\n      if false; then false; fi";
+    project.write("matrix.yaml", crate::support::MATRIX.replace("compile: mycc %s", lines));
+    project
+        .case("a.mc", "echo fine")
+        .case("b.mc", "exit 3")
+        .case("c.mc", "true")
+        .case("d.mc", "kill -SEGV $$");
+    let run = project.run("local", &[]).has_outcomes("pass error wrong-result crash");
+    run.says(&["mycc exited with 3", "`grep fine` found no match", "SIGSEGV in mycc"]);
+}
+
+#[test]
+fn a_library_that_the_cell_lacks_is_no_error_of_the_compiler() {
+    let says = |words: &str| format!("cat >&2 <<'END'\n{words}\nEND\nexit 1");
+    assert_outcomes(&[
+        (&says("a.c:1:10: fatal error: 'omp.h' file not found"), "broken", "preprocess"),
+        (&says("a.c:1:10: fatal error: 'format' file not found"), "error", "file not found"),
+        (&says("a.c:1:10: fatal error: 'vector' file not found"), "broken", "--versions"),
+        (
+            &says("error: unable to find dynamic system library 'gmp' using strategy"),
+            "broken",
+            "-lgmp",
+        ),
+        (
+            &says(
+                "error[E0463]: no `std`\n  = note: the `wasm32-wasi` target may not be installed",
+            ),
+            "broken",
+            "wasm32-wasi",
+        ),
+        (
+            &says("ERROR: LoadError: ArgumentError: Package Plots not found in current path:"),
+            "broken",
+            "Plots",
+        ),
+        (&says("ERROR: LoadError: could not load library \"libgsl\""), "broken", "lacks a library"),
+        (&says("clang: error: cannot find CUDA installation; provide its path"), "broken", "CUDA"),
+    ]);
+}

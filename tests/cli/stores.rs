@@ -88,7 +88,9 @@ fn llvms_releases_and_assertion_builds_are_found_in_their_makers_layout() {
         ("tools/opt", "#!/bin/sh\necho Optimized build with assertions."),
         ("lib/libLLVM.so", ""),
     ]);
-    let mut matrix = catalog_at(&server, "llvm", LLVM, "[9.0.0, 14]") + "assertions: [off, on]\n";
+    // conda-forge has this release too, and would come first.
+    let entry = LLVM.replace("releases: [9.0.0, 9.0.1,", "releases: [9.0.1,");
+    let mut matrix = catalog_at(&server, "llvm", &entry, "[9.0.0, 14]") + "assertions: [off, on]\n";
     for (file, body) in
         [("clang+llvm-9.0.0-x86_64", release), ("LLVM_full_assert.v14.0.6.x86_64", checked)]
     {

@@ -137,3 +137,14 @@ fn a_budget_ends_the_grid_and_the_report_says_so() {
         .expect(0)
         .says(&["1 cell of the grid: its share of the time ran out", "SIGSEGV"]);
 }
+
+#[test]
+fn a_named_pass_is_printed_whole() {
+    let project = with_optimiser();
+    project.case("a.mc", "Idle true\nGuilty damage=bad\n");
+    let lines = [
+        ("blame_json", "blame a.mc --json --backend local -j 1"),
+        ("blame", "blame a.mc --backend local"),
+    ];
+    crate::whole_outputs::assert_snapshots(&project, &lines);
+}

@@ -3,8 +3,8 @@
 use regex::{Captures, Regex};
 
 use super::frames::{Backtrace, meaningful};
-use super::patterns::{PATTERNS, Rule};
 use super::scrub::{self, scrub, verifier_complaint};
+use crate::analysis::patterns::{PATTERNS, Rule};
 use crate::model::{Details, Failure, Outcome, Stack};
 use crate::support::text::shorten;
 

@@ -1,12 +1,8 @@
 //! Finds the function and the pass in which a compiler crashed, from its backtrace.
 
-use std::sync::LazyLock;
-
 use cpp_demangle::{DemangleOptions, Symbol};
-use regex::Regex;
 
-use super::patterns::PATTERNS;
-use crate::support::text::regex;
+use crate::analysis::patterns::PATTERNS;
 
 /// LLVM and rustc stop printing after 256 frames. A few of those may be in another format.
 const FRAMES_OF_A_CUT_BACKTRACE: usize = 250;
@@ -101,11 +97,9 @@ impl<'a> Backtrace<'a> {
 
 fn function_of(frame: Frame) -> Option<String> {
     let name = match frame {
-        // Go's symbols are spelled as its printed frames are.
-        Frame::Symbol(symbol) if symbol.starts_with("cmd/") => {
-            PATTERNS.frames.spell(&format!("{symbol}()"))?
+        Frame::Symbol(symbol) => {
+            PATTERNS.whole_symbols.spell(symbol).or_else(|| bare_name(symbol))?
         }
-        Frame::Symbol(symbol) => bare_name(symbol)?,
         Frame::Name(name) => name,
     };
     PATTERNS.generic_frames.find(&name).is_none().then_some(name)
@@ -117,8 +111,7 @@ pub fn meaningful(symbol: &str) -> Option<String> {
 }
 
 fn pass_entered_by(function: &str) -> Option<String> {
-    let entry = regex::regex!(r"(\w+?)(?:(?:Legacy|Wrapper)?(?:Pass)?::runOn[A-Z]\w+|Pass::run)$");
-    Some(entry.captures(function)?[1].to_owned())
+    Some(PATTERNS.pass_entries.each(function).next()?["name"].to_owned())
 }
 
 /// Extracts `Foo::bar` from `void llvm::Foo<int>::bar(int) const (lib.so+0x12)`, mangled or not.
@@ -130,7 +123,8 @@ fn bare_name(symbol: &str) -> Option<String> {
     let of_rust = rustc_demangle::try_demangle(word).map(|name| format!("{name:#}"));
     let demangled = of_rust.ok().or_else(|| mangled?.demangle_with_options(&options).ok());
     let symbol = demangled.as_deref().unwrap_or(symbol).replace("(anonymous namespace)::", "");
-    let symbol = without_templates(&without_rust_marks(&symbol)).replace("decltype(auto) ", "");
+    let symbol =
+        without_templates(&PATTERNS.symbol_marks.replace(&symbol)).replace("decltype(auto) ", "");
     let name = match symbol.split_once('(') {
         // The name follows the return type, and `operator new` is two words.
         Some((head, _)) if !head.ends_with(' ') => {
@@ -139,24 +133,9 @@ fn bare_name(symbol: &str) -> Option<String> {
         _ => symbol.split([' ', '(']).next()?,
     };
     // Drop `*` and `&`, ABI tags, and clone suffixes such as `.cold`.
-    let mut name = name.trim_start_matches(['*', '&']).split(['[', '.']).next()?;
-    while let Some(("llvm" | "clang" | "mlir", inner)) = name.split_once("::") {
-        name = inner;
-    }
-    // Julia 1.8 put an `i` before the names of its runtime.
-    let name = name.strip_prefix('i').filter(|rest| rest.starts_with("jl_")).unwrap_or(name);
-    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| name.to_owned())
-}
-
-/// Extracts `a::B::c` from `<a[1f2e]::B as Trait>::c::h0123456789abcdef`.
-fn without_rust_marks(symbol: &str) -> String {
-    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
-        regex(
-            r"\[[0-9a-f]{8,}\]|::h[0-9a-f]{16}$|::\{+closure.*|^<&?(?<type>[\w:\[\]]+).*?>(?<rest>::\w+)",
-        )
-    });
-    let once = MARKS.replace_all(symbol, "$type$rest");
-    MARKS.replace_all(&once, "").into_owned()
+    let name = name.trim_start_matches(['*', '&']).split(['[', '.']).next()?;
+    let name = PATTERNS.name_prefixes.replace(name);
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then_some(name)
 }
 
 fn without_templates(symbol: &str) -> String {

@@ -5,7 +5,6 @@ mod crash;
 mod fixtures;
 mod frames;
 mod output;
-mod patterns;
 mod quotes;
 mod refusal;
 mod scrub;
@@ -16,8 +15,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::patterns::{self, PATTERNS, Symbolizer};
 use super::step_log::{Member, Role, StepLog};
-use crate::config::matrix::{HelperTool, catalog};
+use crate::matrix::catalog;
 use crate::model::{Details, Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;
 use crate::support::text::{excerpt, one_line, shorten};
@@ -26,27 +26,32 @@ use crash::{Death, Remains};
 use frames::Backtrace;
 pub use output::{Printed, difference, program_status, varying_output, wrong_output};
 use output::{ending, failed_test};
-use patterns::PATTERNS;
-pub use patterns::notable_lines;
 use refusal::Diagnostics;
 use scrub::scrub;
 
 /// A digest of the classification rules, so that a verdict made by other rules is not reused.
 pub static RULES: LazyLock<String> = LazyLock::new(|| {
-    let patterns: Vec<_> = patterns::files().map(|path| catalog::text(&path)).collect();
-    let code = concat!(
+    let code = [
         include_str!("../step_log.rs"),
         include_str!("crash.rs"),
         include_str!("frames.rs"),
         include_str!("mod.rs"),
         include_str!("output.rs"),
-        include_str!("patterns.rs"),
+        include_str!("../patterns.rs"),
         include_str!("quotes.rs"),
         include_str!("refusal.rs"),
         include_str!("scrub.rs"),
-    );
-    digest::of(&(patterns, code))
+    ];
+    let rules = patterns::files().filter_map(|path| catalog::text(&path));
+    digest::of(&Vec::from_iter(rules.chain(code).flat_map(effective_lines)))
 });
+
+/// Leaves out comments, layout and tests, none of which can change a verdict.
+fn effective_lines(source: &str) -> impl Iterator<Item = &str> {
+    let code = source.split("\n#[cfg(test)]\nmod tests {").next().unwrap_or_default();
+    let is_comment = |line: &&str| line.starts_with("//") || line.split(' ').next() == Some("#");
+    code.lines().map(str::trim).filter(move |line| !line.is_empty() && !is_comment(line))
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -104,10 +109,9 @@ pub fn judge(task: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) ->
 }
 
 /// Returns the symbolizer to rerun a crash with, if its backtrace has no symbols.
-pub fn missing_symbolizer(stderr: &str) -> Option<&'static HelperTool> {
-    let is_llvm = stderr.contains("Stack dump");
-    (is_llvm && PATTERNS.unsymbolized.find(stderr).is_some())
-        .then(|| PATTERNS.symbolizer.as_ref())?
+pub fn missing_symbolizer(stderr: &str) -> Option<&'static Symbolizer> {
+    let symbolizer = PATTERNS.symbolizer.as_ref()?;
+    (symbolizer.serves.find(stderr).and(symbolizer.unnamed.find(stderr))).map(|_| symbolizer)
 }
 
 /// Returns the compiler's words if it has refused one of its flags.

@@ -1,7 +1,7 @@
 //! Compares what a cell printed with what it should have printed.
 
-use super::patterns::PATTERNS;
 use super::{crash, scrub};
+use crate::analysis::patterns::PATTERNS;
 use crate::analysis::step_log::{Role, StepLog};
 use crate::model::{Behaviour, Captured, Ending, Failure, Outcome, TaskOutput};
 use crate::support::digest;

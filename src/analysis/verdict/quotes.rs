@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use super::patterns::PATTERNS;
+use crate::analysis::patterns::PATTERNS;
 
 /// Shorter texts cannot look like the report of a crash, but could be the end of a real one.
 const SHORTEST_QUOTE: usize = 6;

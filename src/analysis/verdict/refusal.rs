@@ -2,8 +2,8 @@
 
 use regex::regex;
 
-use super::patterns::PATTERNS;
 use super::scrub::{self, verifier_complaint};
+use crate::analysis::patterns::PATTERNS;
 use crate::model::{Details, Failure, Outcome};
 
 /// A compiler's diagnostics on one case.

@@ -1,11 +1,9 @@
 //! Removes from a compiler's messages whatever differs between two occurrences of one bug.
 
-use std::sync::LazyLock;
+use regex::{Captures, regex};
 
-use regex::{Captures, Regex};
-
-use super::patterns::PATTERNS;
-use crate::support::text::{one_line, regex, shorten};
+use crate::analysis::patterns::PATTERNS;
+use crate::support::text::{one_line, shorten};
 
 const MAX_WIDTH: usize = 400;
 
@@ -16,23 +14,20 @@ pub fn scrub(text: &str) -> String {
 
 /// The same, where only a name after one of the `sigils` is a value's.
 pub fn scrub_values(text: &str, sigils: &str) -> String {
-    static RULES: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
-        [
-            (r#"(^|[\s(\['"`=])(?:\.{0,2}|"?\$\w+"?)/[^\s'"`)\]]+"#, "$1"),
-            (r"[\w./+-]+\.[A-Za-z]\w*(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)):?", ""),
-            (r"\b0x[0-9a-fA-F]{5,}\b:?", ""),
-            (r"(?i)\b(line|column|pid|thread) \d+", "$1"),
-            (r"([\s(])(?:\d+m)?\d+(?:\.\d+)? ?(?:m?s|sec|seconds)\b", "${1}_s"),
-            (r"\bt\d+\b", "t_"),
-            (r"!\d+", "!_"),
-        ]
-        .map(|(pattern, replacement)| (regex(pattern), replacement))
-    });
-    static VALUE: LazyLock<Regex> = LazyLock::new(|| regex(r#"\B([%@])([\w.$-]+|"[^"]*")"#));
+    let rules = [
+        (regex!(r#"(^|[\s(\['"`=])(?:\.{0,2}|"?\$\w+"?)/[^\s'"`)\]]+"#), "$1"),
+        (regex!(r"[\w./+-]+\.[A-Za-z]\w*(?::\d+(?::\d+)?|\(\d+(?:,\d+)?\)):?"), ""),
+        (regex!(r"\b0x[0-9a-fA-F]{5,}\b:?"), ""),
+        (regex!(r"(?i)\b(line|column|pid|thread) \d+"), "$1"),
+        (regex!(r"([\s(])(?:\d+m)?\d+(?:\.\d+)? ?(?:m?s|sec|seconds)\b"), "${1}_s"),
+        (regex!(r"\bt\d+\b"), "t_"),
+        (regex!(r"!\d+"), "!_"),
+    ];
+    let value_pattern = regex!(r#"\B([%@])([\w.$-]+|"[^"]*")"#);
 
     let mut text = text.to_owned();
-    for (rule, replacement) in RULES.iter() {
-        text = rule.replace_all(&text, *replacement).into_owned();
+    for (rule, replacement) in rules {
+        text = rule.replace_all(&text, replacement).into_owned();
     }
     // An intrinsic's name is the compiler's own, and often all that tells two bugs apart.
     let anonymous =
@@ -41,7 +36,7 @@ pub fn scrub_values(text: &str, sigils: &str) -> String {
             false => format!("{}_", &found[1]),
         };
     let words: Vec<_> =
-        VALUE.replace_all(&text, anonymous).split_whitespace().map(one_line).collect();
+        value_pattern.replace_all(&text, anonymous).split_whitespace().map(one_line).collect();
     shorten(words.join(" ").trim_matches([' ', ':', ',']), MAX_WIDTH).into_owned()
 }
 
@@ -53,12 +48,12 @@ pub fn without_user_names(signature: &str) -> String {
 
 /// Leaves out the hashes in Rust's symbols, and the numbers of labels.
 pub fn without_hashes(text: &str) -> String {
-    let hash = regex::regex!(r"(?<kept>\.L[A-Za-z_]*)\d[\d_]*|17h[\da-f]{16}E|\b_R\w+");
+    let hash = regex!(r"(?<kept>\.L[A-Za-z_]*)\d[\d_]*|17h[\da-f]{16}E|\b_R\w+");
     let plain = |found: &Captures| match rustc_demangle::try_demangle(&found[0]) {
         Ok(name) => format!("{name:#}"),
         Err(_) => found.name("kept").map_or("", |kept| kept.as_str()).to_owned(),
     };
-    let symbols = regex::regex!(r"\b_ZN[\w$.]+17h[\da-f]{16}E").replace_all(text, plain);
+    let symbols = regex!(r"\b_ZN[\w$.]+17h[\da-f]{16}E").replace_all(text, plain);
     hash.replace_all(&symbols, plain).into_owned()
 }
 
@@ -74,7 +69,7 @@ pub fn last_words(output: &str) -> Option<&str> {
 /// Spells a compiler's last words for a signature. Counters and file names are left out.
 pub fn after(last_words: Option<&str>) -> String {
     let words = scrub(last_words.unwrap_or_default());
-    let words = regex::regex!(r"\S*\w\.[A-Za-z]\w{0,3}\b\S*|\S*\d\S*").replace_all(&words, "_");
+    let words = regex!(r"\S*\w\.[A-Za-z]\w{0,3}\b\S*|\S*\d\S*").replace_all(&words, "_");
     match words.contains(char::is_alphabetic) {
         true => format!(" after \"{}\"", shorten(&words, 80)),
         false => String::new(),
@@ -106,16 +101,16 @@ fn lines_of(stderr: &str, wants_excerpts: bool) -> String {
 
 /// Finds the first message of LLVM's verifier, which has no prefix to recognise it by.
 pub fn verifier_complaint(before: &str) -> &str {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r"(?i)^\S*(warning|error|note|remark):|: (warning|error|note|remark):")
-    });
-    let is_complaint =
-        |line: &&str| line.starts_with(|c: char| c.is_ascii_alphabetic()) && !NOISE.is_match(line);
+    let noise_pattern =
+        regex!(r"(?i)^\S*(warning|error|note|remark):|: (warning|error|note|remark):");
+    let is_complaint = |line: &&str| {
+        line.starts_with(|c: char| c.is_ascii_alphabetic()) && !noise_pattern.is_match(line)
+    };
     before.lines().find(is_complaint).unwrap_or("broken module")
 }
 
 /// Removes only addresses. In a program's own output, anything else may be the wrong result itself.
 pub fn without_addresses(text: &str) -> String {
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| regex(r"\b0x0*[1-9a-f][0-9a-f]{9,11}\b"));
-    ADDRESS.replace_all(text, "0x…").into_owned()
+    let address_pattern = regex!(r"\b0x0*[1-9a-f][0-9a-f]{9,11}\b");
+    address_pattern.replace_all(text, "0x…").into_owned()
 }

@@ -316,3 +316,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_comment_is_no_part_of_the_rules() {
+    let lines = |source| Vec::from_iter(effective_lines(source));
+    let code = "#[derive(Debug)]\nfn judge() {}\n";
+    assert_eq!(
+        lines("/// It judges.\n#[derive(Debug)]\n  # So.\n\n  fn judge() {}\n"),
+        lines(code)
+    );
+    assert_ne!(lines("fn judge() {}\n"), lines(code));
+}

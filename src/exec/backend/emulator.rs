@@ -9,7 +9,7 @@ use crate::exec::worker::binfmt;
 use crate::fetch::Fetcher;
 use crate::fetch::debian::Packages;
 use crate::model::{Arch, ToolchainResult};
-use crate::support::{digest, host};
+use crate::support::{digest, settings};
 
 const SETTING: &str = "FIRSTBAD_QEMU";
 
@@ -24,7 +24,7 @@ pub struct Emulator {
 impl Emulator {
     /// Tries FIRSTBAD_QEMU, then the host's registered emulator, then a static QEMU on PATH.
     pub fn find() -> Result<Option<Self>> {
-        if let Some(setting) = host::path_setting(SETTING) {
+        if let Some(setting) = settings::path(SETTING) {
             let found = fs_err::canonicalize(setting).map_err(Into::into).and_then(Self::private);
             let advice = format!("no emulator: {SETTING} has to name a static QEMU");
             return found.map(Some).context(advice);

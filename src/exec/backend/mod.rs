@@ -18,7 +18,7 @@ use crate::fetch::cache::{Cache, Installed};
 use crate::fetch::debian::Packages;
 use crate::model::{Arch, TaskOutput, ToolchainError, ToolchainResult};
 use crate::support::concurrency::OnceMap;
-use crate::support::{digest, host};
+use crate::support::{cpu, digest, system};
 use docker::{Docker, debian_tag};
 pub use docker::{Engine, Image, Remote, Traits};
 pub use emulator::Emulator;
@@ -162,7 +162,7 @@ impl Backend {
         if let Some(packages) = self.base_packages(arch, names) {
             return self.debian_system(fetcher, &packages).await;
         }
-        self.system(fetcher, Root::Host, arch, BTreeMap::new(), &host::system_identity()).await
+        self.system(fetcher, Root::Host, arch, BTreeMap::new(), &system::identity()).await
     }
 
     /// The packages that [`Self::base_system`] is made of, unless it is this machine.
@@ -242,7 +242,7 @@ impl Backend {
         let emulator = self.emulator(fetcher, arch).await?;
         env.entry("PATH".to_owned()).or_insert_with(|| SYSTEM_PATH.to_owned());
         let emulation = emulator.as_ref().map(|emulator| &emulator.digest);
-        let machine = self.remote().map_or(&host::CPU.identity, |remote| &remote.id);
+        let machine = self.remote().map_or(&cpu::CPU.identity, |remote| &remote.id);
         let identity = digest::of(&(self.name(), contents, emulation, machine));
         Ok(Rc::new(System { root, arch, emulator, env, identity }))
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::regex;
 
-use crate::config::case::RUN_HELPER;
+use crate::case::RUN_HELPER;
 
 /// Words after which a command's name is still to come.
 const PREFIXES: [&str; 10] =

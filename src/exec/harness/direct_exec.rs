@@ -9,7 +9,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::step_log::CHECKERS;
-use crate::config::case::{CaseCopy, Commands, RUN_HELPER};
+use crate::case::{CaseCopy, Commands, RUN_HELPER};
 
 /// Stands for the scratch folder in a word, which only the worker knows. No command has this in it.
 pub const SCRATCH: char = '\0';

@@ -7,8 +7,8 @@ mod direct_exec;
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::analysis::step_log::CHECKERS;
-use crate::config::case::{Commands, RUN_HELPER, after_each_pipe};
+use crate::analysis::step_log::{CHECKERS, IMPATIENT};
+use crate::case::{Commands, RUN_HELPER, after_each_pipe};
 use crate::support::text::shell_word;
 pub use calls::{Call, calls};
 pub use direct_exec::{DirectExec, Member, Redirection, Role, SCRATCH};
@@ -54,6 +54,9 @@ pub fn script(commands: &Commands, case: &Path, pipes: Pipes) -> String {
             Pipes::Drained => (after_each_pipe(line, " __firstbad_drain |"), "yes"),
             Pipes::Watched => (after_each_pipe(line, " __firstbad_relay |"), "yes"),
         };
+        if line.trim_end().contains('\n') {
+            script += "trap '__firstbad_stop \"$?\" \"${PIPESTATUS[@]}\"' ERR\n";
+        }
         let command = format!("{command}\n__firstbad_end \"$?\" \"${{PIPESTATUS[@]}}\"");
         let (command, line) = (shell_word(&command), shell_word(line));
         let _ = writeln!(
@@ -62,6 +65,36 @@ pub fn script(commands: &Commands, case: &Path, pipes: Pipes) -> String {
         );
     }
     script
+}
+
+/// Whether a reader in the commands may close its pipe before the writer has finished.
+pub fn has_impatient_reader(commands: &Commands) -> bool {
+    let is_reader = |call: &Call| commands.lines[call.line][..call.place.start].contains('|');
+    calls(&commands.lines).iter().any(|call| IMPATIENT.contains(&call.name()) && is_reader(call))
+}
+
+/// Returns commands that all run, with their compilers' standard error in plain view. Returns `None`
+/// if it is in view anyway. `not` is taken from `drivers`, which turn a crash into an exit status.
+pub fn with_stderr_exposed(
+    commands: &Commands,
+    drivers: impl Fn(&Call) -> bool,
+) -> Option<Commands> {
+    let mut lines = commands.lines.clone();
+    for call in calls(&commands.lines).iter().rev().filter(|call| drivers(call)) {
+        if let Some(before) = lines[call.line][..call.place.start].strip_suffix("not ") {
+            let start = before.len();
+            lines[call.line].replace_range(start..call.place.start, "");
+        }
+    }
+    let redirection = regex::regex!(
+        r#"(?<kept>'[^']*'|"[^"]*")|\s2>>?\s*(?:&1|(?:[^\s|;&)"]|"[^"]*")+)|(?<pipe>\|)&|&(?<file>>)"#
+    );
+    lines
+        .iter_mut()
+        .for_each(|line| *line = redirection.replace_all(line, "$kept$pipe$file").into_owned());
+    let go_on = |line: &String| format!("{{ {line}\n}} || true");
+    (lines != commands.lines)
+        .then(|| Commands { lines: lines.iter().map(go_on).collect(), ..commands.clone() })
 }
 
 /// The commands for a plain shell, with a definition of each helper that they use.

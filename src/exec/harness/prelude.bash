@@ -15,9 +15,11 @@ __firstbad_relay() {
 }
 
 # Stands between two members of a pipeline, and goes on reading after the reader has stopped. It
-# gives up on a writer that has no end.
+# takes a writer to have no end after 16,384 more reads.
 __firstbad_drain() {
-    command cat 2>/dev/null || (($(command head -c 64M | command wc -c) < 64 << 20))
+    command cat 2>/dev/null && return
+    command dd bs=8k count=16384 of=/dev/null 2>/dev/null
+    ! read -rN1
 }
 
 # Follows each line, with its status and those of its last pipeline.
@@ -51,6 +53,12 @@ __firstbad_end() {
     [[ $__firstbad_watches_pipes ]] && ((${#members[@]} > 1)) && __firstbad_note pipe watched
     __firstbad_note failed "$status" "${members[@]}"
     exit "$status"
+}
+
+# Ends a command of several lines at the first that fails, as `set -e` would.
+__firstbad_stop() {
+    __firstbad_note repeated step
+    [[ $BASH_COMMAND == eval\ * ]] || __firstbad_end "$@"
 }
 
 __firstbad_begin() {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::confine::{mount_new, set_read_only};
 use crate::model::{Arch, version};
-use crate::support::host;
+use crate::support::system;
 
 const TABLE: &str = "proc/sys/fs/binfmt_misc";
 
@@ -16,7 +16,7 @@ pub const APPARMOR_REMEDY: &str = "AppArmor restricts user namespaces here; to a
 
 /// Says why the foreign architecture cannot be emulated, and what to do.
 pub fn remedy() -> String {
-    let obstacle = match host::restricts_user_namespaces() {
+    let obstacle = match system::restricts_user_namespaces() {
         true => "AppArmor's rule on user namespaces forbids a private one",
         false => "a private one needs user namespaces and Linux 6.7",
     };
@@ -49,7 +49,7 @@ pub fn registered() -> Option<String> {
 
 /// Whether the kernel keeps a table for each user namespace.
 pub fn can_be_private() -> bool {
-    version::numbers(&host::kernel_setting("osrelease")) >= vec![6, 7]
+    version::numbers(&system::kernel_setting("osrelease")) >= vec![6, 7]
         && Path::new("/").join(TABLE).is_dir()
 }
 

@@ -22,7 +22,7 @@ use nix::unistd::{ForkResult, chdir, chroot, fork, getegid, geteuid};
 
 use super::protocol::{Isolation, Ready, Setup, View};
 use super::{binfmt, processes};
-use crate::support::host;
+use crate::support::system;
 
 pub const SHARED_MEMORY: &str = "/dev/shm";
 const NONE: Option<&str> = None;
@@ -47,7 +47,7 @@ pub fn confine(setup: &Setup) -> Result<Ready> {
         (Isolation::Container | Isolation::Landlock | Isolation::None, _) => {}
     }
     // The kernel pipes a core to its handler whatever the limit is, unless that is exactly 1.
-    let core_limit = u64::from(host::core_handler().is_some());
+    let core_limit = u64::from(system::core_handler().is_some());
     setrlimit(Resource::RLIMIT_CORE, core_limit, core_limit)
         .or_else(|_| setrlimit(Resource::RLIMIT_CORE, 0, 0))?;
     // The engine could set this, but under snap's AppArmor profile no container would then start.

@@ -29,8 +29,8 @@ use serde::Serialize;
 
 use crate::exec::harness::DirectExec;
 use crate::model::{Ending, TaskOutput, Usage};
+use crate::support::cpu::CPU;
 use crate::support::files;
-use crate::support::host::CPU;
 use kills::KillCounter;
 use launch::Outputs;
 use pipeline::Pipelines;

@@ -16,7 +16,7 @@ use super::launch::{self, Outputs};
 use super::protocol::Task;
 use super::supervise::{Stop, Supervisor};
 use crate::analysis::step_log::is_crash;
-use crate::config::case::{CaseCopy, REPLACEMENT_FILE};
+use crate::case::{CaseCopy, REPLACEMENT_FILE};
 use crate::exec::harness::{DirectExec, Member, Redirection, Role, SCRATCH};
 
 pub struct Pipelines<'a> {

@@ -16,9 +16,9 @@ use super::clock::{Clock, Reading};
 use super::processes::{self, Event, ProcessSnapshot};
 use super::protocol::Task;
 use super::tracer::{self, Tracer};
-use crate::analysis::verdict;
+use crate::analysis::patterns;
 use crate::model::{Ending, Limits, TaskOutput, Usage};
-use crate::support::host;
+use crate::support::cpu;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
@@ -62,13 +62,13 @@ impl<'a> Supervisor<'a> {
         let (started, limits) = (Instant::now(), &task.limits);
         let mut streams = pipes.map(|pipe| Stream { pipe: Some(pipe), capture: Capture::new() });
         let [_, stderr, ..] = &mut streams;
-        stderr.capture = Capture::watching(|| verdict::notable_lines(&task.watch));
+        stderr.capture = Capture::watching(|| patterns::notable_lines(&task.watch));
         Ok(Self {
             streams,
             exits: SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_CLOEXEC)?,
             buffer: vec![0; 1 << 16],
             limits,
-            clock: Clock::new(limits.timeout, host::cores().try_into()?),
+            clock: Clock::new(limits.timeout, cpu::cores().try_into()?),
             tracer: Tracer::default(),
             usage: Usage::default(),
             started,

@@ -221,12 +221,11 @@ impl Entry<'_> {
 
     /// Why the last attempt to make it failed, if that was recorded.
     pub fn failure(&self) -> Option<String> {
-        // The first release wrote plain text here, even for machine faults. Such files are ignored.
-        read_json(&self.failure_path())
+        std::fs::read_to_string(self.failure_path()).ok()
     }
 
     pub fn note_failure(&self, reason: &str) -> Result<()> {
-        files::write_atomically(&self.failure_path(), serde_json::to_vec(reason)?)
+        files::write_atomically(&self.failure_path(), reason)
     }
 
     /// `None` if it was never finished, or has changed since. A toolchain that cannot be read just

@@ -8,7 +8,7 @@ use super::sources::{self, Candidate};
 use crate::fetch::Fetcher;
 use crate::model::{Arch, ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
-use crate::support::host;
+use crate::support::settings;
 
 pub const SETTING: &str = "FIRSTBAD_DEBIAN_MIRROR";
 const ARCHIVE_SETTING: &str = "FIRSTBAD_DEBIAN_ARCHIVE";
@@ -40,7 +40,7 @@ pub(super) fn index_path(arch: Arch) -> String {
 }
 
 fn url_in(setting: &str) -> Option<String> {
-    Some(host::setting(setting)?.trim_end_matches('/').to_owned())
+    Some(settings::text(setting)?.trim_end_matches('/').to_owned())
 }
 
 fn field<'a>(release: &'a str, name: &str) -> Option<&'a str> {

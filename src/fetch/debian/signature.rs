@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::support::host;
+use crate::support::settings;
 
 pub const KEYRING_SETTING: &str = "FIRSTBAD_DEBIAN_KEYRING";
 const KEYRINGS: [&str; 2] = [
@@ -15,12 +15,12 @@ const KEYRINGS: [&str; 2] = [
 
 /// Whether the user has chosen to trust the mirror without a signature.
 pub fn is_waived() -> bool {
-    host::setting(KEYRING_SETTING).is_some_and(|setting| setting == "none")
+    settings::text(KEYRING_SETTING).is_some_and(|setting| setting == "none")
 }
 
 /// Returns the text that a trusted key has signed, and nothing else of the file.
 pub fn signed_text(file: &Path) -> Result<String> {
-    let keyrings: Vec<PathBuf> = match host::path_setting(KEYRING_SETTING) {
+    let keyrings: Vec<PathBuf> = match settings::path(KEYRING_SETTING) {
         Some(own) => vec![fs_err::canonicalize(own)?],
         None => KEYRINGS.iter().map(PathBuf::from).filter(|path| path.exists()).collect(),
     };

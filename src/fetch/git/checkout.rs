@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Repository, command, git, output};
-use crate::config::matrix::Submodules;
+use crate::matrix::Submodules;
 use crate::support::files;
 
 /// Lets one object directory read from others, through git's `info/alternates` file.

@@ -20,7 +20,7 @@ use walkdir::WalkDir;
 
 use super::Fetcher;
 use super::cache::{Area, Cache};
-use crate::config::matrix::Filter;
+use crate::matrix::Filter;
 use crate::model::version::MASTER;
 use crate::support::files;
 

@@ -1,18 +1,21 @@
-//! Installs wheels from a Python package index beside a Python from conda-forge, without pip.
+//! Has pip fetch wheels, and installs them beside a Python from conda-forge.
 
-mod index;
-mod links;
 mod wheel;
 
 use std::path::Path;
+use std::process::Stdio;
 
 use anyhow::Context;
-use reqwest::Url;
+use tokio::process::Command;
 
-use super::Fetcher;
-use crate::model::{Arch, ToolchainError, ToolchainResult};
+use super::{Fetcher, archive};
+use crate::model::{Arch, ToolchainError, ToolchainResult, version};
 use crate::support::concurrency::blocking;
-use links::Wanted;
+use crate::support::{settings, system};
+
+const INDEX_SETTING: &str = "FIRSTBAD_PYPI_INDEX";
+/// The newest glibc that a wheel may need. It is that of the base system.
+const GLIBC_MINOR: u32 = 36;
 
 impl Fetcher {
     /// Installs Python and the wheels, given as `NAME==VERSION`, in an empty folder.
@@ -24,41 +27,77 @@ impl Fetcher {
         prefix: &Path,
     ) -> ToolchainResult<()> {
         self.conda(&[format!("python={python}")], arch, prefix).await?;
-        let library = prefix.join(format!("lib/python{python}"));
-        let index = index::find(&library)?;
         for spec in specs {
-            let (name, version) = spec.split_once("==").context("a wheel needs a version")?;
-            let wanted = Wanted { name, version, python, arch };
-            let installed = self.install_wheel(&index, &wanted, prefix, &library).await;
-            installed.map_err(|error| {
-                let advice = format!("for another index, set {}", index::SETTING);
+            let folder = self.cache.scratch()?;
+            let fetched = Box::pin(self.pip_download(spec, python, arch, folder.path())).await;
+            let advice = format!("for another index, set {INDEX_SETTING}");
+            fetched.map_err(|error| {
                 error.reworded(|cause| format!("cannot install {spec} ({advice}): {cause}"))
             })?;
+            for file in archive::entries(folder.path())? {
+                let packages = prefix.join(format!("lib/python{python}/site-packages"));
+                let prefix = prefix.to_owned();
+                blocking(move || wheel::install(&file, &prefix, &packages)).await?;
+            }
         }
         Ok(())
     }
 
-    async fn install_wheel(
+    /// pip runs on this machine, so it has a Python of its own, whatever the toolchain's is.
+    async fn pip_download(
         &self,
-        index: &str,
-        wanted: &Wanted<'_>,
-        prefix: &Path,
-        library: &Path,
+        spec: &str,
+        python: &str,
+        arch: Arch,
+        folder: &Path,
     ) -> ToolchainResult<()> {
-        let Wanted { name, version, python, arch } = wanted;
+        let packages = ["python=3.11", "pip"].map(String::from);
+        let entry = self.cache.entry("pip", &packages);
+        let own =
+            entry.get_or_make(Box::pin(self.conda(&packages, Arch::HOST, &entry.path))).await?;
+        let (name, release) = spec.split_once("==").context("a wheel needs a version")?;
         let _slot = self.download_slot().await;
-        let activity = self.progress.begin(format_args!("download {name} {version} from PyPI"));
-        let page = format!("{}/{}/", index.trim_end_matches('/'), links::normalised(name));
-        let text = self.download_text(&page).await?;
-        let link = wanted.best_in(&text).ok_or_else(|| {
-            ToolchainError::Absent(format!("it has no wheel for Python {python} on Linux {arch}"))
-        })?;
-        let url = Url::parse(&page).and_then(|page| page.join(&link.target));
-        let url = url.context("its link is not a URL")?;
-        let scratch = self.cache.scratch()?;
-        let file = scratch.path().join("wheel");
-        self.download(url.as_str(), &file, link.sha256.as_deref(), &activity.counter()).await?;
-        let (prefix, packages) = (prefix.to_owned(), library.join("site-packages"));
-        Ok(blocking(move || wheel::install(&file, &prefix, &packages)).await?)
+        let _activity = self.progress.begin(format_args!("download {name} {release} from PyPI"));
+        let mut pip = Command::new(own.path.join("bin/python3"));
+        pip.args(
+            "-I -B -m pip download -vv --no-deps --no-input --no-cache-dir --only-binary=:all:"
+                .split(' '),
+        );
+        pip.args(["--disable-pip-version-check", "--python-version", python, "--dest"]).arg(folder);
+        let glibcs = (17..=GLIBC_MINOR).rev().map(|minor| format!("manylinux_2_{minor}"));
+        let systems = glibcs.chain(["manylinux2014", "linux"].map(String::from));
+        pip.args(systems.map(|system| format!("--platform={system}_{arch}"))).arg("--");
+        // Some releases have been published only as a post-release.
+        pip.arg(match version::is_numeric(release) {
+            true => format!("{name}>={release},<={release}.post999"),
+            false => spec.to_owned(),
+        });
+        pip.envs(settings::text(INDEX_SETTING).map(|index| ("PIP_INDEX_URL", index)));
+        pip.envs(system::certificates().map(|file| ("SSL_CERT_FILE", file)));
+        let output =
+            pip.stdin(Stdio::null()).kill_on_drop(true).output().await.context("cannot run pip")?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        // pip also finds no wheel if it cannot read the index.
+        let unread = log
+            .lines()
+            .find(|line| line.contains("Could not fetch URL") && !line.contains(": 404 "));
+        Err(match unread {
+            Some(line) => ToolchainError::Fault(line.trim().to_owned()),
+            None if log.contains("DO NOT MATCH THE HASHES") => {
+                ToolchainError::Fault("it has the wrong checksum".to_owned())
+            }
+            None if log.contains("No matching distribution") => ToolchainError::Absent(format!(
+                "it has no wheel for Python {python} on Linux {arch}"
+            )),
+            None => ToolchainError::Fault(
+                log.lines()
+                    .rfind(|line| line.starts_with("ERROR"))
+                    .unwrap_or("pip failed")
+                    .to_owned(),
+            ),
+        })
     }
 }

@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::version::{self, MASTER};
 use super::{Arch, Axes, Level};
-use crate::support::host::CPU;
+use crate::support::cpu::CPU;
 pub use parse::values as parse_values;
 pub use vocabulary::Vocabulary;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Condition, Expression, KNOWN_FLAGS};
 use crate::model::Arch;
 use crate::model::version::{self, MASTER};
-use crate::support::host::CPU;
+use crate::support::cpu::CPU;
 use crate::support::text::excerpt;
 
 #[derive(Clone, Default)]

@@ -6,7 +6,7 @@ use super::choice::choose;
 use super::conclusion::{Conclusion, LookingFor, Refusal, Role, Verdict};
 use super::evidence::{Findings, Log, Matching, Observation, Seen};
 use super::graph::{Commit, Graph, InvalidHistory};
-use super::window::{Side, Window};
+use super::window::{NewerHistory, Window};
 use crate::model::Failure;
 use crate::search::odds::{self, PATIENCE, Rate};
 
@@ -211,7 +211,7 @@ impl Search {
     /// the other. A change that is seen from parent to child is real whatever the base does.
     fn window(&self, findings: &Findings) -> Option<Window> {
         let limit = self.options.max_untestable.max(1);
-        let look = |what, end| Side::new(&self.graph, findings, what, end, limit).window();
+        let look = |what, end| NewerHistory::new(&self.graph, findings, what, end, limit).window();
         if self.a_merge_base_fails(findings) {
             look(LookingFor::Fix, self.good)
         } else {

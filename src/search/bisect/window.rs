@@ -22,7 +22,7 @@ pub(super) struct Window {
 }
 
 /// The history of the end that shows the new state, and what is known about it.
-pub(super) struct Side<'a> {
+pub(super) struct NewerHistory<'a> {
     graph: &'a Graph,
     findings: &'a Findings,
     looking_for: LookingFor,
@@ -31,7 +31,7 @@ pub(super) struct Side<'a> {
     new: Vec<Commit>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> NewerHistory<'a> {
     pub fn new(
         graph: &'a Graph,
         findings: &'a Findings,

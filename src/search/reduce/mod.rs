@@ -18,12 +18,12 @@ const MAX_DEPTH: usize = 12;
 /// Trying each unit of a chunk this small takes no more tests than halving it twice.
 const SMALL_CHUNK: usize = 4;
 
-pub trait Oracle {
+pub trait InterestingnessTest {
     /// `is_decisive` asks for more runs, because an answer will rest on a pass.
     async fn test(&self, kept: &[usize], is_decisive: bool) -> Result<Match, SearchError>;
 }
 
-pub struct Search<'a, O> {
+pub struct Minimiser<'a, O> {
     pub lines: &'a [&'a [u8]],
     pub oracle: &'a O,
     /// How many candidates are tested in parallel.
@@ -38,7 +38,7 @@ pub struct Culprits {
     pub otherwise: Option<String>,
 }
 
-impl<O: Oracle> Search<'_, O> {
+impl<O: InterestingnessTest> Minimiser<'_, O> {
     /// Repeats until no block, no pair of brackets and no single line can be removed.
     pub async fn minimise(&self, mut kept: Vec<usize>) -> Result<Vec<usize>, SearchError> {
         loop {
@@ -199,7 +199,7 @@ mod tests {
 
     struct Rule<F>(F);
 
-    impl<F: Fn(&[usize]) -> Match> Oracle for Rule<F> {
+    impl<F: Fn(&[usize]) -> Match> InterestingnessTest for Rule<F> {
         async fn test(&self, kept: &[usize], _: bool) -> Result<Match, SearchError> {
             Ok(self.0(kept))
         }
@@ -228,7 +228,7 @@ mod tests {
                 true => Match::Pass,
             });
             let (lines, width) = (&vec![&b"line"[..]; order.len()], random.usize(1..5));
-            let search = Search { lines, oracle: &oracle, width };
+            let search = Minimiser { lines, oracle: &oracle, width };
             let found = at_once(search.culprits((0..order.len()).collect()));
             assert_eq!((&found.sets, found.otherwise), (&sets, None));
         }
@@ -242,7 +242,7 @@ mod tests {
             let is_balanced = [(0, 2), (3, 7), (4, 6)].iter().all(|&(a, b)| has(a) == has(b));
             if is_balanced && has(3) && has(5) { Match::Same } else { Match::Pass }
         });
-        let search = Search { lines: &lines, oracle: &oracle, width: 1 };
+        let search = Minimiser { lines: &lines, oracle: &oracle, width: 1 };
         assert_eq!(at_once(search.minimise((0..8).collect())), [3, 5, 7]);
     }
 }

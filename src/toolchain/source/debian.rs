@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::{Origin, Source, Template};
-use crate::config::plan::Target;
 use crate::fetch::debian::Packages;
+use crate::matrix::{Origin, Source, Template};
 use crate::model::ToolchainResult;
+use crate::plan::Target;
 use crate::toolchain::{Provenance, Provider};
 
 pub struct Debian(Packages);

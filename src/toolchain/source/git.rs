@@ -8,11 +8,11 @@ use anyhow::{Context, bail};
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::{GitOrigin, Origin};
-use crate::config::plan::{BuildMode, Method, Target};
 use crate::fetch::Fetcher;
 use crate::fetch::git::Repository;
+use crate::matrix::{GitOrigin, Origin};
 use crate::model::{ToolchainError, ToolchainResult, version};
+use crate::plan::{BuildMode, Method, Target};
 use crate::support::concurrency::OnceMap;
 use crate::support::digest;
 use crate::toolchain::build::{self, Build, Tree};

@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use bollard::query_parameters::BuildImageOptions;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::Template;
 use crate::exec::backend::Image;
 use crate::fetch::cache::Entry;
+use crate::matrix::Template;
 use crate::model::ToolchainResult;
 use crate::support::concurrency::blocking;
 use crate::support::digest::Links;

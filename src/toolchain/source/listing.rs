@@ -3,8 +3,8 @@
 use regex::regex;
 
 use super::Request;
-use crate::config::matrix::index::{Build, Index};
 use crate::fetch::{Fetcher, read_text};
+use crate::matrix::index::{Index, PublishedBuild};
 use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::files;
 
@@ -12,7 +12,7 @@ use crate::support::files;
 const MAX_PAGES: usize = 100;
 
 /// Returns the listed builds, oldest first. An index that cannot be understood is `Unusable`.
-pub async fn read(request: &Request<'_>, index: &Index) -> ToolchainResult<Vec<Build>> {
+pub async fn read(request: &Request<'_>, index: &Index) -> ToolchainResult<Vec<PublishedBuild>> {
     let location = request.fill(&index.location);
     let unusable = |error: anyhow::Error| {
         ToolchainError::Unusable(format!("the index {}: {error:#}", Fetcher::shown(&location)))

@@ -14,11 +14,11 @@ use anyhow::Context;
 use async_trait::async_trait;
 
 use super::{Provenance, Provider, build};
-use crate::config::matrix::{Origin, Placeholders, Source, Template};
-use crate::config::plan::Target;
 use crate::exec::backend::{Backend, System};
 use crate::fetch::cache::Installed;
+use crate::matrix::{Origin, Placeholders, Source, Template};
 use crate::model::ToolchainResult;
+use crate::plan::Target;
 
 #[async_trait(?Send)]
 pub trait Installer {

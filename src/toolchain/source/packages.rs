@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use futures_util::future::try_join;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::Template;
 use crate::exec::backend::Sandbox;
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::Entry;
+use crate::matrix::Template;
 use crate::model::{Ending, ToolchainError, ToolchainResult};
 use crate::support::text::{cause_in, one_line, shorten};
 use crate::toolchain::{Provenance, Provider};
@@ -54,12 +54,8 @@ impl Packages<'_> {
     }
 
     fn entry<'a>(&self, request: &Request<'a>, specs: &[String]) -> Entry<'a> {
-        let (cache, recipe) =
-            (&request.provider.fetcher.cache, ("conda", specs, request.target.arch));
-        match (self.python, &request.source.setup) {
-            (None, None) => cache.entry(&request.title, &recipe),
-            more => cache.entry(&request.title, &(recipe, more)),
-        }
+        let recipe = (specs, request.target.arch, self.python, &request.source.setup);
+        request.provider.fetcher.cache.entry(&request.title, &recipe)
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::Template;
 use crate::fetch::cache::Installed;
+use crate::matrix::Template;
 use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::digest::Links;
 use crate::support::files;

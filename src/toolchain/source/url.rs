@@ -11,9 +11,9 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::{Installation, Installer, Request};
-use crate::config::matrix::{Archive, Template};
 use crate::fetch::cache::{Area, Cache, Entry};
 use crate::fetch::{Fetcher, Head, archive};
+use crate::matrix::{Archive, Template};
 use crate::model::ToolchainResult;
 use crate::support::concurrency::blocking;
 use crate::support::{digest, files};

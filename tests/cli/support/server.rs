@@ -94,7 +94,7 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     let (length, tag) = (body.len(), sha256(&body));
     let _ = write!(
         stream,
-        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {length}\r\nETag: \"{tag}\"\r\n\r\n"
+        "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\nContent-Length: {length}\r\nETag: \"{tag}\"\r\n\r\n"
     );
     if method == Some("GET") {
         state.downloads += 1;

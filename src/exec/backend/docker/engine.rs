@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::ssh::Tunnel;
 use crate::fetch::Fetcher;
 use crate::model::Arch;
-use crate::support::{digest, host};
+use crate::support::{cpu, digest, settings};
 
 const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
 const UPLOAD_SETTING: &str = "FIRSTBAD_UPLOAD";
@@ -62,7 +62,7 @@ impl Engine {
             let api = api.with_timeout(wait).negotiate_version().await?;
             let version = api.version().await?;
             let is_remote = !host.starts_with("unix:")
-                || host::setting(UPLOAD_SETTING).is_some_and(|value| value == "1");
+                || settings::text(UPLOAD_SETTING).is_some_and(|value| value == "1");
             let info = if is_remote { Some(api.info().await?) } else { None };
             anyhow::Ok((api.with_timeout(HEADER_TIMEOUT), version, info))
         };
@@ -101,7 +101,7 @@ impl Engine {
 
     /// Treats an engine on this machine as remote from now on. Returns `false` if it already was.
     pub(super) fn stop_mounting(&self) -> bool {
-        self.remote.set(Remote { id: host::CPU.identity.clone(), memory: u64::MAX }).is_ok()
+        self.remote.set(Remote { id: cpu::CPU.identity.clone(), memory: u64::MAX }).is_ok()
     }
 
     /// Returns the client for one call, and logs that call for `--verbose`.
@@ -158,13 +158,13 @@ impl Traits {
 /// Returns the engine's address, and the folder of its TLS key and certificates if it has one.
 /// Tries `address`, DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket.
 fn endpoint(address: Option<&str>) -> Result<(String, Option<PathBuf>)> {
-    if let Some(host) = address.map(String::from).or_else(|| host::setting("DOCKER_HOST")) {
+    if let Some(host) = address.map(String::from).or_else(|| settings::text("DOCKER_HOST")) {
         let host = if host.contains("://") { host } else { format!("tcp://{host}") };
         return Ok((host, None));
     }
-    let config = (host::setting("DOCKER_CONFIG").map(PathBuf::from))
+    let config = (settings::text("DOCKER_CONFIG").map(PathBuf::from))
         .unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".docker"));
-    let context = host::setting("DOCKER_CONTEXT")
+    let context = settings::text("DOCKER_CONTEXT")
         .or_else(|| json_text(&config.join("config.json"), "/currentContext"));
     let Some(context) = context.filter(|context| context != "default") else {
         return Ok((DEFAULT_HOST.to_owned(), None));

@@ -1,10 +1,10 @@
 //! Tests the search on synthetic histories. This file has the functions that build them.
 
+mod costs;
 mod edges;
 mod flaky;
 mod guided;
 mod histories;
-mod measure;
 mod noisy;
 mod properties;
 

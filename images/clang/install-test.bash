@@ -1,0 +1,7 @@
+# Compiles, links and runs a program in C and one in C++.
+printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > hello.c
+printf '#include <iostream>\nint main() { std::cout << "hello\\n"; }\n' > hello.cpp
+clang hello.c -o hello
+./hello
+clang++ hello.cpp -o hello
+./hello

@@ -1,0 +1,3 @@
+exec "$PREFIX/bin/python3" - "$@" <<'PYTHON'
+# !script triton/translate.py
+PYTHON

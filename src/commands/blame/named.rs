@@ -1,0 +1,103 @@
+//! Searches the passes that a compiler can turn off by name, as GCC's and those on rustc's MIR.
+//!
+//! Passes are turned off from the last to the first, until the failure goes. A pass without which the
+//! case fails differently is one that the compiler needs, and stays on.
+
+use std::collections::BTreeSet;
+
+use super::stage::LOG;
+use super::{Answer, Blame, TOO_FLAKY, no_pass};
+use crate::engine::matcher::FailureMatcher;
+use crate::engine::runner::Job;
+use crate::engine::sampler::Sampler;
+use crate::matrix::NamedPasses;
+use crate::search::pass_log::Pass;
+use crate::search::{Match, SearchError, StopRule};
+use crate::support::text::{joined, shell_word};
+
+/// Returns `None` if the case fails with every optional pass off.
+pub async fn find_pass(
+    matcher: &FailureMatcher<'_, '_>,
+    job: &Job<'_>,
+    passes: &NamedPasses,
+) -> Result<Option<Answer>, SearchError> {
+    let names = list(matcher, job, passes).await?;
+    if names.is_empty() {
+        let reason = "the compiler lists no optional pass, so it runs none here or fails before it gets to them";
+        return Ok(Some(no_pass(reason)));
+    }
+    let test = async |off: &BTreeSet<usize>, repeats| {
+        let off = joined(off.iter().map(|&place| &names[place]), " ");
+        let script = format!("PASSES={}\n{}", shell_word(&off), passes.without);
+        let job =
+            job.with_wrappers(|_, call| call.is_among(&passes.programs).then(|| script.clone()));
+        matcher.test_for_crash(&job, repeats).await.map(|(matched, _)| matched)
+    };
+    // The pass in which the compiler says that it crashed is where the search starts.
+    let crashed_in = names.iter().position(|name| is_named_in(&matcher.log, name));
+    let end = crashed_in.map_or(names.len(), |place| place + 1);
+    let starts = [Some(0), crashed_in].into_iter().flatten();
+    let mut ranges: Vec<_> = starts.map(|start| start..end).collect();
+    let (mut off, mut needed) = (BTreeSet::new(), None);
+    while let Some(range) = ranges.pop() {
+        let more = off.iter().copied().chain(range.clone()).collect();
+        let (matched, middle) =
+            (test(&more, matcher.repeats).await?, range.start.midpoint(range.end));
+        match matched {
+            Match::Same => off = more,
+            _ if range.len() > 1 => ranges.extend([range.start..middle, middle..range.end]),
+            Match::Other(_) if crashed_in == Some(range.start) => {
+                needed = Some((range.start, matched))
+            }
+            Match::Other(_) => {}
+            Match::Pass if test(&more, matcher.decisive_repeats()).await? == Match::Pass => {
+                return Ok(Some(found(job, passes, &names, (range.start, matched))));
+            }
+            Match::Pass => return Ok(Some(no_pass(TOO_FLAKY))),
+        }
+    }
+    Ok(needed.map(|crash| found(job, passes, &names, crash)))
+}
+
+async fn list(
+    matcher: &FailureMatcher<'_, '_>,
+    job: &Job<'_>,
+    passes: &NamedPasses,
+) -> Result<Vec<String>, SearchError> {
+    let script = format!("(\n{}\n) >>\"$SCRATCH/{LOG}\" 2>/dev/null\nexec \"$@\"", passes.list);
+    let mut listing = job
+        .alone()
+        .with_wrappers(|_, call| call.is_among(&passes.programs).then(|| script.clone()));
+    listing.task.collect = Some((LOG.to_owned(), 64 << 10));
+    let sample =
+        matcher.runner.sample(&listing, Sampler::new(StopRule::After(1))).await.complete()?;
+    let mut seen = BTreeSet::new();
+    Ok(sample
+        .collected
+        .split_whitespace()
+        .filter(|name| seen.insert(*name))
+        .map(String::from)
+        .collect())
+}
+
+/// GCC's report says "during GIMPLE pass: vect" of the pass that its options call `tree-vect`. It
+/// does not say which instance of a pass that runs twice it means, so such a pass is not matched.
+fn is_named_in(report: &str, pass: &str) -> bool {
+    let during = regex::regex!(r"during (GIMPLE|RTL) pass: (\S+)").captures(report);
+    during.is_some_and(|found| {
+        pass == format!("{}-{}", if &found[1] == "RTL" { "rtl" } else { "tree" }, &found[2])
+    })
+}
+
+fn found(
+    job: &Job,
+    passes: &NamedPasses,
+    names: &[String],
+    (place, without): (usize, Match),
+) -> Answer {
+    let call = job.calls().into_iter().find(|call| call.is_among(&passes.programs));
+    let index = u32::try_from(place + 1).unwrap_or(u32::MAX);
+    let pass = Pass { name: names[place].clone(), index, unit: "every function".to_owned() };
+    let program = call.map(|call| call.program).unwrap_or_default();
+    (Blame::found(program, pass, without), None)
+}

@@ -1,0 +1,107 @@
+//! Runs the selected cells, and records them as a run.
+
+mod diffs;
+pub mod preview;
+pub mod save;
+mod schedule;
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use tokio::time::Instant;
+
+use crate::analysis::Baseline;
+use crate::engine::runner::Runner;
+use crate::engine::runs::NewRun;
+use crate::engine::session::Session;
+use crate::engine::suite::Suite;
+use crate::engine::{CommandError, CommandResult, OrUsage, until};
+use crate::model::{Header, Measure, Part, Run, timestamp};
+use crate::plan::{Group, Target};
+use crate::store::Store;
+use crate::toolchain::GitSource;
+use schedule::Scheduler;
+
+#[derive(Clone, Copy)]
+pub struct GridRequest {
+    pub shard: Option<Part>,
+    /// How many times each cell is run.
+    pub repeat: usize,
+    /// Whether recorded results are ignored.
+    pub rerun: bool,
+}
+
+/// Runs the grid, and judges each cell by its case's XFAIL lines.
+pub async fn run(session: &Session, suite: &Suite, request: GridRequest) -> CommandResult<NewRun> {
+    let grid = Grid::open(session, suite, request).await?;
+    let (run, _) = grid.run(&grid.groups, None, None).await?;
+    Ok(NewRun::new(run, grid.store)?)
+}
+
+/// The planned cells, with everything that is needed to run and record them.
+pub struct Grid<'a> {
+    pub runner: Runner<'a>,
+    pub store: Store,
+    pub groups: Vec<Group<'a>>,
+    pub request: GridRequest,
+    header: Header,
+}
+
+impl<'a> Grid<'a> {
+    pub async fn open(
+        session: &'a Session,
+        suite: &'a Suite,
+        request: GridRequest,
+    ) -> CommandResult<Self> {
+        let (groups, shard) = suite.plan_shard(request.shard, &session.progress).or_usage()?;
+        let runner = session.runner(suite).await?;
+        for group in &groups {
+            check_revision(&runner, &group.target).await?;
+        }
+        let toolchains = suite.matrix.toolchains.iter();
+        let header = Header {
+            started: timestamp(SystemTime::now()),
+            backend: runner.provider.backend.name().to_owned(),
+            versions: toolchains.map(|own| (own.name.clone(), own.versions.clone())).collect(),
+            scope: suite.scope.clone(),
+            measure: suite.adhoc.oracles.measure,
+            unreadable: suite.unreadable.clone(),
+            sizes: suite.cases.iter().map(|case| (case.name.clone(), case.size)).collect(),
+            shard,
+            ..Header::default()
+        };
+        let store = Store::open(&suite.paths.results()).or_usage()?;
+        Ok(Self { runner, store, groups, request, header })
+    }
+
+    /// Records a new run, which the caller has to mark as finished. The flag is `false` if the
+    /// deadline came first, and the run has only the cells that had ended by then.
+    pub async fn run(
+        &self,
+        groups: &[Group<'a>],
+        baseline: Option<&Baseline>,
+        deadline: Option<Instant>,
+    ) -> Result<(Run, bool)> {
+        let (Self { runner, store, request, .. }, id) = (self, self.store.begin_run(&self.header)?);
+        let scheduler = Scheduler { runner, store, run: &id, request: *request, baseline };
+        let is_whole = until(deadline, scheduler.run(groups)).await.transpose()?.is_some();
+        let gone = "the run has gone from the store; do not change it during a run";
+        let mut run = store.run(&id)?.context(gone)?;
+        if run.header.measure == Some(Measure::Output) {
+            run.header.diffs = diffs::diffs(store, &id)?;
+        }
+        Ok((run, is_whole))
+    }
+}
+
+/// Refuses a revision that does not exist, before anything is built. Any other error is left for
+/// the cells to meet.
+pub async fn check_revision(runner: &Runner<'_>, target: &Target<'_>) -> CommandResult<()> {
+    if target.is_revision
+        && let Ok(git) = GitSource::open(&runner.provider, target).await
+        && let Ok(None) = git.resolve(&target.label).await
+    {
+        return Err(CommandError::Usage(git.repository.unknown_revision(&target.label)));
+    }
+    Ok(())
+}

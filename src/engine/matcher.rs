@@ -1,0 +1,196 @@
+//! Looks for one failure in variants of a case, however flaky that failure is.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::engine::runner::{Job, Runner};
+use crate::engine::sampler::{Sample, Sampler};
+use crate::model::{Failure, Outcome, ToolchainError};
+use crate::search::odds::Rate;
+use crate::search::{Match, SearchError, StopRule};
+use crate::store::Store;
+use crate::support::digest;
+use crate::support::text::counted;
+
+/// The accepted chance that every run of a variant misses a flaky failure that it has.
+const RISK: f64 = 0.001;
+const MAX_REPEATS: usize = 100;
+pub const SLOW: Duration = Duration::from_secs(20);
+
+pub struct FailureMatcher<'a, 'r> {
+    pub runner: &'r Runner<'a>,
+    /// Records runs, so that later commands can reuse them.
+    store: Option<&'r Store>,
+    pub failure: Failure,
+    /// The output of a run that failed.
+    pub log: String,
+    /// Whether one run takes so long that a search cannot afford to repeat it without need.
+    pub is_slow: bool,
+    /// How many runs of a variant have to miss the failure before that is believed.
+    pub repeats: usize,
+    /// How many runs it has made, leaving out those that the store remembered.
+    pub runs: Cell<usize>,
+}
+
+impl<'a, 'r> FailureMatcher<'a, 'r> {
+    /// Learns how the job fails, and how often. The failure must be `known` if the grid recorded
+    /// one, and is otherwise the most common. The job and its variants get `at_least` runs to fail.
+    pub async fn learn(
+        runner: &'r Runner<'a>,
+        store: Option<&'r Store>,
+        job: &Job<'_>,
+        known: Option<&Failure>,
+        at_least: usize,
+        steady_after: usize,
+    ) -> Result<Self, SearchError> {
+        let rule = StopRule::WhenRateIsKnown { at_least, steady_after };
+        // The runs of a slow case are kept, so that a search that resumes need not make them again.
+        let key = job.key.as_ref().map(|key| digest::of(&(key, "slow")));
+        let journal = store.zip(key.as_deref());
+        let kept = journal.map_or(Ok(None), |(store, key)| store.note(key))?;
+        let kept = kept.and_then(|text| {
+            let (runs, log): (Vec<Option<(Failure, _)>>, String) =
+                serde_json::from_str(&text).ok()?;
+            let whole = |(failure, details)| Failure { details, ..failure };
+            Some((Vec::from_iter(runs.into_iter().map(|run| run.map(whole))), log))
+        });
+        let (sample, is_slow) = match kept.filter(|(runs, _)| runs.len() >= at_least) {
+            Some((runs, log)) => (Sample { runs, log, ..Sample::default() }, true),
+            None => {
+                let sampler = Sampler { parallel: runner.jobs, ..Sampler::new(rule) };
+                let sample = runner.sample(job, sampler).await.complete()?;
+                let is_slow = sample.total_seconds / sample.new_runs as f64 > SLOW.as_secs_f64();
+                (sample, is_slow)
+            }
+        };
+        if let Some((store, key)) =
+            journal.filter(|_| is_slow && sample.is_reusable && sample.failures().next().is_some())
+        {
+            let runs = sample.runs.iter().map(|run| run.as_ref().map(|own| (own, &own.details)));
+            store.add_note(key, &json!((Vec::from_iter(runs), &sample.log)).to_string())?;
+        }
+        let count = |failure| sample.failures().filter(|other| *other == failure).count();
+        let best = sample.failures().max_by_key(|&own| (Some(own) == known, count(own), own));
+        let runs = sample.runs.len();
+        let Some(failure) = best else {
+            return Err(SearchError::Refused(format!(
+                "the case does not fail: it passed {} on {}; choose a cell that fails, or raise --repeat for a rare failure",
+                counted(runs, "run"),
+                job.compiler.target
+            )));
+        };
+        if let Some(known) = known.filter(|known| *known != failure) {
+            return Err(SearchError::Refused(format!(
+                "the grid showed {known}, but a second run failed differently: {failure}; `run --rerun --repeat 20` shows how flaky it is"
+            )));
+        }
+        let failures = count(failure);
+        let if_flaky = Rate { failures, runs }.passes_if_flaky(RISK);
+        let repeats = if_flaky.unwrap_or(1).min(MAX_REPEATS).max(at_least);
+        runner.say(format_args!("looking for {failure}"));
+        if failures < runs {
+            runner.say(format_args!(
+                "it showed in {failures} of {runs} runs, so each probe gets up to {repeats}"
+            ));
+        }
+        Ok(Self {
+            runner,
+            store,
+            failure: failure.clone(),
+            log: sample.log.clone(),
+            is_slow,
+            repeats,
+            runs: Cell::new(0),
+        })
+    }
+
+    /// Runs a variant until the failure shows, or `limit` times. Also returns the file that its
+    /// last run sent back.
+    pub async fn test(&self, job: &Job<'_>, limit: usize) -> Result<(Match, String), SearchError> {
+        // A compiler that rejects its input does so on every run.
+        let settles = |run: Option<&Failure>| {
+            run.is_some_and(|failure| *failure == self.failure || failure.outcome == Outcome::Error)
+        };
+        let journal = self.store.zip(job.key.as_deref());
+        let earlier = journal.map_or(Ok(Vec::new()), |(store, key)| store.trials(key))?;
+        let rule = StopRule::AtFirst { settles: &settles, limit };
+        let sample = self.runner.sample(job, Sampler { rule, parallel: 1, earlier, journal }).await;
+        self.runs.update(|runs| runs + sample.new_runs);
+        let matched = match (&sample.error, sample.failures().last()) {
+            (Some(ToolchainError::Unusable(reason) | ToolchainError::Inapplicable(reason)), _) => {
+                Match::Other(reason.clone())
+            }
+            (Some(error), _) => return Err(error.clone().into()),
+            _ if let Some(same) = sample.failures().find(|own| **own == self.failure) => {
+                match (&same.details.after_error, &self.failure.details.after_error) {
+                    (Some(error), None) => Match::Other(format!("it is rejected first ({error})")),
+                    _ => Match::Same,
+                }
+            }
+            (None, other) => other.map_or(Match::Pass, |other| Match::Other(other.to_string())),
+        };
+        let collected = match journal.filter(|_| job.task.collect.is_some()) {
+            Some((store, key)) if sample.new_runs == 0 => store.note(key)?.unwrap_or_default(),
+            Some((store, key)) => {
+                store.add_note(key, &sample.collected).map(|()| sample.collected)?
+            }
+            None => sample.collected,
+        };
+        Ok((matched, collected))
+    }
+
+    /// The same, where the error that comes before the crash is right, and counts as a pass.
+    pub async fn test_for_crash(
+        &self,
+        job: &Job<'_>,
+        limit: usize,
+    ) -> Result<(Match, String), SearchError> {
+        let error = self.failure.details.after_error.as_ref();
+        let alone =
+            error.map(|error| Match::Other(Failure::new(Outcome::Error, error).to_string()));
+        let (matched, collected) = self.test(job, limit).await?;
+        Ok((if Some(&matched) == alone.as_ref() { Match::Pass } else { matched }, collected))
+    }
+
+    /// Runs a variant once. If it crashes, returns a digest of its message and raw backtrace.
+    pub async fn raw_crash(&self, job: &Job<'_>) -> Result<Option<String>, SearchError> {
+        let journal = self.store.zip(job.key.as_deref());
+        if let Some(known) = journal.map_or(Ok(None), |(store, key)| store.note(key))? {
+            return Ok(Some(known).filter(|digest| !digest.is_empty()));
+        }
+        let sample = self.runner.sample(job, Sampler::new(StopRule::After(1))).await;
+        self.runs.update(|runs| runs + 1);
+        let sample = match sample.complete() {
+            Err(ToolchainError::Unusable(_) | ToolchainError::Inapplicable(_)) => return Ok(None),
+            sample => sample?,
+        };
+        let crash = sample.failures().find(|own| own.outcome == Outcome::Crash);
+        let crash = crash.map(|own| {
+            digest::of(&(
+                &own.signature,
+                own.details.after_error.is_some(),
+                page_offsets(&sample.log),
+            ))
+        });
+        if let Some((store, key)) = journal.filter(|_| sample.is_reusable) {
+            store.add_note(key, crash.as_deref().unwrap_or_default())?;
+        }
+        Ok(crash)
+    }
+
+    /// Returns how often a variant must pass when the answer depends on it. Even a steady failure
+    /// gets a few runs, since the first runs may have hidden that it is flaky.
+    pub fn decisive_repeats(&self) -> usize {
+        self.repeats.max(if self.is_slow { 2 } else { 4 })
+    }
+}
+
+/// The last digits of the innermost addresses in a backtrace. Programs are loaded at whole pages,
+/// so these are the same whenever one compiler crashes in one place.
+fn page_offsets(log: &str) -> Vec<&str> {
+    const FRAMES: usize = 16;
+    let addresses = regex::regex!(r"\b0x[0-9a-f]{3,}([0-9a-f]{3})\b").captures_iter(log);
+    addresses.take(FRAMES).map(|found| found.extract::<1>().1[0]).collect()
+}

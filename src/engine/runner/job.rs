@@ -1,0 +1,247 @@
+//! Prepares a job, which is one cell on one compiler: its task, its sandbox and its result's key.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::rc::Rc;
+
+use super::backtrace::Aids;
+use super::compare::Comparison;
+use super::{ReadyCompiler, Runner};
+use crate::analysis::verdict;
+use crate::case::{Case, CaseText, Commands, REPLACEMENT_FILE};
+use crate::exec::backend::Sandbox;
+use crate::exec::harness::{self, Call, DirectExec, Pipes};
+use crate::exec::worker::protocol::Task;
+use crate::model::{Arch, ToolchainResult};
+use crate::plan::Cell;
+use crate::support::digest;
+use crate::support::text::shell_word;
+use crate::toolchain::{HelperTools, View};
+
+#[derive(Clone)]
+pub struct Job<'a> {
+    pub compiler: &'a ReadyCompiler<'a>,
+    pub case: &'a Case,
+    pub commands: Commands,
+    pub task: Task,
+    pub sandbox: Sandbox,
+    pub(super) view: View,
+    pub(super) expected_lines: Vec<String>,
+    pub(super) comparisons: Vec<Comparison<'a>>,
+    /// A SHA-256 of everything that can change the result. `None` if that cannot be known.
+    pub key: Option<String>,
+    /// Set once a crash without names has shown what it takes to get them.
+    pub(super) aids: Rc<RefCell<Option<Aids>>>,
+    pub(super) wants_symbols: bool,
+    /// Whether this is one of a search's many probes, whose comparisons take fewer runs.
+    pub(super) is_probe: bool,
+}
+
+impl Job<'_> {
+    /// Returns a probe that runs on `text`. The job must have been made with
+    /// [`CaseText::Replacement`].
+    pub fn with_text(&self, text: &[u8]) -> Self {
+        let key = self.key.as_ref().map(|key| digest::of(&(key, digest::of_bytes(text))));
+        let mut job = Self { key, is_probe: true, ..self.clone() };
+        let references = job.comparisons.iter_mut().map(|comparison| &mut comparison.task);
+        for task in references.chain([&mut job.task]) {
+            task.files.insert(REPLACEMENT_FILE.to_owned(), hex::encode(text));
+        }
+        job
+    }
+
+    /// Returns a job that finds one more file in its scratch folder.
+    pub fn with_file(&self, name: &str, contents: &[u8]) -> Self {
+        let mut job = self.clone();
+        job.task.files.insert(name.to_owned(), hex::encode(contents));
+        job.key = self.key.as_ref().map(|key| digest::of(&(key, name, digest::of_bytes(contents))));
+        job
+    }
+
+    /// The text that the job compiles.
+    pub(super) fn source(&self) -> String {
+        let bytes = match self.task.files.get(REPLACEMENT_FILE) {
+            Some(replacement) => hex::decode(replacement).ok(),
+            None => std::fs::read(&self.case.path).ok(),
+        };
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    }
+
+    /// Returns a job whose output has the stack of a process that dies.
+    pub(super) fn traced(mut self) -> Self {
+        (self.task.is_traced, self.task.direct_exec) = (true, None);
+        self
+    }
+
+    /// Returns a job whose program may use up to half of the cell's memory as its stack.
+    pub(super) fn with_large_stack(&self) -> Self {
+        let mut job = self.alone();
+        let size = (job.task.limits.memory / 2).min(1 << 30) >> 10;
+        job.task.env.insert(harness::STACK_VARIABLE.to_owned(), size.to_string());
+        job.task.direct_exec = None;
+        job
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        harness::calls(&self.commands.lines)
+    }
+
+    /// Returns a probe in which bash scripts stand in for some calls. Each script gets the original
+    /// command as `"$@"`. The job's references stay as they are.
+    pub fn with_wrappers(&self, wrapper: impl Fn(usize, &Call) -> Option<String>) -> Self {
+        let mut job = Self { is_probe: true, ..self.clone() };
+        for (number, call) in self.calls().iter().enumerate().rev() {
+            let Some(script) = wrapper(number, call) else { continue };
+            // The script keeps the program's name, since a signature may contain it.
+            let name = format!(".stage{number}/{}", call.program);
+            let line = &mut job.commands.lines[call.line];
+            line.replace_range(call.place.clone(), &format!("\"$SCRATCH\"/{name}"));
+            let program = shell_word(&call.program);
+            let script = format!("#!/usr/bin/env bash\nset -- {program} \"$@\"\n{script}\n");
+            job.task.files.insert(name, hex::encode(script));
+        }
+        job.task.script = harness::script(&job.commands, &self.case.path, Pipes::Direct);
+        job.task.direct_exec = None;
+        job.key = self.key.as_ref().map(|key| digest::of(&(key, &job.task)));
+        job
+    }
+
+    /// Returns a job in which some programs get more flags, ahead of their own.
+    pub fn with_flags(&self, programs: &[String], flags: &str) -> Self {
+        let mut job = self.clone();
+        for call in self.calls().iter().rev().filter(|call| call.is_among(programs)) {
+            job.commands.lines[call.line].insert_str(call.place.end, &format!(" {flags}"));
+        }
+        job.task.script = harness::script(&job.commands, &self.case.path, Pipes::Direct);
+        job.task.direct_exec = DirectExec::of(&job.commands, &self.case.path, &job.task.env);
+        job.task.needs_output = false;
+        job.key = self.key.as_ref().map(|key| digest::of(&(key, &job.task)));
+        job
+    }
+
+    /// Returns a job whose crashes keep their raw backtraces, under some more variables.
+    pub fn without_symbols(mut self, env: &BTreeMap<String, String>) -> Self {
+        self.task.env.extend(env.clone());
+        self.key = self.key.map(|key| digest::of(&(key, env)));
+        Self { wants_symbols: false, ..self }
+    }
+
+    /// Returns a job that runs other commands, and may write to `folder`.
+    pub fn with_commands(&self, lines: Vec<String>, folder: &Path) -> Self {
+        let mut job = self.alone().writing_to(folder);
+        job.commands = Commands::default();
+        job.commands.lines = lines;
+        job.task.script = harness::script(&job.commands, &self.case.path, Pipes::Direct);
+        (job.task.direct_exec, job.task.needs_output) = (None, false);
+        job
+    }
+
+    pub fn writing_to(mut self, folder: &Path) -> Self {
+        self.sandbox.writable.push(folder.to_owned());
+        self
+    }
+
+    /// Returns a copy that is judged by itself, with no reference and no expected output.
+    pub fn alone(&self) -> Self {
+        Self { comparisons: Vec::new(), expected_lines: Vec::new(), key: None, ..self.clone() }
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub async fn job<'s>(
+        &self,
+        compiler: &'s ReadyCompiler<'s>,
+        cell: &Cell<'s>,
+    ) -> ToolchainResult<Job<'s>>
+    where
+        'a: 's,
+    {
+        let Some(text) = &cell.case.replacement else {
+            return self.job_with(compiler, cell, CaseText::Own).await;
+        };
+        let job = self.job_with(compiler, cell, CaseText::Replacement).await?;
+        Ok(Job { is_probe: false, ..job.with_text(text) })
+    }
+
+    pub async fn job_with<'s>(
+        &self,
+        compiler: &'s ReadyCompiler<'s>,
+        cell: &Cell<'s>,
+        case_text: CaseText,
+    ) -> ToolchainResult<Job<'s>>
+    where
+        'a: 's,
+    {
+        let mut job = self.lone_job(compiler, cell, case_text).await?;
+        job.comparisons = Box::pin(self.comparisons(compiler, cell, case_text)).await?;
+        if !job.comparisons.is_empty() {
+            let references: Vec<_> = job.comparisons.iter().map(Comparison::identity).collect();
+            job.key = job.key.map(|key| digest::of(&(key, references)));
+        }
+        Ok(job)
+    }
+
+    /// Makes a job that is compared with no other.
+    pub async fn lone_job<'s>(
+        &self,
+        compiler: &'s ReadyCompiler<'s>,
+        cell: &Cell<'s>,
+        case_text: CaseText,
+    ) -> ToolchainResult<Job<'s>> {
+        let (case, toolchain, installed) =
+            (cell.case, compiler.target.toolchain, &compiler.installed);
+        let (facts, oracles) = (compiler.target.facts_of(cell), &case.directives.oracles);
+        let limits = compiler.stretched(case.limits(self.suite.matrix.limits));
+        let commands = case.commands(toolchain, &facts, case_text);
+        let calls = harness::calls(&commands.lines);
+        let programs = BTreeSet::from_iter(calls.iter().map(|call| &call.program));
+        programs.into_iter().try_for_each(|program| installed.check_is_whole(program))?;
+        let mut view = View { inputs: self.visible_to(case), tools: Vec::new() };
+        for tool in HelperTools::needed(&compiler.target, installed, &commands.lines) {
+            view.tools.push(self.provider.helper_tools.get(tool).await?);
+        }
+        let env = installed.env(&view.tools);
+        let task = Task {
+            script: harness::script(&commands, &case.path, Pipes::Direct),
+            needs_output: case.needs_output(toolchain),
+            measure: oracles.measure_of_file(),
+            direct_exec: DirectExec::of(&commands, &case.path, &env),
+            env,
+            limits,
+            watch: toolchain.crash_patterns.iter().map(ToString::to_string).collect(),
+            cpu: if facts.arch == Arch::HOST { case.cpu_features() } else { BTreeMap::new() },
+            ..Task::default()
+        };
+        if task.direct_exec.is_none() {
+            tracing::debug!("{}: its commands need bash", compiler.target.position_of(cell));
+        }
+        let expected_lines = case.expected_stdout(&facts);
+        let key = self.inputs_of(case).digest.as_ref().map(|inputs| {
+            let checks = (
+                &toolchain.smoke,
+                &toolchain.assertions_command,
+                &toolchain.version_command,
+                &toolchain.backtrace,
+                verdict::RULES.as_str(),
+            );
+            let axes = (facts.opt, facts.arch, facts.assertions, facts.axes, facts.label);
+            let oracles = (&expected_lines, oracles.measure, &toolchain.undefined_behaviour);
+            digest::of(&(inputs, &task, oracles, &installed.identity, checks, axes))
+        });
+        Ok(Job {
+            compiler,
+            case,
+            commands,
+            task,
+            sandbox: installed.sandbox(&limits, &view),
+            view,
+            expected_lines,
+            comparisons: Vec::new(),
+            key,
+            aids: Rc::default(),
+            wants_symbols: true,
+            is_probe: false,
+        })
+    }
+}

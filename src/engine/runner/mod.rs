@@ -1,0 +1,78 @@
+//! The runner, which finds out what a case does on a compiler. Every command goes through it.
+
+mod backtrace;
+mod budget;
+mod compare;
+mod compiler;
+mod execute;
+mod inputs;
+mod job;
+mod memory_budget;
+mod undefined;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use crate::case::Inputs;
+use crate::engine::sampler::{Sample, Sampler};
+use crate::engine::suite::Suite;
+use crate::model::{Budget, Sign, ToolchainResult};
+use crate::plan::Target;
+use crate::search::contrast::Contrast;
+use crate::support::concurrency::OnceMap;
+use crate::toolchain::Provider;
+pub use compiler::ReadyCompiler;
+pub use execute::{JobResult, Readings};
+pub use job::Job;
+use memory_budget::MemoryBudget;
+
+pub struct Runner<'a> {
+    pub suite: &'a Suite,
+    pub provider: Provider<'a>,
+    /// How many cells may run at once.
+    pub jobs: usize,
+    memory_budget: MemoryBudget,
+    inputs: RefCell<Inputs<'a>>,
+    unforeseen_reads: Cell<usize>,
+    visible: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
+    references: OnceMap<String, ToolchainResult<Rc<ReadyCompiler<'a>>>>,
+    /// The folders of those compilers, which have to stay in the cache.
+    pub reference_prefixes: RefCell<Vec<PathBuf>>,
+    /// A budget over another compiler, which every job is held to.
+    budget: RefCell<Option<(Budget, Target<'a>)>>,
+    contrasts: OnceMap<String, ToolchainResult<Contrast>>,
+    /// What the sanitizers and the warnings say of each program.
+    signs: OnceMap<String, Option<Vec<Sign>>>,
+}
+
+impl<'a> Runner<'a> {
+    /// `memory` is what all cells together may use.
+    pub fn new(suite: &'a Suite, provider: Provider<'a>, jobs: usize, memory: u64) -> Self {
+        Self {
+            suite,
+            provider,
+            jobs,
+            memory_budget: MemoryBudget::new(memory, jobs),
+            inputs: RefCell::new(Inputs::new(&suite.matrix, &suite.cases, &suite.own_folders)),
+            unforeseen_reads: Cell::new(0),
+            visible: RefCell::default(),
+            references: OnceMap::default(),
+            reference_prefixes: RefCell::default(),
+            budget: RefCell::default(),
+            contrasts: OnceMap::default(),
+            signs: OnceMap::default(),
+        }
+    }
+
+    /// Runs a job as often as the sampler's rule asks.
+    pub async fn sample(&self, job: &Job<'_>, sampler: Sampler<'_>) -> Sample {
+        sampler.sample(async || self.run_once(job).await).await
+    }
+
+    /// Prints a line of progress.
+    pub fn say(&self, message: impl std::fmt::Display) {
+        self.provider.fetcher.progress.say(message);
+    }
+}

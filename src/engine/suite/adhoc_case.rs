@@ -1,0 +1,207 @@
+//! An ad hoc case: a file, some compilers and a command, with no matrix and no directive.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
+
+use super::Paths;
+use super::arrivals::Arrivals;
+use crate::case::Oracles;
+use crate::matrix::{Matrix, Toolchain, catalog};
+use crate::model::version::{self, BUILD_PREFIX};
+use crate::model::{Arch, Memory, Position, Time};
+use crate::support::text::{excerpt, shell_word};
+
+#[derive(Clone, Default)]
+pub struct AdHocCase {
+    /// One name, or several with commas between them.
+    pub toolchain: Option<String>,
+    /// Each is a version, a range such as `9..14`, or a folder. One that starts with `NAME:` is for
+    /// that toolchain alone, and so are those after it.
+    pub versions: Vec<String>,
+    /// The command that replaces the case's RUN lines.
+    pub cmd: Option<String>,
+    pub timeout: Option<Time>,
+    pub memory: Option<Memory>,
+    pub compile_commands: Option<PathBuf>,
+    /// Which code block of an issue to take, from 1.
+    pub block: Option<usize>,
+    pub oracles: Oracles,
+}
+
+impl AdHocCase {
+    /// Returns the toolchains that `--toolchain` names, and those that `--versions` does.
+    pub fn toolchains(&self) -> Vec<String> {
+        let named = self.toolchain.iter().flat_map(|list| list.split(',')).map(str::trim);
+        let mut all: Vec<String> = Vec::new();
+        for name in named.chain(self.owned_versions().filter_map(|(owner, _)| owner)) {
+            if !all.iter().any(|known| known == name) {
+                all.push(name.to_owned());
+            }
+        }
+        all
+    }
+
+    pub fn names_compilers(&self) -> bool {
+        self.toolchain.is_some() || !self.versions.is_empty()
+    }
+
+    fn owned_versions(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        self.versions.iter().map(|item| item.trim()).scan(None, |owner, item| {
+            let is_name = |name: &str| name.starts_with(char::is_alphabetic) && !name.contains('/');
+            let split = item.split_once(':').filter(|(name, _)| is_name(name));
+            let split = split.filter(|_| !item.starts_with(BUILD_PREFIX));
+            *owner = split.map(|(name, _)| name).or(*owner);
+            Some((*owner, split.map_or(item, |(_, version)| version)))
+        })
+    }
+
+    /// Returns the entries of `--versions` that are meant for this toolchain.
+    fn versions_of(&self, toolchain: &str) -> impl Iterator<Item = &str> {
+        let entries = self.owned_versions();
+        entries
+            .filter(move |(owner, _)| owner.is_none_or(|own| own == toolchain))
+            .map(|(_, item)| item)
+    }
+
+    /// Whether `--toolchain` and `--versions` allow the compiler of a recorded cell.
+    pub fn allows(&self, Position { toolchain, version: label, .. }: &Position) -> bool {
+        let covers = |item: &str| {
+            let within =
+                |(oldest, newest)| version::between([label.as_str()].into_iter(), oldest, newest);
+            item == label || item.split_once("..").map(within).is_some_and(|all| !all.is_empty())
+        };
+        let (names, versions) = (self.toolchains(), Vec::from_iter(self.versions_of(toolchain)));
+        (names.is_empty() || names.contains(toolchain))
+            && (versions.is_empty() || versions.into_iter().any(covers))
+    }
+
+    /// Whether the user's matrix serves as it is. It does unless the command line names compilers,
+    /// or the files ask only for toolchains that the catalog has and the matrix lacks.
+    pub fn leaves_as_it_is(&self, own: &Matrix, arrivals: &Arrivals) -> bool {
+        let is_missing = |name: &String| own.toolchain(name).is_none() && catalog::has(name);
+        !self.names_compilers()
+            && (arrivals.toolchains.is_empty() || !arrivals.toolchains.iter().all(is_missing))
+    }
+
+    /// Returns the matrix of an ad hoc case. The user's `own` supplies toolchains, levels and
+    /// limits. Cells run only on this architecture with assertions off, where they take seconds.
+    ///
+    /// `needs_versions` is false for a command that gets its compilers in another way, as from `--rev`.
+    pub fn matrix(
+        &self,
+        own: Option<Matrix>,
+        arrivals: &Arrivals,
+        needs_versions: bool,
+    ) -> Result<Matrix> {
+        let mut names = self.toolchains();
+        if names.is_empty() {
+            // Versions that name no toolchain can be meant for only one.
+            let count = if self.versions.is_empty() { usize::MAX } else { 1 };
+            names.extend(arrivals.toolchains.iter().take(count).cloned());
+        }
+        ensure!(
+            !names.is_empty(),
+            "no case is named, or it is no compiler's crash file and no toolchain has its extension; give --toolchain"
+        );
+        let is_own = |name: &str| own.as_ref().is_some_and(|own| own.toolchain(name).is_some());
+        let lacking: Vec<_> =
+            names.iter().map(String::as_str).filter(|name| !is_own(name)).collect();
+        let mut matrix = match (own, &lacking[..]) {
+            (Some(own), []) => own,
+            (Some(own), _) => {
+                own.with_toolchains_of(of_catalog(&lacking, arrivals, needs_versions)?)
+            }
+            (None, _) => of_catalog(&lacking, arrivals, needs_versions)?,
+        };
+        (matrix.toolchains, matrix.left_out) =
+            matrix.toolchains.into_iter().partition(|toolchain| names.contains(&toolchain.name));
+        (matrix.arches, matrix.assertions) = (vec![Arch::HOST], None);
+        matrix.exclude.clear();
+        matrix.profiles.clear();
+        for toolchain in &mut matrix.toolchains {
+            self.set_versions(toolchain).context("--versions")?;
+        }
+        Ok(matrix)
+    }
+
+    fn set_versions(&self, toolchain: &mut Toolchain) -> Result<()> {
+        let (name, mut versions) = (toolchain.name.clone(), Vec::new());
+        for item in self.versions_of(&name) {
+            ensure!(!item.is_empty(), "a version is empty");
+            if toolchain.add_folder(item)? {
+                versions.push(item.to_owned());
+            } else if let Some((oldest, newest)) = item.split_once("..") {
+                let within = version::between(toolchain.releases(), oldest, newest);
+                let advice = "write it like 9..14, oldest first";
+                ensure!(
+                    !within.is_empty(),
+                    "{name} has no release in `{}`; {advice}",
+                    excerpt(item)
+                );
+                versions.extend(within);
+            } else {
+                versions.push(item.to_owned());
+            }
+        }
+        versions.sort_by_cached_key(|label| (version::sort_key(label), label.clone()));
+        versions.dedup();
+        if !versions.is_empty() {
+            toolchain.versions = versions;
+        }
+        Ok(())
+    }
+
+    /// Returns the options that reproduce this ad hoc case, each preceded by a space.
+    pub fn options(&self) -> String {
+        let Oracles { executes, same_as, budgets, measure } = &self.oracles;
+        let given = [
+            ("toolchain", self.toolchain.clone()),
+            ("versions", Some(self.versions.join(",")).filter(|list| !list.is_empty())),
+            ("cmd", self.cmd.clone()),
+            ("timeout", self.timeout.map(|time| humantime::format_duration(time.0).to_string())),
+            ("memory", self.memory.map(|memory| ByteSize(memory.0).as_u64().to_string())),
+            (
+                "compile-commands",
+                self.compile_commands.as_ref().map(|path| path.display().to_string()),
+            ),
+            ("block", self.block.map(|number| number.to_string())),
+            ("same-as", same_as.as_ref().map(|condition| condition.text().to_owned())),
+            ("measure", measure.map(|measure| measure.to_string())),
+        ];
+        let within = budgets
+            .iter()
+            .map(|(budget, reference)| ("within", Some(format!("{budget} {}", reference.text()))));
+        let spelled = |(name, value): (&str, Option<String>)| {
+            Some(format!(" --{name} {}", shell_word(&value?)))
+        };
+        let options: String = given.into_iter().chain(within).filter_map(spelled).collect();
+        options + if *executes { " --execute" } else { "" }
+    }
+
+    pub fn command(&self, paths: &Paths, name: &str) -> String {
+        paths.command(name) + &self.options()
+    }
+}
+
+/// Makes a matrix of the catalog's toolchains, each with its usual versions for these files.
+fn of_catalog(names: &[&str], arrivals: &Arrivals, needs_versions: bool) -> Result<Matrix> {
+    for name in names {
+        ensure!(
+            catalog::has(name),
+            "--toolchain: `{}` is not in the catalog ({}); add it to a matrix",
+            excerpt(name),
+            catalog::names().collect::<Vec<_>>().join(", ")
+        );
+    }
+    let mut matrix = Matrix::of_catalog(names.iter().copied())?;
+    for toolchain in matrix.toolchains.iter_mut().filter(|_| needs_versions) {
+        let reported = arrivals.imported().filter_map(|imported| imported.reported.as_ref());
+        let reported =
+            reported.filter(|(name, _)| *name == toolchain.name).map(|(_, own)| own.as_str());
+        toolchain.versions =
+            toolchain.usual_versions(reported.max_by_key(|own| version::sort_key(own)));
+    }
+    Ok(matrix)
+}

@@ -1,0 +1,290 @@
+//! Finds the files of a command line that are not cases yet, and writes a case for each.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::SuiteRequest;
+use crate::case::{self, Listing, StandIn, StandIns};
+use crate::import::{self, DATABASE, ImportOptions, Imported, crashers};
+use crate::matrix::{Matrix, catalog};
+use crate::support::text::counted;
+use crate::support::{digest, files};
+
+#[derive(Default)]
+pub struct Arrivals {
+    files: Vec<Arrival>,
+    /// The toolchains that the named files ask for, in the order of the files.
+    pub toolchains: Vec<String>,
+    /// What was taken from each file.
+    pub notes: Vec<String>,
+    /// The options that decide what is made of a file.
+    options: (Vec<String>, Option<String>),
+}
+
+struct Arrival {
+    path: PathBuf,
+    /// The file or folder of the command line that led to it.
+    named: PathBuf,
+    kind: Kind,
+}
+
+enum Kind {
+    Imported(Imported),
+    /// A fuzzer's file, which is run unchanged under a name with the ending of its language.
+    Crasher {
+        toolchains: Vec<String>,
+        command: Option<String>,
+        ending: Option<&'static str>,
+    },
+    Unreadable(String),
+}
+
+/// What decides how a file is read.
+struct Reader<'a> {
+    request: &'a SuiteRequest,
+    matrix: Option<&'a Matrix>,
+    options: ImportOptions,
+}
+
+impl Arrivals {
+    /// `matrix` is the user's own, if there is one. A name that does not exist is passed over.
+    pub fn find(request: &SuiteRequest, matrix: Option<&Matrix>) -> Result<Self> {
+        let SuiteRequest { adhoc, cases, paths, .. } = request;
+        let (toolchains, command) = (adhoc.toolchains(), adhoc.cmd.clone());
+        let mut arrivals =
+            Self { options: (toolchains.clone(), command.clone()), ..Self::default() };
+        let options = ImportOptions { toolchains, command, block: adhoc.block };
+        let reader = Reader { request, matrix, options };
+        let all = Vec::from_iter(matrix.map(|matrix| matrix.cases.clone()));
+        for name in if cases.is_empty() { &all } else { cases } {
+            match Listing::of(matrix.map(|own| own.cases.as_path()), name, &paths.own_folders()) {
+                Ok(listing) => arrivals.add(&reader, &listing, name)?,
+                Err(_) => arrivals.ask_for(reader.toolchains_of(name)),
+            }
+        }
+        Ok(arrivals)
+    }
+
+    fn add(&mut self, reader: &Reader, listing: &Listing, name: &Path) -> Result<()> {
+        let arrival = |path: &PathBuf, kind| Arrival {
+            path: path.clone(),
+            named: listing.path.clone(),
+            kind,
+        };
+        let (mut others, mut has_cases) = (Vec::new(), false);
+        for path in &listing.files {
+            let shown =
+                name.join(path.strip_prefix(&listing.path)?).components().collect::<PathBuf>();
+            let kind = match reader.import(path, listing, &mut self.notes) {
+                Ok(Some(imported)) => {
+                    self.notes.push(format!("{}: {}", shown.display(), imported.summary));
+                    self.ask_for(imported.toolchains.clone());
+                    Kind::Imported(imported)
+                }
+                Err(error) if *path == listing.path => {
+                    return Err(error.context(shown.display().to_string()));
+                }
+                Err(error) => Kind::Unreadable(format!("{error:#}")),
+                // The matrix says which toolchains its own folder is for.
+                Ok(None) if listing.is_under_cases && *path != listing.path => continue,
+                Ok(None) => {
+                    let toolchains = reader.toolchains_of(path);
+                    has_cases |= !toolchains.is_empty();
+                    others.extend(toolchains.is_empty().then(|| path.clone()));
+                    self.ask_for(toolchains);
+                    continue;
+                }
+            };
+            has_cases = true;
+            self.files.push(arrival(path, kind));
+        }
+
+        let crashers = crashers_among(others, listing, has_cases);
+        if !crashers.is_empty() {
+            let guess = crashers::guess(&crashers, reader.options.command.as_deref());
+            let toolchains = reader.toolchains_for(&guess).with_context(|| {
+                format!(
+                    "no case at {}, and its files do not show their language; give --toolchain",
+                    name.display()
+                )
+            })?;
+            let command = guess.command.as_ref().filter(|_| reader.options.command.is_none());
+            self.notes.push(format!(
+                "{}: {} for {}{}",
+                name.display(),
+                counted(crashers.len(), "crasher"),
+                toolchains.join(" and "),
+                command.map(|command| format!(", run as `{command}`")).unwrap_or_default()
+            ));
+            self.files.extend(crashers.iter().map(|path| {
+                let (toolchains, command) = (toolchains.clone(), command.cloned());
+                arrival(path, Kind::Crasher { toolchains, command, ending: guess.ending })
+            }));
+            self.ask_for(toolchains);
+        }
+        Ok(())
+    }
+
+    fn ask_for(&mut self, toolchains: Vec<String>) {
+        for toolchain in toolchains {
+            if !self.toolchains.contains(&toolchain) {
+                self.toolchains.push(toolchain);
+            }
+        }
+    }
+
+    pub fn imported(&self) -> impl Iterator<Item = &Imported> {
+        self.files.iter().filter_map(|arrival| match &arrival.kind {
+            Kind::Imported(imported) => Some(imported),
+            _ => None,
+        })
+    }
+
+    /// Lists the files that the cases are made from.
+    pub fn originals(&self) -> Vec<PathBuf> {
+        let companions = self.imported().flat_map(|imported| &imported.companions);
+        self.files.iter().map(|arrival| &arrival.path).chain(companions).cloned().collect()
+    }
+
+    /// Writes the cases below `results`. Those of one folder lie together, so they share a worker.
+    pub fn write(&self, matrix: &Matrix, results: &Path) -> Result<StandIns> {
+        let mut stand_ins = StandIns::new();
+        let mut taken = std::collections::HashSet::new();
+        for Arrival { path, named, kind } in &self.files {
+            let (mut name, text, commands) = match kind {
+                Kind::Unreadable(cause) => {
+                    stand_ins.insert(path.clone(), Err(cause.clone()));
+                    continue;
+                }
+                Kind::Imported(Imported { file_name, text, .. }) => {
+                    (file_name.clone(), text.clone(), None)
+                }
+                Kind::Crasher { toolchains, command, ending } => {
+                    let known = toolchains.iter().find_map(|name| matrix.toolchain(name));
+                    let endings = known.map_or(&[][..], |toolchain| &toolchain.extensions);
+                    let ending = endings
+                        .iter()
+                        .find(|own| Some(own.as_str()) == *ending)
+                        .or(endings.first());
+                    let ending = ending.map(|ending| format!(".{ending}")).unwrap_or_default();
+                    let name = import::plain_name(&path.to_string_lossy()) + &ending;
+                    (name, case::read_crasher(path)?, Some((toolchains.clone(), command.clone())))
+                }
+            };
+            // Runs at the same time may make different cases of one file, and must not share a path.
+            let own_text = (path == named).then(|| digest::of_bytes(&text));
+            let key = digest::of(&(named.to_string_lossy(), own_text, &self.options));
+            let folder = results.join("imported").join(digest::short(&key));
+            fs_err::create_dir_all(&folder)?;
+            if !taken.insert(folder.join(&name)) {
+                name = format!("{}-{name}", taken.len());
+                taken.insert(folder.join(&name));
+            }
+            let file = fs_err::canonicalize(folder)?.join(name);
+            // Another command may be running this file, and would notice if it were written again.
+            if std::fs::read(&file).ok().as_ref() != Some(&text) {
+                files::write_atomically(&file, text)?;
+            }
+            stand_ins.insert(path.clone(), Ok(StandIn { path: file, commands }));
+        }
+        Ok(stand_ins)
+    }
+}
+
+/// Picks the files that a fuzzer has named, or else all those of a folder that has no case.
+fn crashers_among(mut files: Vec<PathBuf>, listing: &Listing, has_cases: bool) -> Vec<PathBuf> {
+    let is_folder = listing.path.is_dir();
+    if has_cases || !is_folder || files.iter().any(|path| crashers::is_named_by_fuzzer(path)) {
+        // AFL's queue has the inputs that do not crash.
+        let is_queued = |path: &Path| {
+            path.strip_prefix(&listing.path).is_ok_and(|own| own.iter().any(|part| part == "queue"))
+        };
+        files.retain(|path| crashers::is_named_by_fuzzer(path) && !is_queued(path));
+    }
+    files.retain(|path| path.file_stem().is_none_or(|stem| stem != "README"));
+    files
+}
+
+impl Reader<'_> {
+    /// Issues and the files of a project are read only if they are named one by one.
+    fn import(
+        &self,
+        path: &Path,
+        listing: &Listing,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Imported>> {
+        let ending = path.extension().unwrap_or_default();
+        if path != listing.path {
+            // Of clang's two files, the source stands for both.
+            let may_be_left = ending == "out" || path.with_extension("sh").is_file();
+            return match may_be_left && ending != "sh" {
+                true => import::crash_files(path, &self.options),
+                false => Ok(None),
+            };
+        }
+        if let Some(database) = &self.request.adhoc.compile_commands {
+            let database =
+                if database.is_dir() { database.join(DATABASE) } else { database.clone() };
+            let imported = import::project_file(path, &database, &self.options)?;
+            return imported.map(Some).with_context(|| no_entry(&database));
+        }
+        if let Some(imported) = import::crash_files(path, &self.options)? {
+            return Ok(Some(imported));
+        }
+        if listing.is_under_cases {
+            return Ok(None);
+        }
+        if import::is_issue(path) && !self.matrix.is_some_and(|matrix| matrix.claims(path)) {
+            return import::issue(path, &self.options).map(Some);
+        }
+        let has_own_commands = || self.options.command.is_some() || case::has_run_line(path);
+        let Some(database) = import::find_database(path).filter(|_| !has_own_commands()) else {
+            return Ok(None);
+        };
+        let imported = import::project_file(path, &database, &self.options)?;
+        if imported.is_none() {
+            if self.matrix.is_none() && !self.request.adhoc.names_compilers() {
+                bail!("{}; or give --toolchain to run the file with no flags", no_entry(&database));
+            }
+            notes.push(format!(
+                "warning: {} has no entry for the file, so it gets no flags from there",
+                database.display()
+            ));
+        }
+        Ok(imported)
+    }
+
+    /// Returns the toolchains that a case names, or else one that has its ending.
+    fn toolchains_of(&self, path: &Path) -> Vec<String> {
+        let named = case::toolchains_named_in(path).unwrap_or_default();
+        if !named.is_empty() {
+            return named;
+        }
+        let mut own = self.matrix.iter().flat_map(|matrix| &matrix.toolchains);
+        let in_matrix =
+            own.find(|own| own.claims(&path.to_string_lossy())).map(|own| own.name.as_str());
+        let owner = (in_matrix.or_else(|| case::owner_of_test(path, self.matrix)))
+            .or_else(|| import::toolchain_of_preprocessed(path))
+            .or_else(|| catalog::owner_of_ending(path.extension()?.to_str()?));
+        Vec::from_iter(owner.map(String::from))
+    }
+
+    fn toolchains_for(&self, guess: &crashers::Guess) -> Option<Vec<String>> {
+        let own = self.matrix.map_or(&[][..], |matrix| &matrix.toolchains);
+        match (&self.options.toolchains[..], own, guess.toolchain) {
+            ([_, ..], ..) => Some(self.options.toolchains.clone()),
+            (_, [only], guessed) if guessed.is_none() || !catalog::has(&only.name) => {
+                Some(vec![only.name.clone()])
+            }
+            (.., guessed) => Some(vec![guessed?.to_owned()]),
+        }
+    }
+}
+
+fn no_entry(database: &Path) -> String {
+    format!(
+        "{} has no entry for it; generate that again, or name another with --compile-commands",
+        database.display()
+    )
+}
