@@ -156,6 +156,15 @@ refusals:
 error_codes:
   - '^\S.*?:(?<line>\d+)(?::\d+)?: error: .*\[(?:-Werror,-W|-Werror=|-W)(?<code>[\w+-]+)=?\]$'
 
+# A warning of code that is invalid. A reduction must not bring one in.
+invalid_code:
+  - '^\S.*: warning: .*\[-W(?<text>implicit-function-declaration)\]$'
+
+# Words in a program's source that may hide undefined behaviour from every check.
+unchecked:
+  - {match: '\b(?:sig)?setjmp\s*\(', says: 'it calls setjmp, and no check sees a local variable that lacks volatile'}
+  - {match: '\bunsafe\s*(?:\{|fn\b|\.Pointer)', says: 'it has unsafe code, which was not checked'}
+
 # A test of the case's that has failed, on either stream.
 failed_tests:
   - {match: '^\[  FAILED  \] (?<name>\w\S*\.[^\s,]+)', says: test $name failed}

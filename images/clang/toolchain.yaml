@@ -93,7 +93,7 @@ shortcuts:
   env: {LLVM_DISABLE_SYMBOLIZATION: '1'}
 
 reducers:
-  - run: cvise --n "$JOBS" --tidy $std "$TEST" "$FILE"
+  - run: cvise --n "$JOBS" --tidy ${std:+"$std"} "$TEST" "$FILE"
     debian: {suite: bookworm, packages: [cvise]}
     c_tokens: true
     setup: !script cvise.bash

@@ -18,8 +18,8 @@ passes:
   programs: &programs [gcc, g++]
   list: !script gcc/list-passes.bash
   without: |
-    read -ra passes <<<"$PASSES"
-    exec "$@" "${passes[@]/#/-fdisable-}"
+    read -ra names <<<"$PASSES"
+    exec "$@" "${names[@]/#/-fdisable-}"
 
 undefined_behaviour:
   programs: *programs
@@ -40,7 +40,7 @@ undefined_behaviour:
     -ftrivial-auto-var-init=pattern: a read of a variable that has no value yet
 
 reducers:
-  - run: cvise --n "$JOBS" --tidy $std "$TEST" "$FILE"
+  - run: cvise --n "$JOBS" --tidy ${std:+"$std"} "$TEST" "$FILE"
     debian: {suite: bookworm, packages: [cvise]}
     c_tokens: true
     setup: !script cvise.bash

@@ -7,5 +7,5 @@ status=$?
 case $status:$output in 2:*': internal compiler error: '*) ;; *) exit $status ;; esac
 # -h does not go with -c, which compiles functions in parallel.
 for word; do shift; case $word in -c=*) ;; *) set -- "$@" "$word" ;; esac; done
-"${0%/*}/real/compile" -h "$@" 2>&1 >/dev/null
+{ "${0%/*}/real/compile" -h "$@" >/dev/null; } 2>&1
 exit 2

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::verdict;
 use crate::model::{
     CellVerdict, Change, ChangeKind, Comparison, Failure, Outcome, Position, Row, Run,
 };
@@ -17,6 +18,8 @@ pub struct Baseline {
     /// The last steady verdict of each cell. `None` for one that never had any.
     cells: HashMap<Position, Option<CellVerdict>>,
     flaky: HashSet<Position>,
+    /// What today's rules make of the logs of failures that other rules have judged.
+    rejudged: HashMap<Position, Failure>,
 }
 
 impl Baseline {
@@ -34,6 +37,12 @@ impl Baseline {
             baseline.cells.insert(position.clone(), row.steady_verdict());
             baseline.flaky.extend(row.observation.is_flaky().then(|| position.clone()));
         }
+        for (row, evidence) in run.cells.iter().zip(&run.evidence) {
+            let old = row.observation.failure().filter(|old| old.details.rules != verdict::rules());
+            let again = old
+                .and_then(|old| verdict::rejudge(old.outcome, &evidence.log, &row.position.case));
+            baseline.rejudged.extend(again.map(|again| (row.position.clone(), again)));
+        }
         for (position, verdict) in run.header.baseline.iter().flat_map(|since| &since.absent) {
             baseline.carried.push(position.clone());
             baseline.cells.insert(position.clone(), Some(verdict.clone()));
@@ -47,6 +56,8 @@ impl Baseline {
         let other = Self::of(run);
         self.run = self.run.take().or(other.run);
         self.flaky.extend(other.flaky.into_iter().filter(|cell| !self.cells.contains_key(cell)));
+        self.rejudged
+            .extend(other.rejudged.into_iter().filter(|own| !self.cells.contains_key(&own.0)));
         for (position, steady_verdict) in other.cells {
             self.cells.entry(position).or_insert(steady_verdict);
         }
@@ -63,7 +74,13 @@ impl Baseline {
     /// Whether a failure would be reported as new. `is_known` says whether `XFAIL` predicts it,
     /// which matters only if the baseline has no verdict for the cell.
     pub fn is_new_failure(&self, position: &Position, failure: &Failure, is_known: bool) -> bool {
-        self.steady_verdict(position).map_or(!is_known, |before| fails_differently(before, failure))
+        let Some(before) = self.steady_verdict(position) else { return !is_known };
+        before.failure().is_none_or(|old| match self.rejudged.get(position) {
+            _ if old.details.rules == failure.details.rules => !old.may_be(failure),
+            Some(again) => !old.may_be(failure) && !again.may_be(failure),
+            // Other rules may give the same output other words, and even another outcome.
+            None => old.outcome != failure.outcome && before.commit.is_some(),
+        })
     }
 
     /// Updates a row so that the baseline, rather than `XFAIL`, decides whether it is expected.
@@ -116,7 +133,7 @@ impl Baseline {
             (Some(None), _) => row.is_unexpected().then_some(ChangeKind::NewlyFailing),
             (Some(Some(before)), _) => match (before.failure(), row.observation.failure()) {
                 (None, Some(_)) => Some(ChangeKind::NewlyFailing),
-                (Some(_), Some(new)) if fails_differently(before, &new) => {
+                (Some(_), Some(new)) if self.is_new_failure(&row.position, &new, false) => {
                     Some(ChangeKind::FailingDifferently)
                 }
                 (Some(_), None) => Some(ChangeKind::Fixed),
@@ -124,15 +141,6 @@ impl Baseline {
             },
         }
     }
-}
-
-/// Other rules may judge the same output in other words, and even give it another outcome. Then
-/// only a new outcome of a compiler that moves from commit to commit is a change.
-fn fails_differently(before: &CellVerdict, new: &Failure) -> bool {
-    before.failure().is_none_or(|old| match old.details.rules == new.details.rules {
-        true => !old.may_be(new),
-        false => old.outcome != new.outcome && before.commit.is_some(),
-    })
 }
 
 #[cfg(test)]

@@ -36,7 +36,7 @@ macro_rules! patterns {
 patterns! {
     machine unjudged unused_input unknown_flag missing_header compiler_headers build_faults build_lacks
     killed memory program_failures overflows crashes deaths refusals user_names
-    messages echoes ir_files error_codes failed_tests crash_noise phases drivers expected_crashes
+    messages echoes ir_files error_codes failed_tests crash_noise phases drivers expected_crashes invalid_code unchecked
     symbol_marks name_prefixes whole_symbols pass_entries source_places handler_files
     maker_lines banners assembly numbered_names unused_files
     passes generic_passes frames frames_end report_entry generic_frames

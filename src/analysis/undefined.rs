@@ -63,6 +63,11 @@ pub fn suspicion(effect: &str, flag: &str, behaviour: &str) -> Sign {
     Sign { kind: SignKind::Cure, name: flag.to_owned(), text }
 }
 
+pub fn unchecked(source: &str) -> Option<Sign> {
+    let text = super::patterns::PATTERNS.unchecked.spell(source)?;
+    Some(Sign { kind: SignKind::Warning, name: "unchecked".to_owned(), text })
+}
+
 /// Arithmetic may give a NaN either sign, so two lines that differ only in that may both be right.
 pub fn sign_of_nan(signature: &str) -> Option<Sign> {
     let (_, [own, wanted]) =

@@ -59,7 +59,7 @@ pub struct Arguments {
     /// Settle for a range once this many of its commits have proved untestable
     #[arg(long, value_name = "N", default_value_t = Options::default().max_untestable)]
     max_untestable: usize,
-    /// Stop after this long with what is known so far; the same command resumes the search
+    /// Stop after this long; the same command resumes from the last finished build or download
     #[arg(long, value_name = "TIME", value_parser = crate::model::duration)]
     budget: Option<std::time::Duration>,
     /// Ignore the runs and failed builds of earlier searches

@@ -34,7 +34,11 @@ pub fn main(Arguments { folder, ci }: &Arguments) -> Exit {
         .map(|(name, text)| (folder.join(name), text))
         .collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(anyhow!("{} exists already; name another folder", path.display())).or_usage();
+        return Err(anyhow!(
+            "{} exists already; delete it to get a new one, or name another folder",
+            path.display()
+        ))
+        .or_usage();
     }
     let mut report = String::new();
     for (path, text) in &files {

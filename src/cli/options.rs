@@ -40,7 +40,7 @@ impl PathOptions {
 /// The options that select the matrix and the cells.
 #[derive(Args)]
 pub struct Filters {
-    /// Only the cells of this profile [default: `default`, with no CASE and no --only]
+    /// Only the cells of this profile [default: the profile named `default`, unless CASE or --only is given]
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
     /// Only the cells that meet this condition, such as 'llvm && version >= 9 && O2'

@@ -69,7 +69,7 @@ pub struct Details {
     /// The output has too little of a backtrace to tell where, or how, the compiler died.
     #[serde(skip)]
     pub needs_stack: bool,
-    /// The signature of the error that the compiler printed before it crashed.
+    /// What the compiler found invalid in the case, before it came to this failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_error: Option<String>,
     /// Names the rules that made the signature. Other rules may spell the same failure differently.

@@ -21,7 +21,7 @@ impl Blame {
         Some(match (self.exposure(), is_ir_right) {
             (Some(pass), _) => format!("The failure first shows with {pass}, but the IR after that still gives the right result in lli"),
             (None, Some(_)) => "The IR after it gives the wrong result in the interpreter too".to_owned(),
-            (None, None) if failure.outcome == Outcome::WrongResult => "The code after it could not be run on its own, so it may only expose a bug in a later stage".to_owned(),
+            (None, None) if failure.outcome == Outcome::WrongResult => "The pass's own output could not be checked, so the bug may lie in a later stage that the pass exposes".to_owned(),
             (None, None) => return None,
         })
     }

@@ -454,3 +454,23 @@ fn the_users_git_configuration_changes_nothing() {
     project.sources("[master]", &remote, "").run("local", &[]).has_outcomes("crash");
     assert_eq!(project.assert_found(project.bisect(0, 7, &[]), 5)["subject"], "commit 5");
 }
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
+fn a_search_stops_at_its_budget_says_how_far_it_is_and_resumes() {
+    let project = History::breaking(9, 6, CRASHES).project();
+    // The build of commit 4, the first between the ends, waits for as long as this file is there.
+    let wait = format!(
+        "while [ \"$(cat part4 part5)\" = 4 -a -e {} ]; do sleep .1; done;",
+        project.path("hold").display()
+    );
+    project.write("hold", "").sources("[master]", &git_source(&wait), "");
+    let stopped = project.bisect(0, 8, &["--unguided", "--budget", "10s"]).expect(1);
+    stopped.says(&[
+        "the budget ran out",
+        "8 commits and 3 steps left",
+        &format!("and {}, with", &project.hash(8)[..12]),
+    ]);
+    project.bash("rm hold");
+    project.assert_found(project.bisect(0, 8, &["--unguided", "--budget", "1h"]), 6);
+}

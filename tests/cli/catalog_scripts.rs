@@ -45,7 +45,10 @@ fn the_scripts_inside_the_yaml_pass_shellcheck() {
         for (number, script) in found.into_iter().enumerate() {
             names.push(format!("{}-{number}", folder.file_name().display()));
             let placeholders = regex::regex!(r"%\{?\w+\}?|\{\w+\}");
-            project.write(names.last().unwrap(), &*placeholders.replace_all(script, "word"));
+            project.write(
+                names.last().unwrap(),
+                format!("set -e\n{}", placeholders.replace_all(script, "word")),
+            );
         }
     }
     Output::of(project.program("shellcheck").args(["--shell", "bash"]).args(names)).expect(0);

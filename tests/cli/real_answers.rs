@@ -161,3 +161,29 @@ fn what_the_sanitizers_miss_is_still_a_suspicion() {
         "sign of a NaN",
     ]);
 }
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn rusts_missing_crates_and_unsafe_code_are_not_put_down_to_the_compiler() {
+    let project = project();
+    let aliased = "#[inline(never)] fn f(a: &mut i32, b: &mut i32) -> i32 { *a = 1; *b = 2; *a }
+        fn main() { let p: *mut i32 = &mut 0; let q = std::hint::black_box(p); println!(\"{}\", unsafe { f(&mut *p, &mut *q) }); }";
+    project.write("aliased.rs", aliased).write("b.rs", "use rand::Rng;\nfn main() {}");
+    project
+        .write("c.rs", "extern crate rand;\nfn main() {}")
+        .write("d.rs", "use std::nothing;\nfn main() {}");
+    let run =
+        ask(&project, "run aliased.rs b.rs c.rs d.rs --json --execute --versions 1.81 --only O2");
+    run.has_outcomes("wrong-result broken broken error").says(&["unsafe code", "no crate rand"]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "needs the network")]
+fn a_small_case_of_a_link_error_keeps_the_declaration() {
+    let project = project();
+    project.write("a.c", "inline int twice(int n) { return 2 * n; }\nint pad;\nint main(void) { return twice(0); }\n");
+    ask(&project, "reduce a.c --versions gcc:12 --cmd 'gcc -O0 %s -o %t' --by-lines -o small.c")
+        .expect(0);
+    let small = project.read("small.c");
+    assert!(small.contains("inline int twice") && !small.contains("pad"), "{small}");
+}

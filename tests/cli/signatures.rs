@@ -334,3 +334,10 @@ fn a_library_that_the_cell_lacks_is_no_error_of_the_compiler() {
         (&says("clang: error: cannot find CUDA installation; provide its path"), "broken", "CUDA"),
     ]);
 }
+
+#[test]
+fn a_crash_keeps_its_message_behind_a_redirection() {
+    let case =
+        "# RUN: mycc %s 2>&1 | grep x\necho 'LLVM ERROR: Cannot select: fadd' >&2; kill -ABRT $$";
+    assert_outcomes(&[(case, "crash", "Cannot select: fadd")]);
+}

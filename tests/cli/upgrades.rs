@@ -52,6 +52,13 @@ fn the_json_of_the_second_release_serves_as_a_baseline() {
     project.firstbad(&["report", "old.json"]).expect(0).says(&["4 cells"]);
     with_respelled_cases(&project);
     assert_quiet(&project, "old.json");
+    for change in ["kill -SEGV $$", "echo 'error[E0308]: mismatched types' >&2; exit 1"] {
+        project
+            .case("typed.mc", change)
+            .locally("run --baseline old.json")
+            .expect(1)
+            .says(&["1 failing differently"]);
+    }
 }
 
 #[test]
@@ -61,4 +68,13 @@ fn the_workflow_installs_this_release_and_the_changelog_describes_it() {
     let workflow = project.read(".github/workflows/firstbad.yml");
     assert!(workflow.contains(&format!("FIRSTBAD_VERSION: {version}\n")), "{workflow}");
     assert!(include_str!("../../CHANGELOG.md").contains(&format!("\n## {version}\n")));
+}
+
+#[test]
+fn saving_a_case_again_renews_its_xfail_lines() {
+    let project = Project::new();
+    project.case("a.mc", "# XFAIL[mycc]: crash an old spelling\nkill -SEGV $$\n");
+    project.locally("run cases/a.mc --save").expect(1);
+    assert!(project.read("cases/a.mc").contains("crash SIGSEGV in mycc"));
+    project.locally("run").expect(0);
 }

@@ -46,6 +46,10 @@ pub static RULES: LazyLock<String> = LazyLock::new(|| {
     digest::of(&Vec::from_iter(rules.chain(code).flat_map(effective_lines)))
 });
 
+pub fn rules() -> &'static str {
+    digest::short(&RULES)
+}
+
 /// Leaves out comments, layout and tests, none of which can change a verdict.
 fn effective_lines(source: &str) -> impl Iterator<Item = &str> {
     let code = source.split("\n#[cfg(test)]\nmod tests {").next().unwrap_or_default();
@@ -106,6 +110,27 @@ pub fn judge(task: &TaskOutput, expected: Expected, crash_patterns: &[Regex]) ->
         .or_else(|| evidence.failed_command())
         .or_else(|| wrong_output.map(Verdict::Failed))
         .unwrap_or(Verdict::Pass)
+}
+
+/// Judges a recorded log by today's rules. That takes a whole log, in which the compiler has put its
+/// failure into words, since the exit statuses and the stack of the process are not recorded.
+pub fn rejudge(outcome: Outcome, log: &str, input: &str) -> Option<Failure> {
+    let mut task = TaskOutput { ending: Ending::Status(1), ..TaskOutput::default() };
+    let (stdout, stderr) =
+        log.split("--- standard error of").next()?.split_once("--- standard error\n")?;
+    (task.stdout.text, task.stderr.text) = (stdout.to_owned(), stderr.to_owned());
+    let Verdict::Failed(again) = judge(&task, Expected { input, ..Expected::default() }, &[])
+    else {
+        return None;
+    };
+    let is_same_kind =
+        again.outcome == outcome && matches!(outcome, Outcome::Crash | Outcome::Error);
+    (is_worded(&again) && is_same_kind && !log.contains(" left out]")).then_some(again)
+}
+
+/// Whether a signature comes from the compiler's own message, and not from how its process ended.
+pub fn is_worded(failure: &Failure) -> bool {
+    !regex::regex!("^(?:SIG|crash|stack overflow|a command)").is_match(&failure.signature)
 }
 
 /// Returns the symbolizer to rerun a crash with, if its backtrace has no symbols.

@@ -22,7 +22,8 @@ impl Diagnostics<'_> {
             |line: &&str| line.starts_with(|c: char| c.is_ascii_graphic()) && !is_aside(line);
         let unannounced = || self.stderr.lines().find(is_message).map(String::from);
         let signature = self.signature(&self.announced().or_else(unannounced)?)?;
-        let details = Details { check: self.check(), ..Details::default() };
+        let details =
+            Details { check: self.check(), after_error: self.invalid_code(), ..Details::default() };
         Some(Failure { outcome: Outcome::Error, signature, details })
     }
 
@@ -32,7 +33,12 @@ impl Diagnostics<'_> {
         let starts = reports.into_iter().flat_map(|list| list.each(self.stderr));
         let end = starts.map(|found| found.get_match().start()).min();
         let before = Self { stderr: &self.stderr[..end.unwrap_or(self.stderr.len())], ..self };
-        before.signature(&before.announced()?)
+        before.announced().and_then(|message| before.signature(&message)).or(before.invalid_code())
+    }
+
+    /// Names a fault of the case that some versions only warn of.
+    fn invalid_code(self) -> Option<String> {
+        PATTERNS.invalid_code.spell(self.stderr)
     }
 
     fn signature(self, message: &str) -> Option<String> {

@@ -14,7 +14,7 @@ use crate::search::bisect::{
     Step, Verdict,
 };
 use crate::support::digest::short_if_hash;
-use crate::support::text::{counted, one_line, shorten};
+use crate::support::text::{counted, joined, one_line, shorten};
 
 /// A missing build is simply dropped from the history. After this many, the rest count as
 /// untestable, which makes the search step clear of a long stretch of them.
@@ -283,6 +283,9 @@ impl<'a> Tester<'a, '_> {
             counted(left.commits_left, kind.noun()),
             counted(steps, "step")
         );
+        let edges = search.still_needed().into_iter().skip(2);
+        let edges = joined(edges.map(|commit| short_if_hash(history.hash(commit))), " and ");
+        self.standing = Some(format!("The change lies between {edges}, with {what}."));
         self.begin_step(revisions, ids[0], &what, Some(steps)).await?;
         // A merge base decides the direction of the search, so it is an end too.
         let bases = ids.iter().copied().filter(|id| history.parents(id).is_empty());

@@ -56,6 +56,8 @@ pub struct Tester<'a, 'r> {
     pub prefetcher: &'r Prefetcher<'a>,
     /// The pace of the present stage.
     pub pace: Option<(Kind, Pace)>,
+    /// A sentence on how far that stage has come.
+    pub standing: Option<String>,
 }
 
 /// What is known of one compiler.
@@ -102,6 +104,7 @@ impl<'a, 'r> Tester<'a, 'r> {
             records: Vec::new(),
             prefetcher,
             pace: None,
+            standing: None,
         }
     }
 

@@ -51,7 +51,10 @@ impl Steps<'_, '_> {
         majors.sort_unstable();
         majors.dedup();
         majors.retain(|&major| major >= lowered.llvm);
-        let versions = majors.iter().take(1 + LATER_RELEASES).chain(majors.last());
+        let versions = majors
+            .iter()
+            .take(1 + LATER_RELEASES)
+            .chain(majors.iter().skip(1 + LATER_RELEASES).last());
         let adhoc = AdHocCase {
             toolchain: Some("llvm".to_owned()),
             versions: versions.map(u64::to_string).collect(),

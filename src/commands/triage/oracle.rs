@@ -20,7 +20,8 @@ pub async fn better(
     let oracles = &suite.adhoc.oracles;
     let has_failure =
         request.failure.is_some() || run.cells.iter().any(|row| row.outcome().is_failure());
-    if let Some(reference) = second_opinion(suite, run).filter(|_| !has_failure) {
+    let has_passed = !has_failure && run.cells.iter().any(|row| row.outcome().is_verdict());
+    if let Some(reference) = second_opinion(suite, run).filter(|_| has_passed) {
         investigation
             .grid
             .runner

@@ -28,8 +28,9 @@ impl<'a> Saving<'a> {
         let matrix = (!paths.has_matrix()).then(|| paths.matrix.clone());
         let folder = if matrix.is_some() { "cases".into() } else { suite.matrix.cases.clone() };
         let target = folder.join(case.path.file_name().unwrap_or_default());
-        let exists = target.symlink_metadata().is_ok();
-        ensure!(!exists, "--save: {} exists already; rename one of the two", target.display());
+        let is_taken = target.symlink_metadata().is_ok()
+            && target.canonicalize().ok() != case.path.canonicalize().ok();
+        ensure!(!is_taken, "--save: {} exists already; rename one of the two", target.display());
         Ok(Self { suite, case, target, matrix })
     }
 
@@ -38,7 +39,7 @@ impl<'a> Saving<'a> {
         let mut text = Text::read(self.case, toolchain.context("no toolchain takes the case")?)?;
         text.replace_directives(&["XFAIL"], &known_failures(rows));
         fs_err::create_dir_all(self.target.parent().unwrap_or(&self.target))?;
-        fs_err::write(&self.target, text.whole())?;
+        crate::support::files::write_atomically(&self.target, text.whole())?;
         progress.say(format_args!("wrote {}", self.target.display()));
         if let Some(path) = &self.matrix {
             let entry = |own: &Toolchain| {

@@ -13,7 +13,6 @@ use crate::model::{
     Behaviour, Ending, Failure, Measured, Outcome, REFUSED_FLAG, TaskOutput, ToolchainError,
     ToolchainResult, Usage,
 };
-use crate::support::digest;
 
 /// How many times a task is tried when a machine fault or an outside signal spoils the run.
 const ATTEMPTS: usize = 3;
@@ -56,7 +55,7 @@ impl Runner<'_> {
         let reads = if job.case.is_loose { self.unforeseen_reads(job) } else { 0 };
         let mut ran = self.run_with_named_frames(job).await;
         if let Ok(Some(failure)) = &mut ran.result {
-            failure.details.rules = digest::short(&verdict::RULES).to_owned();
+            failure.details.rules = verdict::rules().to_owned();
         }
         match self.check_inputs(job, reads) {
             Ok(is_reusable) => ran.is_reusable &= is_reusable,
@@ -186,7 +185,7 @@ impl Runner<'_> {
     }
 
     /// Runs a task. A driver reports a crash only in words, which `2>&1` or `not` may hide. Where
-    /// they may have, the task runs again without them, and that run counts if it shows a crash.
+    /// they may have, the task runs again without them, and that run counts if it shows more of a crash.
     async fn run_and_classify(&self, job: &Job<'_>) -> Result<(Verdict, TaskOutput)> {
         let input = &job.case.path.file_name().unwrap_or_default().to_string_lossy();
         let patterns = &job.compiler.target.toolchain.crash_patterns;
@@ -202,19 +201,21 @@ impl Runner<'_> {
                 && PATTERNS.expected_crashes.find(&job.source()).is_none()
         };
         let may_hide = match &first.0 {
-            Verdict::Failed(failure) => {
-                matches!(failure.outcome, Outcome::Error | Outcome::WrongResult)
-            }
+            Verdict::Failed(own) if own.outcome == Outcome::Crash => !verdict::is_worded(own),
+            Verdict::Failed(own) => matches!(own.outcome, Outcome::Error | Outcome::WrongResult),
             Verdict::Pass => job.calls().iter().any(is_negated_driver),
             _ => false,
         };
         let exposed =
             may_hide.then(|| harness::with_stderr_exposed(&job.commands, is_negated_driver));
         let Some(exposed) = exposed.flatten() else { return Ok(first) };
-        Ok(match judged(self.run_in_bash(job, &exposed, Pipes::Drained).await?) {
-            crash @ (Verdict::Failed(Failure { outcome: Outcome::Crash, .. }), _) => crash,
-            _ => first,
-        })
+        let second = judged(self.run_in_bash(job, &exposed, Pipes::Drained).await?);
+        let crash = |verdict: &Verdict| match verdict {
+            Verdict::Failed(own) if own.outcome == Outcome::Crash => Some(verdict::is_worded(own)),
+            _ => None,
+        };
+        // A crash with a message says more than one without, and that says more than no crash.
+        Ok(if crash(&second.0) > crash(&first.0) { second } else { first })
     }
 }
 

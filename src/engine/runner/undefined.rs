@@ -24,7 +24,7 @@ struct Program<'p, 's> {
 
 impl<'a> Runner<'a> {
     /// Returns the signs of undefined behaviour, strongest first. Returns `None` if the failure is
-    /// not a program's, if its toolchain has no checks, or if there is no sign and no sanitizer ran.
+    /// not a program's, or if there is no sign and no sanitizer ran.
     ///
     /// With a `text`, the job must have been made with [`CaseText::Replacement`].
     pub async fn undefined_behaviour(
@@ -33,16 +33,21 @@ impl<'a> Runner<'a> {
         text: Option<&[u8]>,
         failure: &Failure,
     ) -> Option<Vec<Sign>> {
-        let checks = job.compiler.target.toolchain.undefined_behaviour.as_ref()?;
         let has_hung = failure.outcome == Outcome::Timeout && failure.signature.starts_with("%run");
         let calls = job.calls();
         if (failure.outcome != Outcome::WrongResult && !has_hung)
             || !calls.iter().any(Call::runs_the_case)
-            || !calls.iter().any(|call| call.is_among(&checks.programs))
         {
             return None;
         }
         let job = &text.map_or_else(|| job.clone(), |text| job.with_text(text));
+        let unchecked = undefined::unchecked(&job.source());
+        let checks = job.compiler.target.toolchain.undefined_behaviour.as_ref();
+        let Some(checks) =
+            checks.filter(|own| calls.iter().any(|call| call.is_among(&own.programs)))
+        else {
+            return unchecked.map(|sign| vec![sign]);
+        };
         let program = Program { cell, text: text.or(cell.case.replacement.as_deref()), checks };
         let (target, digest) = (&job.compiler.target, program.text.map(digest::of_bytes));
         let key =
@@ -54,6 +59,7 @@ impl<'a> Runner<'a> {
             signs.extend(Box::pin(self.try_flags(job, checks)).await);
             signs.extend(undefined::sign_of_nan(&failure.signature));
         }
+        signs.extend(unchecked);
         signs.sort_by_key(|sign| sign.kind);
         (found.is_some() || !signs.is_empty()).then_some(signs)
     }

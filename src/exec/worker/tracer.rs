@@ -139,7 +139,7 @@ fn interrupt(thread: Pid) -> Option<()> {
 /// The names that nearly all samples have, innermost first. An unwinder loses its way now and then.
 fn common(samples: &[Vec<&String>]) -> Vec<String> {
     let mut counts = HashMap::<_, usize>::new();
-    for name in samples.iter().flat_map(|sample| HashSet::<_>::from_iter(sample)) {
+    for name in samples.iter().flat_map(HashSet::<_>::from_iter) {
         *counts.entry(name).or_default() += 1;
     }
     counts.retain(|_, count| *count * 10 >= samples.len() * 9);

@@ -47,6 +47,7 @@ impl Default for Options {
 }
 
 #[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "there is only one at a time")]
 pub enum Step {
     /// Run the case this many times and record each run. It is fine to stop early and ask again.
     Test {

@@ -153,7 +153,7 @@ impl<'s> Narrowing<'_, '_, 's> {
             let all = findings(&rows, |_| &self.sources.target.toolchain.versions);
             let own = all.into_iter().filter(|finding| finding.failure.may_be(failure));
             self.remarks.extend(own.map(|finding| {
-                format!("The recorded grid has more than one change: {}.", finding.summary)
+                format!("The recorded grid has more than one change, and other ends would find the others: {}.", finding.summary)
             }));
         }
     }

@@ -113,13 +113,7 @@ pub async fn search<'a>(
             narrowing.tester.good_end.extend(commit.iter().chain([id]).cloned());
         }
         if until(request.deadline, narrowing.run()).await.transpose()?.is_none() {
-            // A commit that has not been checked yet is no answer.
-            const LATE: &str = "the budget ran out; the same command resumes the search";
-            narrowing.answer.take_if(|answer| answer.status != Status::Between);
-            narrowing.notes.extend(
-                narrowing.answer.as_ref().map(|_| format!("The search stopped, as {LATE}.")),
-            );
-            narrowing.last_resort = Some(Report::refused(narrowing.is_fix, LATE));
+            narrowing.stop_for_lack_of_time();
         }
         narrowing.remark_on_the_search();
         let Narrowing { tester, mut answer, notes, mut remarks, last_resort, is_fix, .. } =
@@ -180,6 +174,15 @@ impl<'s> Narrowing<'_, '_, 's> {
                 return Ok(());
             }
         }
+    }
+
+    /// Keeps what an earlier stage has found. A commit that has not been checked yet is no answer.
+    fn stop_for_lack_of_time(&mut self) {
+        const LATE: &str = "the budget ran out; the same command resumes the search, if the budget is enough for one more build";
+        self.answer.take_if(|answer| answer.status != Status::Between);
+        self.notes.extend(self.answer.as_ref().map(|_| format!("The search stopped, as {LATE}.")));
+        self.notes.extend(self.tester.standing.take());
+        self.last_resort = Some(Report::refused(self.is_fix, LATE));
     }
 
     async fn search_commits(&mut self) -> CommandResult<()> {

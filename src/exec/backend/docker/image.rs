@@ -176,7 +176,7 @@ fn variables(entries: Option<Vec<String>>) -> BTreeMap<String, String> {
 }
 
 pub fn debian_tag(fetcher: &Fetcher, packages: &Packages) -> String {
-    format!("{LABEL}:debian-{}", packages.entry(&fetcher.cache).name)
+    format!("{LABEL}:system-{}", packages.entry(&fetcher.cache).name)
 }
 
 pub(super) async fn chunks_of(file: &Path) -> Result<ReaderStream<tokio::fs::File>> {
