@@ -73,8 +73,8 @@ undefined_behaviour:
     - flags: -O0 -g -w -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
     # With a C++ library that was built without it, this one reports reads that are fine.
     - {flags: -O0 -g -w -fsanitize=memory, extensions: [c, i]}
-  warning_flags: -O1 -Wall -Wno-unused -Wno-error
-  warnings: [array-bounds, dangling, deprecated-non-prototype, division-by-zero, format,
+  warning_flags: -O1 -Wall -Wcast-qual -Wno-unused -Wno-error
+  warnings: [array-bounds, cast-qual, dangling, deprecated-non-prototype, division-by-zero, format,
     format-insufficient-args, implicit-function-declaration, implicit-int,
     incompatible-function-pointer-types, incompatible-library-redeclaration,
     incompatible-pointer-types, int-conversion, integer-overflow, null-dereference,
@@ -84,6 +84,7 @@ undefined_behaviour:
     -fno-strict-aliasing: an access to an object through a pointer of another type
     -fwrapv: an overflow of a signed integer
     -Drestrict= -D__restrict= -D__restrict__=: two restrict pointers to one object
+    -fno-fast-math -ffp-contract=off: floating-point arithmetic that the compiler may fuse or reorder
   provocations:
     -ftrivial-auto-var-init=pattern: a read of a variable that has no value yet
 

@@ -26,8 +26,8 @@ undefined_behaviour:
   sanitizers:
     - flags: -O0 -g -w -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
   # GCC finds most of these only while it optimises.
-  warning_flags: -O2 -Wall -Wno-unused -Wno-error
-  warnings: [aggressive-loop-optimizations, array-bounds, builtin-declaration-mismatch,
+  warning_flags: -O2 -Wall -Wcast-qual -Wno-unused -Wno-error
+  warnings: [aggressive-loop-optimizations, array-bounds, builtin-declaration-mismatch, cast-qual,
     dangling-pointer, div-by-zero, format, implicit-function-declaration, implicit-int,
     incompatible-pointer-types, int-conversion, maybe-uninitialized, return-local-addr, return-type,
     sequence-point, shift-count-negative, shift-count-overflow, strict-aliasing, uninitialized,
@@ -36,6 +36,7 @@ undefined_behaviour:
     -fno-strict-aliasing: an access to an object through a pointer of another type
     -fwrapv: an overflow of a signed integer
     -Drestrict= -D__restrict= -D__restrict__=: two restrict pointers to one object
+    -fno-fast-math -ffp-contract=off: floating-point arithmetic that the compiler may fuse or reorder
   provocations:
     -ftrivial-auto-var-init=pattern: a read of a variable that has no value yet
 

@@ -1,6 +1,8 @@
 # How Julia reports a crash. images/patterns.yaml explains the keys.
 
 unjudged:
+  - match: '^ERROR: (?:LoadError: )*(?:IOError: )?could not spawn `(?<name>[^\s`]*).*\(ENOENT\)'
+    says: the cell has no program $name; add its package to the source's system_packages
   - match: '^ERROR: (?:LoadError: )*ArgumentError: Package (?<name>\w+) not found in current path'
     says: the cell has no package $name, and no network; put its source beside the case and include it
   - match: '^ERROR: (?:LoadError: )*(?:error compiling \S+ )?could not load library'

@@ -27,7 +27,7 @@ passes:
   # A dump's name has the function, the pass's place and the pass.
   list: |
     RUSTC_BOOTSTRAP=1 "$@" -Zdump-mir=all -Zdump-mir-dir="$SCRATCH/.mir" >&2
-    ls "$SCRATCH/.mir" | sed -nE 's/.*\.([0-9-]+)\.([A-Za-z][^.]*)\.before\.mir$/\1 \2/p' | sort -u | cut -d' ' -f2
+    find "$SCRATCH/.mir" | sed -nE 's/.*\.([0-9-]+)\.([A-Za-z][^.]*)\.before\.mir$/\1 \2/p' | sort -u | cut -d' ' -f2
   without: RUSTC_BOOTSTRAP=1 exec "$@" -Zmir-enable-passes="-${PASSES// /,-}"
 
 lower:

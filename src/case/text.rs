@@ -110,8 +110,10 @@ impl Text {
     }
 
     fn directive(&self, words: &str) -> Line {
+        let has_crlf = self.lines.first().is_some_and(|line| line.bytes.ends_with(b"\r\n"));
+        let ending = if has_crlf { "\r\n" } else { "\n" };
         Line {
-            bytes: format!("{} {words}\n", self.comment).into_bytes(),
+            bytes: format!("{} {words}{ending}", self.comment).into_bytes(),
             number: None,
             keyword: words.split([':', '[']).next().map(String::from),
         }

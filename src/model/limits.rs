@@ -44,7 +44,7 @@ impl FromStr for Time {
 
 /// Reads a duration such as `90s`, `1h 30m` or `7d`. A bare number is in seconds.
 pub fn duration(text: &str) -> Result<Duration> {
-    let bare = text.parse().ok().map(Duration::from_secs);
+    let bare = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let read = bare.or_else(|| humantime::parse_duration(text).ok());
     // A longer one could overflow the clock, and means the same.
     read.map(|time| time.min(Duration::from_secs(u32::MAX.into())))

@@ -343,3 +343,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_commit_that_was_backed_out_in_other_words_and_files_is_not_blamed() {
+    let project = Project::empty().with_own_cache();
+    project.case("a.mc", "").sources(
+        "[master]",
+        "[{git: mycc, build: 'install -D -t $PREFIX/bin mycc wide off'}]",
+        "",
+    );
+    project.script("mycc/mycc", "#!/bin/bash\n[[ $1 != --version && -s ${0%/*}/wide && ! -s ${0%/*}/off ]] && kill -SEGV $$\ntrue");
+    project.bash(
+        "cd mycc; git init -q; touch wide off
+        commit() { echo $((++number)) > count; git add .; git commit -qm \"$1\"; git tag c$number; }
+        commit Start; echo yes > wide; commit 'Widen shifts'; for _ in 1 2 3 4 5; do commit Tidy; done
+        echo yes > off; commit 'Back out wide shifts for now'; : > off; commit 'Reland wide shifts'; commit Tidy",
+    );
+    project.assert_found(project.bisect(1, 10, &["--unguided"]), 9);
+}

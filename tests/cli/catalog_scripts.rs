@@ -44,10 +44,10 @@ fn the_scripts_inside_the_yaml_pass_shellcheck() {
         assert!(!found.is_empty());
         for (number, script) in found.into_iter().enumerate() {
             names.push(format!("{}-{number}", folder.file_name().display()));
-            let placeholders = regex::regex!(r"%\{?\w+\}?|\{\w+\}");
+            let placeholders = regex::regex!(r"%\{?(\w+)\}?|\B\{(\w+)\}");
             project.write(
                 names.last().unwrap(),
-                format!("set -e\n{}", placeholders.replace_all(script, "word")),
+                format!("set -e\n{}", placeholders.replace_all(script, "word_${1}${2}")),
             );
         }
     }

@@ -163,7 +163,11 @@ fn the_examples_of_the_guides_and_the_reference_print_what_they_show() {
         .filter(|(page, _)| !page.ends_with("tutorial.md") && !page.ends_with("benchmarks.md"))
     {
         if examples(&text).any(|example| example.is_run) {
-            follow(page.to_str().unwrap(), &with_copies("matrix.yaml cases examples"));
+            let needs_matrix = ["README.md", "nightly.md", "toolchains.md"]
+                .iter()
+                .any(|name| page.ends_with(name));
+            let files = if needs_matrix { "matrix.yaml cases" } else { "cases examples" };
+            follow(page.to_str().unwrap(), &with_copies(files));
         }
     }
 }

@@ -154,6 +154,14 @@ fn what_the_sanitizers_miss_is_still_a_suspicion() {
         int main() { dirty(); return read(); }";
     let nan =
         "#include <stdio.h>\nint main(void) { double zero = 0; printf(\"%f\\n\", zero / zero); }";
+    let constant =
+        "int main(void) { const int n = 1; *(volatile int *)&n = 2; return *(const int *)&n + n; }";
+    let fast = "int main(void) { volatile double big = 1e30; double x = big, y = 1 + x; return y - x; }";
+    project
+        .write("constant.c", constant)
+        .write("fast.c", format!("// RUN: gcc %O -ffast-math %s -o %t\n{fast}"));
+    ask(&project, "run constant.c fast.c --execute --versions gcc:12 --only O2")
+        .says(&["-Wcast-qual", "fuse or reorder"]);
     project.write("aliased.c", aliased).write("unset.cpp", unset).write("nan.c", nan);
     ask(&project, "run aliased.c unset.cpp nan.c --execute --versions clang:18 --only O2").says(&[
         "two restrict pointers",

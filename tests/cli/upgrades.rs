@@ -73,8 +73,12 @@ fn the_workflow_installs_this_release_and_the_changelog_describes_it() {
 #[test]
 fn saving_a_case_again_renews_its_xfail_lines() {
     let project = Project::new();
-    project.case("a.mc", "# XFAIL[mycc]: crash an old spelling\nkill -SEGV $$\n");
+    project.case("a.mc", "\u{feff}# XFAIL[mycc]: crash an old spelling\r\nkill -SEGV $$ #\r\n");
     project.locally("run cases/a.mc --save").expect(1);
-    assert!(project.read("cases/a.mc").contains("crash SIGSEGV in mycc"));
-    project.locally("run").expect(0);
+    let saved = project.read("cases/a.mc");
+    assert!(
+        saved.starts_with('\u{feff}') && saved.contains("crash SIGSEGV in mycc\r\n"),
+        "{saved}"
+    );
+    project.locally("run --timeout 9.5").expect(0);
 }

@@ -285,7 +285,8 @@ impl<'a> Tester<'a, '_> {
         );
         let edges = search.still_needed().into_iter().skip(2);
         let edges = joined(edges.map(|commit| short_if_hash(history.hash(commit))), " and ");
-        self.standing = Some(format!("The change lies between {edges}, with {what}."));
+        self.standing =
+            edges.contains(' ').then(|| format!("The change lies between {edges}, with {what}."));
         self.begin_step(revisions, ids[0], &what, Some(steps)).await?;
         // A merge base decides the direction of the search, so it is an end too.
         let bases = ids.iter().copied().filter(|id| history.parents(id).is_empty());

@@ -10,6 +10,7 @@ use crate::case::{Case, Text};
 use crate::engine::suite::Suite;
 use crate::matrix::Toolchain;
 use crate::model::Row;
+use crate::support::files;
 use crate::support::progress::Progress;
 
 pub struct Saving<'a> {
@@ -39,7 +40,8 @@ impl<'a> Saving<'a> {
         let mut text = Text::read(self.case, toolchain.context("no toolchain takes the case")?)?;
         text.replace_directives(&["XFAIL"], &known_failures(rows));
         fs_err::create_dir_all(self.target.parent().unwrap_or(&self.target))?;
-        crate::support::files::write_atomically(&self.target, text.whole())?;
+        let mark = if self.case.has_byte_order_mark { "\u{feff}" } else { "" };
+        files::write_atomically(&self.target, [mark.as_bytes(), &text.whole()].concat())?;
         progress.say(format_args!("wrote {}", self.target.display()));
         if let Some(path) = &self.matrix {
             let entry = |own: &Toolchain| {

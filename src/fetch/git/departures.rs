@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use regex::regex;
 
 use super::Repository;
 use crate::support::digest::short;
@@ -31,9 +32,13 @@ impl Repository {
             Ok(self.git(words.trim_end(), values).await?.lines().map(String::from).collect())
         };
         let by_hash = format!("--grep=reverts commit {}", short(commit));
-        let by_subject = format!("--grep=Revert \"{}\"", self.describe(commit, "%s").await?);
+        let subject = self.describe(commit, "%s").await?;
+        let by_subject = format!("--grep=Revert \"{subject}\"");
         let mut found =
             BTreeSet::from_iter(log("-F", &[&by_hash, &by_subject, &range, "--"]).await?);
+        let later = self.git("log --format=%H%x20%s --ancestry-path", &[&range, "--"]).await?;
+        let later = later.lines().filter_map(|line| line.split_once(' '));
+        found.extend(later.filter(|(_, own)| may_undo(own, &subject)).map(|own| own.0.to_owned()));
         for (file, line) in self.lost_lines(commit, newest, unbuilt).await? {
             let pattern = format!("-G^[[:space:]]*{}[[:space:]]*$", posix_literal(&line));
             let file = format!(":(top,literal){file}");
@@ -91,6 +96,16 @@ impl Repository {
             .map(String::from)
             .collect())
     }
+}
+
+/// Whether a subject says in words of its own that it undoes something, and shares a word with
+/// `earlier`. Tags such as `[InstCombine]` are shared by many commits, so they do not count.
+fn may_undo(subject: &str, earlier: &str) -> bool {
+    let (subject, earlier) = (subject.to_lowercase(), earlier.to_lowercase());
+    let mut words =
+        regex!(r"\[.*?\]|\S+:|(\w{5,})").captures_iter(&earlier).filter_map(|found| found.get(1));
+    regex!(r#"\b(?:back(?:ed)? ?out|roll(?:ed)? ?back|undo)\b|\brevert [^"]"#).is_match(&subject)
+        && words.any(|word| subject.contains(word.as_str()))
 }
 
 /// Returns the longest lines of a change, or `None` if part of it still stands in `latest`. A change
