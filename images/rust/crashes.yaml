@@ -4,6 +4,8 @@ drivers:
   - '^(?:rustc|rustdoc|cargo)$'
 
 unjudged:
+  - match: '^error: invalid character .* in crate name'
+    says: rustc names the crate after the file; give the file a name with no space, bracket or second dot
   - match: '^error\[E04(?:32|63)\]: (?:unresolved import|can''t find crate for) `(?<name>\w+)`\n(?:.*\n){1,7}?.*(?:missing (?:a )?crate|no external crate|unlinked crate|\^ can''t find crate\n *\n)'
     says: the cell has no crate $name, and no network; put its source beside the case as a module
   - match: '^ += note: the `(?<target>\S+)` target may not be installed'

@@ -130,11 +130,7 @@ pub async fn main(arguments: Arguments) -> Exit {
         let report = bisect(session, &suite, &request).await?;
 
         if arguments.json { print_json(&report) } else { print(&report.to_text()) }?;
-        Ok(if matches!(report.status, Status::Found | Status::Between) {
-            status::AS_EXPECTED
-        } else {
-            status::UNEXPECTED
-        })
+        Ok(status::of_search(matches!(report.status, Status::Found | Status::Between)))
     })
     .await
 }

@@ -25,8 +25,7 @@ pub async fn main(Arguments { options, output, budget }: Arguments) -> Exit {
     in_session(options.execution.settings(), async |session| {
         let result = blame(session, &suite, request).await?;
         if options.json { print_json(&result.to_json()) } else { print(&result.to_text()) }?;
-        let is_found = matches!(result.blame, Blame::Found { .. });
-        Ok(if is_found { status::AS_EXPECTED } else { status::UNEXPECTED })
+        Ok(status::of_search(matches!(result.blame, Blame::Found { .. })))
     })
     .await
 }

@@ -21,11 +21,7 @@ pub async fn main(Arguments { options, output }: Arguments) -> Exit {
     in_session(options.execution.settings(), async |session| {
         let result = Box::pin(lower(session, &suite, request, &output)).await?;
         if options.json { print_json(&result) } else { print(&result.to_text()) }?;
-        Ok(if matches!(result.layer, Layer::Llvm(_)) {
-            status::AS_EXPECTED
-        } else {
-            status::UNEXPECTED
-        })
+        Ok(status::of_search(matches!(result.layer, Layer::Llvm(_))))
     })
     .await
 }

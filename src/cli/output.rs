@@ -20,6 +20,10 @@ pub mod status {
     pub const USAGE: u8 = 2;
     /// The machine failed, or no source had the compiler.
     pub const BROKEN: u8 = 3;
+
+    pub fn of_search(has_answer: bool) -> u8 {
+        if has_answer { AS_EXPECTED } else { UNEXPECTED }
+    }
 }
 
 /// A command's exit status, or the error that stopped it.

@@ -137,6 +137,7 @@ fn unbuildable_commits_around_the_culprit_give_exactly_those() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn another_crash_or_a_refused_flag_is_neither_good_nor_bad() {
     for (culprit, trouble) in
         [(800, CRASHES_OTHERWISE), (200, "echo 'error: unknown flag' >&2; exit 1")]

@@ -160,6 +160,7 @@ fn submodules_can_be_turned_off_or_narrowed() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_filtered_mirror_is_searched_and_outlives_a_killed_fetch() {
     for filter in ["blob:none", "tree:0"] {
         let project = History::breaking(16, 11, CRASHES).project();

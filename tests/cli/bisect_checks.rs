@@ -55,6 +55,7 @@ fn builds(report: &Value) -> u64 {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_stale_incremental_build_is_overruled_and_a_sound_one_costs_two_more_builds_at_most() {
     let parts = |number| [main_part(number), crashes_if(number >= 13), String::new()];
     let [clean, sound, stale] = [CLEAN_BUILD, SOUND_BUILD, STALE_BUILD].map(|build| {
@@ -101,6 +102,7 @@ fn a_build_is_not_reused_under_other_flags_but_is_in_another_terminal() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_commit_whose_change_is_gone_is_not_blamed() {
     let parts = |n| [compiler(""), crashes_if((4..20).contains(&n)), crashes_if(n >= 28)];
     let project = of_parts(32, CLEAN_BUILD, parts);

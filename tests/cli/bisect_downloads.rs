@@ -164,6 +164,7 @@ fn releases_alone_are_enough_and_the_report_has_a_command_that_checks_them() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn with_no_ends_it_goes_back_from_the_newest_release() {
     let regressed = Maker::new(8000, breaking_at(2700));
     regressed.offering(&[RELEASES], false).assert_ends("", "between", [2500, 3000]);
@@ -181,6 +182,7 @@ fn with_no_ends_it_goes_back_from_the_newest_release() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn dates_are_ends_and_a_fix_goes_through_every_stage() {
     let maker = Maker::new(2000, |number| if number < 1234 { CRASHES } else { PASSES });
     maker.offering(&[RELEASES, DAILIES, COMMITS], true);
@@ -191,6 +193,7 @@ fn dates_are_ends_and_a_fix_goes_through_every_stage() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_range_is_widened_where_a_finer_stage_disagrees() {
     // Release 2.0 had the bug fixed on its branch, so the releases point to the wrong stretch.
     let published = |folder: &str, number| {
@@ -261,6 +264,7 @@ fn expired_and_missing_downloads_are_stepped_around_and_builds_fill_the_gap() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_servers_error_is_a_fault_and_the_same_command_resumes() {
     let maker = Maker::new(2000, breaking_at(1150));
     maker.offering(&[RELEASES, DAILIES], true).server.fail_under(Some("/daily"));
@@ -273,6 +277,7 @@ fn a_servers_error_is_a_fault_and_the_same_command_resumes() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_flaky_failure_is_followed_through_the_stages() {
     const FLAKY: &str = "((SRANDOM % 2)) || kill -ABRT $$";
     let maker = Maker::new(1000, |number| if number < 620 { PASSES } else { FLAKY });
@@ -305,6 +310,7 @@ fn an_end_that_no_source_has_lists_the_nearest() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn an_index_lists_builds_and_its_commits_lead_into_git() {
     let maker = Maker::new(400, breaking_at(217));
     let source = "{url: 'URL/commit/{build}', index: list.txt}";

@@ -2,7 +2,7 @@
 //!
 //! `cargo test` is the quick tier. It runs generated compilers on the local backend, and needs no
 //! network, Docker engine, user namespaces or browser. It reports the other tests as ignored, along
-//! with a few slow ones.
+//! with the slow ones.
 //!
 //! `cargo test --features real-tests` is the real tier. It runs every test, on both backends and
 //! with real compilers, and a test fails if something that it needs is missing.

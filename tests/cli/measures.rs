@@ -97,6 +97,7 @@ fn a_bisect_follows_a_step_and_refuses_ends_that_do_not_differ() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn with_no_ends_bisect_reduce_and_triage_take_the_step_from_the_grid() {
     let project = project(&format!("idle=1\n{LARGE_FROM_2}idle=2\n"));
     let report = project.locally("bisect a.mc --measure size --json").expect(0).json();

@@ -170,6 +170,7 @@ fn the_workflows_steps_hand_over_the_commit() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn no_other_run_changes_what_the_next_night_announces() {
     for (between, status) in [
         ("run a.mc", 1),

@@ -110,6 +110,7 @@ fn toolchains_that_are_each_steady_are_grouped_and_not_blamed() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_program_that_a_sanitizer_shows_to_be_undefined_gets_no_pass_and_no_commit() {
     let project = project(&format!("{REPORTS}\n[[ $level$version == -O22 ]] && echo 7 || echo 6"));
     let finding = "UndefinedBehaviorSanitizer reports overflow, at a.mc:1:2";
@@ -143,6 +144,7 @@ fn a_cure_or_a_warning_is_only_a_suspicion() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_sanitizer_that_cannot_run_does_not_make_a_program_clean() {
     let source = "[[ $flags != *sanitize* ]] || kill -SEGV $$\necho $level";
     let report = project(source).locally(&format!("triage {ONE} --json")).expect(0).json();
@@ -150,6 +152,7 @@ fn a_sanitizer_that_cannot_run_does_not_make_a_program_clean() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_reduction_keeps_a_clean_program_clean() {
     let project = project(&format!(
         "idle=1\nchecked=1\n[[ $checked ]] || {{ {REPORTS}; }}; echo $level\nidle=2\n"

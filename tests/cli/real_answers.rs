@@ -156,7 +156,8 @@ fn what_the_sanitizers_miss_is_still_a_suspicion() {
         "#include <stdio.h>\nint main(void) { double zero = 0; printf(\"%f\\n\", zero / zero); }";
     let constant =
         "int main(void) { const int n = 1; *(volatile int *)&n = 2; return *(const int *)&n + n; }";
-    let fast = "int main(void) { volatile double big = 1e30; double x = big, y = 1 + x; return y - x; }";
+    let fast =
+        "int main(void) { volatile double big = 1e30; double x = big, y = 1 + x; return y - x; }";
     project
         .write("constant.c", constant)
         .write("fast.c", format!("// RUN: gcc %O -ffast-math %s -o %t\n{fast}"));

@@ -55,6 +55,7 @@ fn whatever_can_change_a_result_runs_it_again() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_compiler_rebuilt_at_the_same_path_with_the_same_size_and_time_is_run_again() {
     let project = Project::new();
     project.case("a.mc", "").script("builds/1/bin/mycc", &format!("{MYCC}exit 0"));

@@ -33,6 +33,7 @@ fn a_second_cache_makes_no_build_of_those_in_a_shared_folder() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_damaged_build_on_a_server_is_made_and_stored_again() {
     let server = Server::start();
     let mut project = sharing(&format!("{}/builds", server.url));

@@ -310,6 +310,7 @@ fn a_command_of_several_lines_stops_at_the_first_that_fails() {
 fn a_library_that_the_cell_lacks_is_no_error_of_the_compiler() {
     let says = |words: &str| format!("cat >&2 <<'END'\n{words}\nEND\nexit 1");
     assert_outcomes(&[
+        (&says("error: invalid character `' '` in crate name: `a (1)`"), "broken", "no space"),
         (
             &says("ERROR: IOError: could not spawn `gfortran -c`: no such file (ENOENT)"),
             "broken",

@@ -61,6 +61,7 @@ fn a_small_case_passes_on_every_version_that_passed_the_original() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn triage_gives_the_commit_of_the_users_case_and_labels_that_of_the_small_one() {
     let triage = |old: &str| {
         let history = History::linear(12, |number| match number {

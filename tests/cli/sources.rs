@@ -68,6 +68,7 @@ fn an_archive_is_checked_retried_and_then_needs_no_network() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn a_bad_download_breaks_only_its_own_cells_and_is_tried_again() {
     let good = archive(&[("bin/mycc", MYCC)]);
     let escaping = archive(&[("bin/mycc", MYCC), ("../../../escaped", "")]);

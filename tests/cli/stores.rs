@@ -214,6 +214,7 @@ fn compiler_explorers_assertion_builds_are_found_in_its_layout() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "real-tests"), ignore = "is slow")]
 fn compiler_explorers_daily_builds_are_found_in_its_layout() {
     for (name, entry, series, asserts) in [
         ("llvm", LLVM, "clang-trunk", false),

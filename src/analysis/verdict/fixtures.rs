@@ -2,6 +2,9 @@
 //!
 //! A fixture starts with the compiler's release, its exit status and the right verdict. The rest is
 //! the log as `firstbad show` prints it. Only the folders in its paths have been changed.
+//!
+//! The folder `shapes` has model-written logs in the forms that other releases print, cut down to what
+//! matters. A line `====` parts the logs of one file.
 
 use std::path::Path;
 
@@ -31,16 +34,17 @@ fn verdict_of(fixture: &str) -> (String, &str) {
 }
 
 #[test]
-fn each_real_log_gets_its_verdict() {
+fn each_log_gets_its_verdict() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/crashes");
-    for name in catalog::names() {
+    for name in catalog::names().chain(["shapes"]) {
         let files = WalkDir::new(folder.join(name)).min_depth(1).into_iter();
         let files: Vec<_> = files.map(|file| file.unwrap().into_path()).collect();
         assert!(!files.is_empty(), "{name} has no fixture");
         for file in files {
-            let fixture = std::fs::read_to_string(&file).unwrap();
-            let (found, expected) = verdict_of(&fixture);
-            assert_eq!(found, expected, "{}", file.display());
+            for fixture in std::fs::read_to_string(&file).unwrap().split("====\n") {
+                let (found, expected) = verdict_of(fixture);
+                assert_eq!(found, expected, "{}", file.display());
+            }
         }
     }
 }
