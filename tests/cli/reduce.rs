@@ -203,9 +203,9 @@ fn a_probe_ends_with_its_killed_test_and_its_answer_goes_to_no_other() {
         let arguments = ["reduce", "a.mc", "-o", "small.mc", "-j1", "-v", "--backend", backend];
         let output = project.firstbad(&arguments).expect(0).says(&["with myreduce"]);
         assert_eq!(project.bash("cat small.mc"), "BAD and more\nGUARD");
-        // One serves all the probes, and the other the reducer.
+        // One serves all the probes, one the reducer, and one checks the result without the original.
         let containers = output.stderr.matches("create a container").count();
-        assert_eq!(containers, if backend == "docker" { 2 } else { 0 });
+        assert_eq!(containers, if backend == "docker" { 3 } else { 0 });
     }
 }
 

@@ -229,7 +229,7 @@ fn a_toolchains_own_axis_picks_its_source() {
 fn a_dockerfile_and_an_image_bring_their_own_system() {
     require_engine();
     let project = project();
-    let pattern = format!("firstbad:debian-bookworm-{}-*", std::env::consts::ARCH);
+    let pattern = format!("firstbad:system-debian-bookworm-{}-*", std::env::consts::ARCH);
     let base = project.bash(&format!(
         "docker images --format '{{{{.Repository}}}}:{{{{.Tag}}}}' '{pattern}' | sed -n '$p'"
     ));

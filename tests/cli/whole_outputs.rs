@@ -14,7 +14,7 @@ pub fn assert_snapshots(project: &Project, lines: &[(&str, &str)]) {
         (r"20[2-9]\d-\d\d-\d\dT[\d:]+Z", "[TIME]"),
         (r#"("\w*(?:seconds|bytes|size)": ?)[\d.e-]+"#, "${1}0"),
         (r#"("(?:rules|identity|plan|job|key)": ?)"[0-9a-f]+""#, r#"${1}"[DIGEST]""#),
-        (r"\b(mycc[\w.-]*-)[0-9a-f]{12,}", "${1}[DIGEST]"),
+        (r"\b((?:mycc|helpers)[\w.-]*-)[0-9a-f]{12,}", "${1}[DIGEST]"),
         (std::env::consts::ARCH, "[ARCH]"),
     ];
     for (name, line) in lines {
@@ -36,7 +36,9 @@ fn regression() -> Project {
     let crash = format!("if grep -q boom \"$1\"; then {CRASHES}; fi");
     let history =
         History::linear(8, |number| if number < 5 { PASSES.to_owned() } else { crash.clone() });
-    let project = history.project();
+    let mut project = history.project();
+    // `cache` would list the images of an engine too.
+    project.env.push(("DOCKER_HOST", "unix:///nonexistent".to_owned()));
     project
         .sources("[2, 7]", &git_source(""), "")
         .case("a.mc", "one\nboom\ntwo\n")
