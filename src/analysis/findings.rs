@@ -52,12 +52,12 @@ pub fn findings<'a, 'm>(
 
 /// `columns` has the rows of each version, oldest first.
 fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &Versions) -> String {
-    let shows = |row: &Row| row.observation.failure().is_some_and(|own| own.is_same_as(failure));
     let mut triggers: Vec<(String, Vec<&str>)> = Vec::new();
     let (mut passing, mut otherwise) = (Vec::new(), Vec::new());
     for column in columns {
         let version = column[0].position.version.as_str();
-        let (hits, misses): (Vec<&Row>, Vec<&Row>) = column.iter().partition(|row| shows(row));
+        let (hits, misses): (Vec<&Row>, Vec<&Row>) =
+            column.iter().partition(|row| row.shows(failure));
         if misses.iter().any(|row| row.outcome() != Outcome::Pass) {
             otherwise.push(version);
         } else if hits.is_empty() {
@@ -81,7 +81,8 @@ fn summary(toolchain: &str, columns: &[&[&Row]], failure: &Failure, versions: &V
     if !otherwise.is_empty() {
         summary += &format!(", fails otherwise on {}", versions.list(&otherwise));
     }
-    if columns.iter().copied().flatten().any(|row| shows(row) && row.observation.is_flaky()) {
+    if columns.iter().copied().flatten().any(|row| row.shows(failure) && row.observation.is_flaky())
+    {
         summary += ", flaky";
     }
     summary

@@ -279,6 +279,10 @@ impl Row {
         self.observation.outcome
     }
 
+    pub fn shows(&self, failure: &Failure) -> bool {
+        self.observation.failure().is_some_and(|own| own.is_same_as(failure))
+    }
+
     /// Names the compiler behind the version, as in "11.1.0 from conda-forge".
     pub fn build(&self) -> String {
         let commit = self.commit.as_ref().map(|commit| format!(" at {}", digest::short(commit)));

@@ -41,11 +41,7 @@ impl Store {
 
     /// The latest record of each cell of a case.
     pub fn latest_cells(&self, case: &str) -> Result<Vec<RecordedCell>> {
-        self.read(
-            "SELECT run, cell, observation, max(id) FROM cells WHERE case_name = ? GROUP BY position",
-            [case],
-            recorded,
-        )
+        self.latest_cells_under(case, "")
     }
 
     /// The same among the runs that were given these options.

@@ -25,7 +25,7 @@ pub(super) use crash::fault;
 use crash::{Death, Remains};
 use frames::Backtrace;
 pub use output::{Printed, difference, program_status, varying_output, wrong_output};
-use output::{ending, failed_test};
+use output::{ending, failed_test, with_failed_test};
 use refusal::Diagnostics;
 use scrub::scrub;
 
@@ -252,11 +252,8 @@ impl Evidence<'_> {
             .then(|| PATTERNS.program_failures.each(&self.stderr).next())??;
         let status = report.name("status").and_then(|status| status.as_str().parse().ok());
         let ended = status.map_or_else(|| "died".to_owned(), ending);
-        let test = failed_test(self.task, &self.stderr).map(|test| format!(": {test}"));
-        Some(failed(
-            Outcome::WrongResult,
-            format!("the program {ended}{}", test.unwrap_or_default()),
-        ))
+        let signature = with_failed_test(format!("the program {ended}"), self.task, &self.stderr);
+        Some(failed(Outcome::WrongResult, signature))
     }
 
     fn crash(&self, own_patterns: &[Regex]) -> Option<Verdict> {
@@ -321,10 +318,11 @@ impl Evidence<'_> {
                     .error()
                     .map_or_else(|| failed(Outcome::Error, silent()), Verdict::Failed)
             }
-            Role::Program => match failed_test(self.task, &self.task.exempt.text) {
-                Some(test) => wrong(format!("the program {ended}: {test}")),
-                None => wrong(format!("the program {ended}")),
-            },
+            Role::Program => wrong(with_failed_test(
+                format!("the program {ended}"),
+                self.task,
+                &self.task.exempt.text,
+            )),
             Role::Not(program, 0) if let Some(found) = self.unwanted_match(program, member) => {
                 found
             }

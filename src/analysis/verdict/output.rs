@@ -82,8 +82,7 @@ pub fn difference(own: &Printed, reference: &Printed, name: &str) -> Option<Fail
         }
         _ => first_difference(&own.stdout.text, &reference.stdout.text),
     };
-    let test = failed_test(own.task, &own.task.exempt.text).map(|test| format!(": {test}"));
-    let signature = format!("{what} as {name}{}", test.unwrap_or_default());
+    let signature = with_failed_test(format!("{what} as {name}"), own.task, &own.task.exempt.text);
     (own != reference).then(|| Failure::new(Outcome::WrongResult, signature))
 }
 
@@ -91,6 +90,11 @@ pub fn difference(own: &Printed, reference: &Printed, name: &str) -> Option<Fail
 pub fn varying_output(name: &str) -> Failure {
     let signature = format!("the output varies from run to run, and is never the same as {name}");
     Failure::new(Outcome::WrongResult, signature)
+}
+
+/// Adds the name of a failed test to a signature, if the output has one.
+pub(super) fn with_failed_test(signature: String, task: &TaskOutput, stderr: &str) -> String {
+    failed_test(task, stderr).map(|test| format!("{signature}: {test}")).unwrap_or(signature)
 }
 
 /// Names the first of the case's tests that has failed. `stderr` is the program's.

@@ -307,8 +307,9 @@ impl Findings {
 
 /// Finds two neighbouring versions of which one passes and one shows the failure.
 fn change_in<'r>(run: &'r Run, failure: &Failure) -> Option<Change<'r>> {
-    let shows = |row: &Row| row.observation.failure().is_some_and(|own| own.is_same_as(failure));
-    all_changes(&run.cells.iter().collect::<Vec<_>>()).into_iter().find(|change| shows(change.bad))
+    all_changes(&run.cells.iter().collect::<Vec<_>>())
+        .into_iter()
+        .find(|change| change.bad.shows(failure))
 }
 
 pub fn step<T>(ended: Option<Result<T, SearchError>>) -> Step<T> {

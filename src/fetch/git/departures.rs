@@ -29,26 +29,24 @@ impl Repository {
         let range = format!("{commit}..{newest}");
         let log = async |words: &str, values: &[&str]| -> Result<Vec<String>> {
             let words = format!("log --format=%H --ancestry-path --topo-order {words}");
-            Ok(self.git(words.trim_end(), values).await?.lines().map(String::from).collect())
+            Ok(self.git(&words, values).await?.lines().map(String::from).collect())
         };
         let by_hash = format!("--grep=reverts commit {}", short(commit));
         let subject = self.describe(commit, "%s").await?;
         let by_subject = format!("--grep=Revert \"{subject}\"");
         let mut found =
             BTreeSet::from_iter(log("-F", &[&by_hash, &by_subject, &range, "--"]).await?);
-        let later = self.git("log --format=%H%x20%s --ancestry-path", &[&range, "--"]).await?;
-        let later = later.lines().filter_map(|line| line.split_once(' '));
-        found.extend(later.filter(|(_, own)| may_undo(own, &subject)).map(|own| own.0.to_owned()));
         for (file, line) in self.lost_lines(commit, newest, unbuilt).await? {
             let pattern = format!("-G^[[:space:]]*{}[[:space:]]*$", posix_literal(&line));
             let file = format!(":(top,literal){file}");
             found.extend(log("--no-renames", &[&pattern, &range, "--", &file]).await?.pop());
         }
-        if found.is_empty() {
-            return Ok(Vec::new());
-        }
-        let all = log("", &[&range, "--"]).await?;
-        Ok(all.into_iter().filter(|own| found.contains(own)).take(MAX_DEPARTURES).collect())
+        let words = "log --format=%H%x20%s --ancestry-path --topo-order";
+        let later = self.git(words, &[&range, "--"]).await?;
+        let departures = (later.lines())
+            .map(|line| line.split_once(' ').unwrap_or((line, "")))
+            .filter(|(hash, own)| found.contains(*hash) || may_undo(own, &subject));
+        Ok(departures.map(|(hash, _)| hash.to_owned()).take(MAX_DEPARTURES).collect())
     }
 
     /// Returns some of a commit's lines, each with its file, unless any of them is left at `newest`.
@@ -142,7 +140,7 @@ fn line_counts(text: &str) -> HashMap<&str, isize> {
 }
 
 fn posix_literal(text: &str) -> String {
-    regex::regex!(r"[.\[\\()*+?{|^$]").replace_all(text, r"\$0").into_owned()
+    regex!(r"[.\[\\()*+?{|^$]").replace_all(text, r"\$0").into_owned()
 }
 
 #[cfg(test)]
