@@ -108,15 +108,15 @@ impl Tracer {
 pub fn sample(ending: Ending) -> Option<Stack> {
     let (count, pause) = if ending == Ending::TimedOut { (40, 5) } else { (16, 1) };
     let thread = ProcessSnapshot::take().busiest_thread(ending)?;
-    let mut space = AddressSpace::of(thread)?;
+    // It is stopped first, or it would run into the container's own limit while its files are read.
     ptrace::seize(thread, Options::empty()).ok()?;
-    let mut samples = Vec::new();
-    while samples.len() < count && interrupt(thread).is_some() {
+    interrupt(thread)?;
+    let mut space = AddressSpace::of(thread)?;
+    let mut samples = vec![space.frames(thread, FRAMES_OF_A_SAMPLE)];
+    while samples.len() < count && ptrace::cont(thread, None).is_ok() {
+        sleep(Duration::from_millis(pause));
+        let Some(()) = interrupt(thread) else { break };
         samples.push(space.frames(thread, FRAMES_OF_A_SAMPLE));
-        if samples.len() < count {
-            ptrace::cont(thread, None).ok()?;
-            sleep(Duration::from_millis(pause));
-        }
     }
     let names = space.symbols(samples.iter().flatten().copied());
     let named = |frames: &Vec<u64>| Vec::from_iter(frames.iter().filter_map(|own| names.get(own)));
