@@ -211,36 +211,51 @@ sources:
   - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-{version}.tar.xz
     releases: [9.0.1, 10.0.1, 11.0.1, 12.0.1, 13.0.1, 14.0.0, 15.0.0, 16.0.0, 17.0.1, 18.1.0,
       19.1.0, 20.1.0, 21.1.0, 22.1.6]
+    release_list:
+      url: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-assertions-
+      pattern: 'opt/clang-assertions-(?<version>[\d.]+)\.tar\.xz<'
     arch: x86_64
     assertions: on
     system_packages: &libraries [g++, libtinfo5, libxml2]
+  - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-{version}.tar.xz
+    release_list:
+      url: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-
+      pattern: 'opt/clang-(?<version>[\d.]+)\.tar\.xz<'
+    arch: x86_64
+    system_packages: *libraries
+  - {include: llvm/new-releases.yaml, system_packages: *libraries}
+  - {include: llvm/julia-builds.yaml, system_packages: *libraries}
 
   # Chromium's builds of LLVM's main branch, a few a month. Their names are from `git describe`.
   - url: https://commondatastorage.googleapis.com/chromium-browser-clang/Linux_x64/clang-{build}.tar.xz
+    or_ending: tgz
     index: https://commondatastorage.googleapis.com/chromium-browser-clang/?prefix=Linux_x64/clang-llvmorg-
-    index_pattern: '/clang-(?<build>llvmorg-(?<version>\d+)-init-\d+-g(?<commit>[0-9a-f]+)-\d+)\.tar\.xz<'
+    index_pattern: '/clang-(?<build>llvmorg-(?<version>\d+)-init-\d+-g(?<commit>[0-9a-f]+)-\d+)\.(?:tar\.xz|tgz)<'
     arch: x86_64
+    lacks: [amdgpu-registered-target, bpf-registered-target, hexagon-registered-target,
+      lanai-registered-target, msp430-registered-target, nvptx-registered-target,
+      sparc-registered-target, xcore-registered-target, staticanalyzer]
     system_packages: *libraries
+    wrappers: &finer
+      clang: !script clang/wrapper-finer.sh
+      clang++: exec clang --driver-mode=g++ "$@"
   # Compiler Explorer keeps only five daily builds, so its listing says which dates to ask for.
   - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-trunk-{build}.tar.xz
     index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-trunk-2
     index_pattern: 'opt/clang-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
     arch: x86_64
     system_packages: *libraries
+    wrappers: *finer
   - url: https://s3.amazonaws.com/compiler-explorer/opt/clang-assertions-trunk-{build}.tar.xz
     index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/clang-assertions-trunk-2
     index_pattern: 'opt/clang-assertions-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
     arch: x86_64
     assertions: on
     system_packages: *libraries
+    wrappers: *finer
 
-  - git: https://github.com/llvm/llvm-project.git
-    rev: llvmorg-{version}
-    when: master
-    arch: [x86_64, aarch64]
-    assertions: [off, on]
-    filter: blob:none
-    submodules: false
+  - include: llvm/repository.yaml
+    marker: clang/lib/Sema/Sema.cpp
     programs: [clang, opt, llc, lli, llvm-as, llvm-dis, llvm-link, llvm-nm, llvm-objdump,
       llvm-readobj, llvm-dwarfdump, llvm-symbolizer, llvm-tblgen, split-file, FileCheck]
     # LLVM includes headers from libc and third-party, so those are not listed.
@@ -248,6 +263,4 @@ sources:
       llvm/examples, llvm/test, llvm/unittests, llvm/utils/gn, .ci, .github, bolt,
       clang-tools-extra, compiler-rt, cross-project-tests, flang, flang-rt, libclc, libcxx,
       libcxxabi, libunwind, lld, lldb, mlir, offload, openmp, polly, utils/bazel]
-    system_packages: [python3-pip]
-    cost: a clone of several GB, then hours on a small machine
-    build: !script llvm/build.bash
+    wrappers: *finer

@@ -68,24 +68,15 @@ sources:
     releases: [14.2.0]
     arch: aarch64
 
-  # Compiler Explorer's builds with GCC's internal checks, which have no published checksums.
-  - url: https://s3.amazonaws.com/compiler-explorer/opt/gcc-assertions-{version}.tar.xz
-    releases: [10.3.0, 10.4.0, 10.5.0, 11.1.0, 11.2.0, 11.3.0, 11.4.0, 12.1.0, 12.2.0, 12.3.0,
-      12.4.0, 12.5.0, 13.1.0, 13.2.0, 13.3.0, 13.4.0, 14.1.0, 14.2.0, 14.3.0, 14.4.0, 15.1.0,
-      15.2.0, 15.3.0, 16.1.0, 16.2.0]
-    arch: x86_64
-    assertions: on
-    system_packages: [binutils, libc6-dev]
-    wrappers: &own_libraries
-      # The programs that these link find the toolchain's own libraries when they run.
-      gcc: export LD_RUN_PATH="$PREFIX/lib64"; exec "$PREFIX/bin/gcc" "$@"
-      g++: export LD_RUN_PATH="$PREFIX/lib64"; exec "$PREFIX/bin/g++" "$@"
-  # GCC's main branch has its checks on by default. Only five daily builds are kept, so the listing
-  # says which dates to ask for.
-  - url: https://s3.amazonaws.com/compiler-explorer/opt/gcc-trunk-{build}.tar.xz
-    index: https://s3.amazonaws.com/compiler-explorer?prefix=opt/gcc-trunk-2
-    index_pattern: 'opt/gcc-trunk-(?<build>(?<date>\d{8}))\.tar\.xz<'
-    arch: x86_64
-    assertions: on
-    system_packages: [binutils, libc6-dev]
-    wrappers: *own_libraries
+  - include: gcc/compiler-explorer.yaml
+
+  - include: gcc/repository.yaml
+    parts:
+      c++: {text: '\.(?:C|cc|cpp|cxx|ii)$', command: '[gc]\+\+ |-x *c\+\+'}
+      headers: {text: '#\s*include\s*<[\w/]+>|<bits/stdc|<unwind\.h>'}
+      linking: {command: '\bg(?:cc|\+\+) ', unless: ' -(?:[cSE]|fsyntax-only)\b'}
+      lto: {command: -flto}
+      openmp: {command: '-fopen(?:mp|acc)|-ftree-parallelize'}
+      atomics: {command: -latomic}
+      sanitizers: {command: -fsanitize}
+      decimal: {text: '_Decimal|<decimal/'}

@@ -11,6 +11,8 @@ execute: |
   gfortran %O %s -o %t
   %run %t
 version_command: gfortran -dumpfullversion
+# Only Compiler Explorer's daily builds name their commit.
+commit_command: gfortran --version | sed -n 's/.*Compiler-Explorer-Build-gcc-\([0-9a-f]\+\)-.*/\1/p'
 
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
@@ -45,3 +47,15 @@ sources:
   - debian: {suite: trixie, packages: [gfortran]}
     releases: [14.2.0]
     arch: aarch64
+
+  - include: gcc/compiler-explorer.yaml
+
+  - include: gcc/repository.yaml
+    parts:
+      fortran: {text: ''}
+      # The intrinsic modules are built with the run-time library.
+      headers: {text: '(?i)\b(?:ieee_\w+|omp_lib|openacc)\b'}
+      linking: {command: '\bgfortran ', unless: ' -(?:[cSE]|fsyntax-only)\b'}
+      lto: {command: -flto}
+      openmp: {command: '-fopen(?:mp|acc)|-ftree-parallelize'}
+      sanitizers: {command: -fsanitize}

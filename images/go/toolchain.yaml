@@ -34,7 +34,7 @@ sources:
       1.26.3]
     arch: x86_64
     setup: !script go/setup.bash
-    wrappers:
+    wrappers: &installed_library
       go: GOROOT=$PREFIX/go GODEBUG=installgoroot=all${GODEBUG:+,$GODEBUG} exec "$PREFIX/go/bin/go" "$@"
     cost: 300 to 500 MB unpacked
 
@@ -50,3 +50,33 @@ sources:
     releases: [1.24.4]
     arch: aarch64
     bin: *debian_folder
+
+  # Go's own archives.
+  - url: https://dl.google.com/go/go{version}.linux-amd64.tar.gz
+    release_list:
+      url: https://go.dev/dl/?mode=json&include=all
+      pattern: '"go(?<version>[\d.]+)\.linux-amd64\.tar\.gz"[^}]*?"sha256": *"(?<sha256>\w*)"'
+    arch: x86_64
+    wrappers: &own_root
+      go: GOROOT=$PREFIX exec "$PREFIX/bin/go" "$@"
+  - url: https://dl.google.com/go/go{version}.linux-arm64.tar.gz
+    release_list:
+      url: https://go.dev/dl/?mode=json&include=all
+      pattern: '"go(?<version>[\d.]+)\.linux-arm64\.tar\.gz"[^}]*?"sha256": *"(?<sha256>\w*)"'
+    arch: aarch64
+    wrappers: *own_root
+
+  - git: https://github.com/golang/go.git
+    rev: go{version}
+    marker: src/make.bash
+    when: master
+    arch: [x86_64, aarch64]
+    assertions: [off, on]
+    filter: blob:none
+    submodules: false
+    parts:
+      tools: {command: '\bgo +(?:test|vet|tool|generate|fmt|doc)\b|gofmt|-cover|-pgo'}
+    wrappers: *installed_library
+    cost: 1 to 3 minutes on two cores for each build
+    needs: !script go/needs.bash
+    build: !script go/build.bash

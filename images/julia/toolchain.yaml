@@ -43,11 +43,17 @@ sources:
   - url: https://julialang-s3.julialang.org/bin/linux/x64/{series}/julia-{version}-linux-x86_64.tar.gz
     sha256_url: https://julialang-s3.julialang.org/bin/checksums/julia-{version}.sha256
     releases: [0.7.0, 1.0.5, 1.2.0, 1.3.1, 1.4.2, 1.5.4, 1.6.7, 1.10.13, 1.11.9, 1.12.7]
+    release_list:
+      url: https://julialang-s3.julialang.org/bin/versions.json
+      pattern: '/julia-(?<version>[\d.]+)-linux-x86_64\.tar\.gz"'
     arch: x86_64
   - url: https://julialang-s3.julialang.org/bin/linux/aarch64/{series}/julia-{version}-linux-aarch64.tar.gz
     sha256_url: https://julialang-s3.julialang.org/bin/checksums/julia-{version}.sha256
     releases: [1.0.5, 1.1.1, 1.2.0, 1.3.1, 1.4.2, 1.5.4, 1.6.5, 1.6.7, 1.7.3, 1.8.5, 1.9.4, 1.10.4,
       1.10.13, 1.11.9, 1.12.5, 1.12.7]
+    release_list:
+      url: https://julialang-s3.julialang.org/bin/versions.json
+      pattern: '/julia-(?<version>[\d.]+)-linux-aarch64\.tar\.gz"'
     arch: aarch64
 
   # Nightly builds are overwritten in place, and have no published checksum.
@@ -68,6 +74,7 @@ sources:
 
   - git: https://github.com/JuliaLang/julia.git
     rev: v{version}
+    marker: src/julia.h
     when: master
     arch: [x86_64, aarch64]
     assertions: [off, on]
@@ -75,6 +82,6 @@ sources:
     submodules: false
     # The tests are installed, but nothing of them is in the system image.
     unbuilt: [.buildkite, .github, HISTORY.md, NEWS.md, README.md, doc/src, test]
-    system_packages: [bzip2, curl, gfortran, m4, wget]
-    cost: a clone and its dependencies, then an hour or more on a small machine
+    system_packages: [bzip2, curl, gfortran, m4, wget, xz-utils]
+    cost: an hour or more on a small machine
     build: !script julia/build.bash

@@ -52,5 +52,24 @@ sources:
   - url: https://github.com/ldc-developers/ldc/releases/download/v{version}/ldc2-{version}-linux-{arch}.tar.xz
     sha256_url: https://github.com/ldc-developers/ldc/releases/download/v{version}/ldc2-{version}.sha256sums.txt
     releases: [1.39.0, 1.40.1, 1.41.0]
+    release_list:
+      url: https://github.com/ldc-developers/ldc.git
+      pattern: '(?m)refs/tags/v(?<version>1\.[\d.]+)$'
     arch: [x86_64, aarch64]
     system_packages: [gcc, libc6-dev, libxml2]
+
+  - git: https://github.com/ldc-developers/ldc.git
+    rev: v{version}
+    marker: gen/toir.cpp
+    when: master
+    arch: [x86_64, aarch64]
+    assertions: [off, on]
+    filter: blob:none
+    submodules: [runtime/druntime, runtime/phobos]
+    unoptimised: true
+    parts:
+      linking: {command: '\bld(?:c2|md2) ', unless: ' -(?:c|o-|-?output-\w+)(?: |$)'}
+    system_packages: [mold]
+    cost: a few minutes on two cores for each build
+    needs: !script ldc/needs.bash
+    build: !script ldc/build.bash

@@ -1,34 +1,59 @@
-# Builds the programs in $PROGRAMS from a commit of llvm-project, for the toolchains llvm and clang.
+# Builds the programs in $PROGRAMS from a commit of llvm-project, for llvm, clang and mlir.
+export LC_ALL=C
+# !script recipe.bash
+PATH=${CMAKE:+$CMAKE/bin:}$PATH
 
-is_before() { ! printf '%s\n' "$2" "$1" | sort --check=quiet --version-sort; }
-needed=$(sed -n 's/^cmake_minimum_required(VERSION \([0-9.]*[0-9]\).*/\1/p' llvm/CMakeLists.txt)
-PATH=$BUILD_DIR/newer/cmake/data/bin:$PATH
-if is_before "$(cmake --version | sed -n 's/^cmake version //p')" "$needed"; then
-  # The checksums are those of the wheels for x86_64 and aarch64.
-  echo cmake==3.31.10 > "$BUILD_DIR/newer.txt" \
-    --hash=sha256:2f766bb46367e5e0559fa33184653754bce044583a06014dcaebf8e6dff8a1f1 \
-    --hash=sha256:a4a5615f31f692c9b9aa8b365704e4b76172348af6fa40e16fea3f118bb01194
-  python3 -m pip install --require-hashes --only-binary=:all: --target "$BUILD_DIR/newer" \
-    --requirement "$BUILD_DIR/newer.txt"
-  hash -r
-fi
-# Up to LLVM 16, files rely on headers that today's C++ library no longer includes for them.
-flags=-w
-if is_before "$needed" 3.20; then flags+=' -include cstdint -include limits -include string'; fi
 projects=
-if [[ " $PROGRAMS " == *" clang "* ]]; then projects=clang; fi
-cmake -G Ninja -S llvm -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS="$flags" \
-  -DLLVM_ENABLE_PROJECTS="$projects" -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_APPEND_VC_REV=OFF \
-  -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF -DLLVM_ENABLE_{TERMINFO,LIBXML2}=OFF
+if [[ " ${PROGRAMS:?} " == *" clang "* ]]; then projects=clang; fi
+if [[ " $PROGRAMS " == *" mlir-"* ]]; then projects=mlir; fi
+# A part is a back end if this commit lists it, which leaves out those that are still experimental.
+known="Native $(sed -n '/^set(LLVM_ALL_TARGETS/,/)/p' llvm/CMakeLists.txt)"
+targets=
+for part in $PARTS; do
+  if grep -qw "$part" <<< "$known"; then targets+="${targets:+;}$part"; fi
+done
+if has_part analyzer; then analyzer=ON; else analyzer=OFF; fi
+
+options=()
+if clang=$(type -P "${HOST_CLANG:-/nonexistent}/bin/clang" clang-16 clang | sed -n 1p; true) && [[ $clang ]]; then
+  # The folder of links to ccache is no place to find it, since the launcher calls ccache itself.
+  [[ $clang != */ccache/* ]] || clang=$(type -aP clang | sed -n 2p)
+  cat > "$BUILD_DIR/compile" << 'SCRIPT'
+# !script llvm/compile.bash
+SCRIPT
+  chmod +x "$BUILD_DIR/compile"
+  options=(-DCMAKE_CXX_COMPILER="${clang%clang*}clang++${clang##*clang}" -DCMAKE_C_COMPILER="$clang"
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$BUILD_DIR/compile" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON)
+fi
+# Many files rely on headers that today's C++ library no longer includes for them.
+cmake -G Ninja -S llvm -B "$BUILD_DIR" "${options[@]}" -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_{C,CXX}_FLAGS_RELEASE="$(optimisation) -DNDEBUG -w" \
+  -DCMAKE_CXX_FLAGS='-include cstdint -include limits -include string' \
+  -DLLVM_USE_LINKER="$(linker)" -DLLVM_ENABLE_{WARNINGS,BINDINGS,TERMINFO,LIBXML2,LIBEDIT}=OFF \
+  -DLLVM_ENABLE_PROJECTS="$projects" -DLLVM_TARGETS_TO_BUILD="$targets" \
+  -DLLVM_ENABLE_ASSERTIONS="$ASSERTIONS" -DLLVM_APPEND_VC_REV=OFF \
+  -DCLANG_ENABLE_{STATIC_ANALYZER,ARCMT}="$analyzer" -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES,DOCS}=OFF
+
 ninja -C "$BUILD_DIR" -t targets all > "$BUILD_DIR/targets.txt"
+mkdir -p "$PREFIX/bin"
+wanted=$PROGRAMS
+# A crash needs a symbolizer for its backtrace, and one of any version will do.
+if [[ " $wanted " != *" llvm-symbolizer "* ]]; then
+  if symbolizer=$(type -P llvm-symbolizer-16); then
+    printf '#!/bin/sh\nexec %s "$@"\n' "$symbolizer" > "$PREFIX/bin/llvm-symbolizer"
+    chmod +x "$PREFIX/bin/llvm-symbolizer"
+  else
+    wanted+=' llvm-symbolizer'
+  fi
+fi
+programs=()
+for program in $wanted; do
+  if grep -q "^$program: " "$BUILD_DIR/targets.txt"; then programs+=("$program"); fi
+done
 # Building clang copies its own headers here, and another commit's must not stay among them.
 rm -rf "$BUILD_DIR/lib/clang"
-mkdir -p "$PREFIX/bin"
-for program in $PROGRAMS; do
-  grep -q "^$program: " "$BUILD_DIR/targets.txt" || continue
-  ninja -C "$BUILD_DIR" -j "$JOBS" "$program"
-  install "$BUILD_DIR/bin/$program" "$PREFIX/bin"
-done
+ninja -C "$BUILD_DIR" -j "$JOBS" "${programs[@]}"
+install -t "$PREFIX/bin" "${programs[@]/#/$BUILD_DIR/bin/}"
 if [[ -e $PREFIX/bin/clang ]]; then
   ln -s clang "$PREFIX/bin/clang++"
   mkdir "$PREFIX/lib"

@@ -26,3 +26,12 @@ sources:
     arch: x86_64
     bin: [bin, libexec/llvm]
     cost: about 1.5 GB unpacked
+  - include: llvm/new-releases.yaml
+  - {include: llvm/julia-builds.yaml, when: version >= 13}
+
+  - include: llvm/repository.yaml
+    marker: mlir/lib/IR/Operation.cpp
+    programs: [mlir-opt, mlir-translate, mlir-runner, mlir-cpu-runner, mlir-tblgen, mlir-reduce,
+      split-file, FileCheck]
+    unbuilt: [mlir/docs, mlir/test, mlir/unittests, llvm/docs, llvm/test, llvm/unittests, .ci, .github,
+      bolt, clang, clang-tools-extra, compiler-rt, flang, libcxx, lld, lldb, openmp, polly, utils/bazel]

@@ -56,7 +56,18 @@ sources:
     wrappers: *linker
     cost: 1 to 1.5 GB unpacked
 
-  # Rust's own builds come in parts. Each archive has a folder with its component's folder inside.
+  # Rust's own releases. The archive has a folder for each component.
+  - url: https://static.rust-lang.org/dist/rust-{version}-{arch}-unknown-linux-gnu.tar.gz
+    sha256_url: https://static.rust-lang.org/dist/rust-{version}-{arch}-unknown-linux-gnu.tar.gz.sha256
+    strip: 2
+    release_list:
+      url: https://static.rust-lang.org/manifests.txt
+      pattern: '/channel-rust-(?<version>\d+\.\d+\.\d+)\.toml'
+    when: x86_64 || version >= 1.41
+    arch: [x86_64, aarch64]
+    system_packages: [gcc, libc6-dev]
+
+  # Its other builds come in parts. Each archive has a folder with its component's folder inside.
   # The first of these is the newest nightly, and is overwritten in place.
   - url:
       - https://static.rust-lang.org/dist/rustc-nightly-{arch}-unknown-linux-gnu.tar.xz
@@ -68,24 +79,30 @@ sources:
   - url:
       - https://static.rust-lang.org/dist/{date}/rustc-nightly-{arch}-unknown-linux-gnu.tar.xz
       - https://static.rust-lang.org/dist/{date}/rust-std-nightly-{arch}-unknown-linux-gnu.tar.xz
+    or_ending: tar.gz
     strip: 2
     arch: [x86_64, aarch64]
     system_packages: [gcc, libc6-dev]
 
-  # Each merge's build is kept for 167 days. The `alt` ones have LLVM's assertions.
+  # Each merge's build is kept for 168 days. The `alt` ones have LLVM's assertions.
   - url:
       - https://ci-artifacts.rust-lang.org/rustc-builds/{commit}/rustc-nightly-{arch}-unknown-linux-gnu.tar.xz
       - https://ci-artifacts.rust-lang.org/rustc-builds/{commit}/rust-std-nightly-{arch}-unknown-linux-gnu.tar.xz
     strip: 2
     arch: [x86_64, aarch64]
+    system_packages: [gcc, libc6-dev]
+    rollups: {github: rust-lang/rust, comment: Perf builds for each rolled up PR}
   - url:
       - https://ci-artifacts.rust-lang.org/rustc-builds-alt/{commit}/rustc-nightly-x86_64-unknown-linux-gnu.tar.xz
       - https://ci-artifacts.rust-lang.org/rustc-builds-alt/{commit}/rust-std-nightly-x86_64-unknown-linux-gnu.tar.xz
     strip: 2
     arch: x86_64
     assertions: on
+    system_packages: [gcc, libc6-dev]
 
   - git: https://github.com/rust-lang/rust.git
+    marker: x.py
+    first_parent: true
     when: master
     arch: [x86_64, aarch64]
     assertions: [off, on]
@@ -94,5 +111,5 @@ sources:
     submodules: false
     unbuilt: [.github, .mailmap, RELEASES.md, src/test, tests, triagebot.toml]
     system_packages: [curl, xz-utils]
-    cost: a clone of about 1 GB, then hours on a small machine
+    cost: about an hour on a small machine, or several if LLVM has to be built too
     build: !script rust/build.bash

@@ -38,3 +38,16 @@ sources:
     assertions: on
     wrappers: *usual_name
     cost: *size
+
+  - git: https://github.com/KhronosGroup/SPIRV-LLVM-Translator.git
+    rev: v{version}
+    marker: lib/SPIRV/SPIRVWriter.cpp
+    when: master
+    arch: *both
+    assertions: [off, on]
+    submodules: false
+    unoptimised: true
+    system_packages: [mold]
+    cost: a few minutes on two cores for the first build
+    needs: !script spirv/needs.bash
+    build: !script spirv/build.bash

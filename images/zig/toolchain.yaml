@@ -27,6 +27,50 @@ sources:
     releases: [0.8.0, 0.8.1, 0.9.0, 0.9.1, 0.10.0, 0.10.1, 0.11.0, 0.12.0, 0.12.1, 0.13.0, 0.14.0,
       0.14.1, 0.15.1, 0.15.2, 0.16.0, 0.17.0, 0.17.1]
     arch: [x86_64, aarch64]
-    wrappers:
+    wrappers: &run_as_program
       zig: !script zig/wrapper.sh
     cost: about 500 MB unpacked
+
+  # Zig's own archives, for a release that has no wheel here. Their names changed at 0.14.1.
+  - url: https://ziglang.org/download/{version}/zig-x86_64-linux-{version}.tar.xz
+    release_list:
+      url: https://ziglang.org/download/index.json
+      pattern: '/zig-x86_64-linux-(?<version>[\d.]+)\.tar\.xz",\s*"shasum": *"(?<sha256>\w+)"'
+    arch: x86_64
+    bin: [.]
+    wrappers: *run_as_program
+  - url: https://ziglang.org/download/{version}/zig-aarch64-linux-{version}.tar.xz
+    release_list:
+      url: https://ziglang.org/download/index.json
+      pattern: '/zig-aarch64-linux-(?<version>[\d.]+)\.tar\.xz",\s*"shasum": *"(?<sha256>\w+)"'
+    arch: aarch64
+    bin: [.]
+    wrappers: *run_as_program
+  - url: https://ziglang.org/download/{version}/zig-linux-x86_64-{version}.tar.xz
+    release_list:
+      url: https://ziglang.org/download/index.json
+      pattern: '/zig-linux-x86_64-(?<version>[\d.]+)\.tar\.xz",\s*"shasum": *"(?<sha256>\w+)"'
+    arch: x86_64
+    bin: [.]
+    wrappers: *run_as_program
+  - url: https://ziglang.org/download/{version}/zig-linux-aarch64-{version}.tar.xz
+    release_list:
+      url: https://ziglang.org/download/index.json
+      pattern: '/zig-linux-aarch64-(?<version>[\d.]+)\.tar\.xz",\s*"shasum": *"(?<sha256>\w+)"'
+    arch: aarch64
+    bin: [.]
+    wrappers: *run_as_program
+
+  - git: https://codeberg.org/ziglang/zig.git
+    marker: lib/std/std.zig
+    when: master
+    arch: [x86_64, aarch64]
+    assertions: [off, on]
+    filter: blob:none
+    submodules: false
+    bin: [.]
+    wrappers: *run_as_program
+    system_packages: [mold]
+    cost: an hour or more on a small machine
+    needs: !script zig/needs.bash
+    build: !script zig/build.bash

@@ -35,6 +35,25 @@ impl Clues {
         let names = first_few(names.filter(|name| *name != "pass"));
         Self { files, names, message: message(&signature[..ending]) }
     }
+
+    /// Whether the failure has pointed to no file and no function.
+    pub fn names_nothing(&self) -> bool {
+        self.files.is_empty() && self.names.is_empty()
+    }
+
+    /// Adds a pass, as in `JumpThreadingPass`, `Loop Strength Reduction` or `tree-forwprop1`. Its
+    /// source files are named after it, or have its name in quotes.
+    pub fn add_pass(&mut self, pass: &str) {
+        let bare = regex!(r"^(?:tree|rtl|ipa)-|(?:Pass|\d+)(?:<.*)?$").replace_all(pass, "");
+        let stem = String::from_iter(
+            bare.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)),
+        );
+        if !stem.is_empty() {
+            self.files.push(format!("*{stem}*.*"));
+            self.names.push(stem);
+            self.message.get_or_insert_with(|| format!("\"{bare}\""));
+        }
+    }
 }
 
 /// Returns an assertion's condition, or else the longest stretch of a message with no value in it.
@@ -59,6 +78,19 @@ mod tests {
         let Clues { files, names, message } =
             Clues::of(&Failure::new(outcome, signature), log, "a.c");
         format!("{} | {} | {}", files.join(" "), names.join(" "), message.unwrap_or_default())
+    }
+
+    #[test]
+    fn a_pass_points_to_its_files() {
+        for (pass, file, quoted) in [
+            ("JumpThreadingPass", "*JumpThreading*.*", "\"JumpThreading\""),
+            ("Loop Strength Reduction", "*LoopStrengthReduction*.*", "\"Loop Strength Reduction\""),
+            ("tree-forwprop1", "*forwprop*.*", "\"forwprop\""),
+        ] {
+            let mut clues = Clues::default();
+            clues.add_pass(pass);
+            assert_eq!((&*clues.files[0], clues.message.as_deref()), (file, Some(quoted)));
+        }
     }
 
     #[test]

@@ -266,6 +266,19 @@ impl Case {
         }
     }
 
+    /// Whether the case is known to be about the compiler's time, memory or stack.
+    pub fn needs_optimised_compiler(&self) -> bool {
+        let Directives { oracles, known_failures, timeout, .. } = &self.directives;
+        let mut measures =
+            oracles.budgets.iter().map(|(budget, _)| budget.measure).chain(oracles.measure);
+        let failure = |known: &KnownFailure| {
+            Failure::new(known.outcome.unwrap_or(Outcome::Crash), &known.text)
+        };
+        timeout.is_some()
+            || measures.any(Measure::is_noisy)
+            || known_failures.iter().any(|known| failure(known).needs_optimised_compiler())
+    }
+
     /// Whether the XFAIL lines predict this failure or, for `None`, a pass.
     pub fn expects(&self, facts: &Facts, failure: Option<&Failure>) -> bool {
         let mut known =

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use bytesize::ByteSize;
 
-use super::options::{Execution, Filters};
+use super::options::{BuildOptions, Execution, Filters};
 use super::{Exit, in_session, print, print_json, status};
 use crate::commands::bisect::{BisectRequest, Stage, Status, bisect};
 use crate::engine::OrUsage;
@@ -69,6 +69,8 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    builds: BuildOptions,
+    #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
     execution: Execution,
@@ -125,7 +127,8 @@ pub async fn main(arguments: Arguments) -> Exit {
     let settings = settings(&arguments.execution, arguments.engine).or_usage()?;
     let suite =
         SuiteRequest { is_for_bisect: true, ..arguments.filters.request(vec![arguments.case]) };
-    let suite = Suite::load(&suite).or_usage()?;
+    let words = request.ends.as_ref().map_or(&[][..], |ends| ends);
+    let suite = Suite::open(arguments.builds.added_to(suite), words).await?;
     in_session(settings, async |session| {
         let report = bisect(session, &suite, &request).await?;
 

@@ -21,7 +21,7 @@ pub struct Arguments {
 
 pub async fn main(Arguments { options, output, budget }: Arguments) -> Exit {
     let request = BlameRequest { grid: options.request(), output: output.as_deref(), budget };
-    let suite = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load(vec![options.case], options.revisions).await?;
     in_session(options.execution.settings(), async |session| {
         let result = blame(session, &suite, request).await?;
         if options.json { print_json(&result.to_json()) } else { print(&result.to_text()) }?;

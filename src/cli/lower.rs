@@ -17,7 +17,7 @@ pub struct Arguments {
 
 pub async fn main(Arguments { options, output }: Arguments) -> Exit {
     let request = options.request();
-    let suite = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load(vec![options.case], options.revisions).await?;
     in_session(options.execution.settings(), async |session| {
         let result = Box::pin(lower(session, &suite, request, &output)).await?;
         if options.json { print_json(&result) } else { print(&result.to_text()) }?;

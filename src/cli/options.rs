@@ -9,13 +9,14 @@ use bytesize::ByteSize;
 use clap::Args;
 
 use crate::case::{Oracles, parse_budget};
+use crate::engine::CommandResult;
 use crate::engine::grid::GridRequest;
 use crate::engine::session::Settings;
 use crate::engine::suite::{AdHocCase, Paths, Suite, SuiteRequest, USUAL_MATRIX};
-use crate::engine::{CommandResult, OrUsage};
 use crate::exec::backend::Choice;
 use crate::model::{Budget, Condition, Measure, Memory, Part, Time, duration};
 use crate::support::cpu;
+use crate::toolchain::BuildType;
 
 #[derive(Args, Clone)]
 pub struct PathOptions {
@@ -116,9 +117,14 @@ impl Filters {
         SuiteRequest { paths: paths.get(), cases, profile, only, adhoc, ..Default::default() }
     }
 
-    pub fn load(self, cases: Vec<PathBuf>, revisions: Revisions) -> CommandResult<Suite> {
-        let Revisions { rev, patch } = revisions;
-        Suite::load(&SuiteRequest { revisions: rev, patch, ..self.request(cases) }).or_usage()
+    pub async fn load(self, cases: Vec<PathBuf>, revisions: Revisions) -> CommandResult<Suite> {
+        Suite::open(revisions.added_to(self.request(cases)), &[]).await
+    }
+
+    /// The same for a command that may run a reducer.
+    pub async fn load_to_reduce(self, case: PathBuf, revisions: Revisions) -> CommandResult<Suite> {
+        let request = SuiteRequest { may_reduce: true, ..self.request(vec![case]) };
+        Suite::open(revisions.added_to(request), &[]).await
     }
 }
 
@@ -180,6 +186,30 @@ pub struct Revisions {
     /// Build with this patch on top of --rev, or of master
     #[arg(long, value_name = "FILE")]
     pub patch: Option<PathBuf>,
+    #[command(flatten)]
+    builds: BuildOptions,
+}
+
+impl Revisions {
+    fn added_to(self, request: SuiteRequest) -> SuiteRequest {
+        self.builds.added_to(SuiteRequest { revisions: self.rev, patch: self.patch, ..request })
+    }
+}
+
+#[derive(Args, Default)]
+pub struct BuildOptions {
+    /// Your own clone or fork, in place of the toolchain's repository. It is only read
+    #[arg(long, value_name = "PATH_OR_URL")]
+    repo: Option<String>,
+    /// How much of a revision's compiler to build [default: quick, or optimised for a case about time]
+    #[arg(long, value_name = "TYPE", value_enum)]
+    build_type: Option<BuildType>,
+}
+
+impl BuildOptions {
+    pub fn added_to(self, request: SuiteRequest) -> SuiteRequest {
+        SuiteRequest { repository: self.repo, build_type: self.build_type, ..request }
+    }
 }
 
 /// The options that `run` and `plan` share.

@@ -20,7 +20,7 @@ struct Printer {
 
 pub async fn main(arguments: Arguments) -> Exit {
     let (request, mut printer) = (arguments.request(), Printer::new(arguments.json));
-    let suite = arguments.filters.load(arguments.cases, arguments.revisions)?;
+    let suite = arguments.filters.load(arguments.cases, arguments.revisions).await?;
     in_session(arguments.execution.settings(), async |session| {
         let toolchains = preview(session, &suite, request, |cell| printer.cell(cell)).await?;
         printer.finish(&toolchains)?;

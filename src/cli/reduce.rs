@@ -34,7 +34,7 @@ pub async fn main(arguments: Arguments) -> Exit {
     let (output, reference) = (arguments.output.as_deref(), arguments.reference.as_ref());
     let grid = options.request();
     let request = ReduceRequest { grid, output, all_culprits, reference, by_lines, budget };
-    let suite = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load_to_reduce(options.case, options.revisions).await?;
     in_session(options.execution.settings(), async |session| {
         let result = Box::pin(reduce(session, &suite, request)).await?;
         if let Reduced::Culprits(Culprits { otherwise: Some(failure), .. }) = &result.reduced {

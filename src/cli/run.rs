@@ -23,13 +23,13 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", default_value = "1h", value_parser = crate::model::duration, requires = "bisect_new")]
     bisect_budget: Duration,
     /// Copy the file to the cases folder, adding its command and XFAIL lines for its failures
-    #[arg(long, conflicts_with_all = ["shard", "rev", "patch"])]
+    #[arg(long, conflicts_with_all = ["shard", "rev", "patch", "repo"])]
     save: bool,
 }
 
 pub async fn main(arguments: Arguments) -> Exit {
     let (grid, options) = (arguments.grid.request(), arguments.grid);
-    let suite = options.filters.load(options.cases, options.revisions)?;
+    let suite = options.filters.load(options.cases, options.revisions).await?;
     let saving = arguments.save.then(|| Saving::prepare(&suite)).transpose().or_usage()?;
     let bisect_budget = arguments.bisect_new.then_some(arguments.bisect_budget);
     let baseline = arguments.baseline.as_deref().or(arguments.bisect_new.then_some(runs::LATEST));

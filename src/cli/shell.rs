@@ -19,6 +19,6 @@ pub struct Arguments {
 }
 
 pub async fn main(Arguments { case, filters, revisions, execution }: Arguments) -> Exit {
-    let suite = filters.load(vec![case], revisions)?;
+    let suite = filters.load(vec![case], revisions).await?;
     in_session(execution.settings(), async |session| shell::open(session, &suite).await).await
 }

@@ -33,7 +33,7 @@ pub async fn main(Arguments { mut options, budget, build, output }: Arguments) -
         failure: None,
         reduces: true,
     };
-    let suite = options.filters.load(vec![options.case], options.revisions)?;
+    let suite = options.filters.load_to_reduce(options.case, options.revisions).await?;
     let is_folder = suite.cases.len() > 1;
     in_session(options.execution.settings(), async |session| {
         if is_folder {

@@ -1,7 +1,7 @@
 //! Opens a shell in the environment of one cell.
 
 use crate::engine::cell_selection::{Choice, Choices};
-use crate::engine::grid::check_revision;
+use crate::engine::revisions::check_revision;
 use crate::engine::session::Session;
 use crate::engine::suite::Suite;
 use crate::engine::{CommandResult, OrUsage};
@@ -12,7 +12,7 @@ pub async fn open(session: &Session, suite: &Suite) -> CommandResult<u8> {
     let groups = suite.plan(&session.progress).or_usage()?;
     let Choice { target, cell, position } = Choices::new(groups, &suite.paths).or_usage()?.one()?;
     let runner = session.runner(suite).await?;
-    check_revision(&runner, &target).await?;
+    check_revision(&runner.provider, &target, true).await?;
     let compiler = runner.prepare(&target).await?;
     let mut job = runner.job(&compiler, &cell).await?;
     runner.say(format_args!("{position}\nType `run`, or press Up to edit:\n{}", job.commands));

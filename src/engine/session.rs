@@ -63,6 +63,8 @@ impl Session {
             own_folders: &suite.own_folders,
             patch: suite.patch.as_ref(),
             cases: &suite.cases,
+            may_reduce: suite.may_reduce(),
+            failing_release: Default::default(),
             watcher: Default::default(),
             builder: Builder::new(
                 backends,
@@ -70,6 +72,7 @@ impl Session {
                 jobs,
                 serial_builds,
                 asks_before_long_builds,
+                suite.build_type(),
             ),
             repositories: Default::default(),
             helper_tools: HelperTools::new(fetcher),

@@ -33,8 +33,20 @@ const ASSUMED_SYSTEM: [(&str, &str); 3] =
     [("__unix", "0"), ("__linux", "5.10"), ("__glibc", "2.28")];
 
 impl Fetcher {
-    /// Installs packages in an empty folder.
+    /// Installs packages in an empty folder, without the files that no case reads.
     pub async fn conda(&self, specs: &[String], arch: Arch, prefix: &Path) -> ToolchainResult<()> {
+        self.conda_for_builds(specs, arch, prefix).await?;
+        let prefix = prefix.to_owned();
+        Ok(blocking(move || Ok(remove_unused(&prefix)?)).await?)
+    }
+
+    /// The same with all their files, since a build may link to static libraries.
+    pub async fn conda_for_builds(
+        &self,
+        specs: &[String],
+        arch: Arch,
+        prefix: &Path,
+    ) -> ToolchainResult<()> {
         let _slot = self.download_slot().await;
         let names = specs.join(" ");
         let activity = self.progress.begin(format_args!("download {names} from conda-forge"));
@@ -88,8 +100,7 @@ impl Fetcher {
             .with_execute_link_scripts(false)
             .install(prefix, records)
             .await?;
-        let prefix = prefix.to_owned();
-        blocking(move || Ok(remove_unused(&prefix).and_then(|()| packages.close())?)).await
+        blocking(move || Ok(packages.close()?)).await
     }
 
     /// Puts a package where the installer finds it. The installer would download it too, but its

@@ -1,20 +1,18 @@
 //! Downloads files, with retries and checksums.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use reqwest::{Client, StatusCode, Url, header};
+use reqwest::{Client, RequestBuilder, Url, header};
 
 use super::Fetcher;
+use super::transfer::{Transfer, means_missing};
 use crate::model::{ToolchainError, ToolchainResult};
 use crate::support::concurrency::blocking;
 use crate::support::digest;
 use crate::support::text_file::TextFile;
-
-const PAUSES: [Duration; 2] = [Duration::from_millis(300), Duration::from_millis(1500)];
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -25,14 +23,10 @@ const MAX_TEXT_MIB: u64 = 64;
 #[derive(Default)]
 pub struct Head {
     pub is_missing: bool,
+    pub is_there: bool,
     pub size: Option<u64>,
     /// Its strong ETag.
     pub etag: Option<String>,
-}
-
-/// Object stores answer 403 for a file that they lack.
-fn means_missing(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 403 | 404 | 410)
 }
 
 impl Fetcher {
@@ -57,40 +51,7 @@ impl Fetcher {
         expected: Option<&str>,
         bar: &ProgressBar,
     ) -> ToolchainResult<String> {
-        let parsed = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
-        // A private conda channel has its token in the path.
-        let token = regex::regex!(r"^(\w+://[^/]+/t/)[^/]+");
-        let shown = token.replace(&without_secrets(parsed.clone()), "$1***").into_owned();
-        tracing::debug!("GET {shown}");
-        let mut pauses = PAUSES.into_iter();
-        let is_transient = |status: StatusCode| status.is_server_error() || status.as_u16() == 429;
-        let status = loop {
-            let error = match self.try_download(&parsed, file, bar).await {
-                Ok(status) if is_transient(status) => anyhow!("the server answered {status}"),
-                Ok(status) => break status,
-                Err(error) => error,
-            };
-            let Some(pause) = pauses.next() else {
-                let tries = PAUSES.len() + 1;
-                let cause =
-                    format!("cannot download {shown} in {tries} tries: {}", error.root_cause());
-                let never_connected = error.downcast_ref().is_some_and(reqwest::Error::is_connect);
-                return Err(if never_connected {
-                    ToolchainError::Unreachable(cause)
-                } else {
-                    ToolchainError::Fault(cause)
-                });
-            };
-            tokio::time::sleep(pause).await;
-        };
-        if !status.is_success() {
-            let cause = format!("cannot download {shown}: the server answered {status}");
-            return Err(if means_missing(status) {
-                ToolchainError::Absent(cause)
-            } else {
-                ToolchainError::Fault(cause)
-            });
-        }
+        let shown = self.get(url, None, file, bar).await?;
         let file = file.to_owned();
         let found = blocking(move || Ok(digest::of_file(&file)?)).await?;
         if let Some(expected) = expected.filter(|expected| !expected.eq_ignore_ascii_case(&found)) {
@@ -102,26 +63,46 @@ impl Fetcher {
     }
 
     pub async fn download_text(&self, url: &str) -> ToolchainResult<String> {
-        let scratch = self.cache.scratch()?;
-        let file = scratch.path().join("text");
-        self.download(url, &file, None, &ProgressBar::hidden()).await?;
-        Ok(read_text(&file).with_context(|| Self::shown(url))?)
+        self.download_text_as(url, None).await
     }
 
-    async fn try_download(&self, url: &Url, path: &Path, bar: &ProgressBar) -> Result<StatusCode> {
-        if url.scheme() == "file" {
-            let source = url.to_file_path().ok().filter(|source| source.is_file());
-            let Some(source) = source else { return Ok(StatusCode::NOT_FOUND) };
-            fs_err::copy(source, path)?;
-            return Ok(StatusCode::OK);
+    /// The same, with a bearer token if there is one.
+    pub(super) async fn download_text_as(
+        &self,
+        url: &str,
+        token: Option<&str>,
+    ) -> ToolchainResult<String> {
+        let scratch = self.cache.scratch()?;
+        let file = scratch.path().join("text");
+        let shown = self.get(url, token, &file, &ProgressBar::hidden()).await?;
+        Ok(read_text(&file).context(shown)?)
+    }
+
+    /// Returns the URL as messages may show it.
+    async fn get(
+        &self,
+        url: &str,
+        token: Option<&str>,
+        file: &Path,
+        bar: &ProgressBar,
+    ) -> ToolchainResult<String> {
+        let parsed = Url::parse(url).with_context(|| format!("`{url}` is not a URL"))?;
+        // A private conda channel has its token in the path.
+        let in_path = regex::regex!(r"^(\w+://[^/]+/t/)[^/]+");
+        let shown = in_path.replace(&without_secrets(parsed.clone()), "$1***").into_owned();
+        tracing::debug!("GET {shown}");
+        if parsed.scheme() == "file" {
+            let source = parsed.to_file_path().ok().filter(|source| source.is_file());
+            let missing = || {
+                ToolchainError::Absent(format!("cannot download {shown}: there is no such file"))
+            };
+            fs_err::copy(source.ok_or_else(missing)?, file)?;
+        } else {
+            let request =
+                token.iter().fold(self.client()?.get(parsed), RequestBuilder::bearer_auth);
+            Box::pin(Transfer::new(request, &shown, file, bar).run(&self.progress)).await?;
         }
-        let mut response = self.client()?.get(url.clone()).send().await?;
-        let mut file = fs_err::File::create(path)?;
-        while let Some(chunk) = response.chunk().await? {
-            file.write_all(&chunk)?;
-            bar.inc(chunk.len() as u64);
-        }
-        Ok(response.status())
+        Ok(shown)
     }
 
     /// Sends a file with `PUT`.
@@ -142,7 +123,7 @@ impl Fetcher {
     pub async fn head(&self, url: &str) -> Head {
         if let Some(path) = Url::parse(url).ok().filter(|url| url.scheme() == "file") {
             let is_missing = !path.to_file_path().is_ok_and(|path| path.is_file());
-            return Head { is_missing, ..Head::default() };
+            return Head { is_missing, is_there: !is_missing, ..Head::default() };
         }
         let ask = async {
             self.client().ok()?.head(url).timeout(Duration::from_secs(5)).send().await.ok()
@@ -152,7 +133,8 @@ impl Fetcher {
             response.headers().get(name).filter(|_| response.status().is_success())?.to_str().ok()
         };
         Head {
-            is_missing: means_missing(response.status()),
+            is_missing: means_missing(&response),
+            is_there: response.status().is_success(),
             size: field(header::CONTENT_LENGTH).and_then(|length| length.parse().ok()),
             etag: field(header::ETAG).filter(|tag| !tag.starts_with("W/")).map(String::from),
         }

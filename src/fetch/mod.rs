@@ -5,10 +5,13 @@ pub mod cache;
 mod conda;
 pub mod debian;
 pub mod git;
+mod github;
 mod http;
+mod lists;
 mod pypi;
 pub mod relocate;
 pub mod shared_builds;
+mod transfer;
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;

@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use regex::{Regex, regex};
 use serde::de::DeserializeOwned;
 
-use super::file::{OptionRoute, ToolchainFile};
+use super::file::{OptionRoute, SourceFile, ToolchainFile};
 use super::yaml;
 
 static IMAGES: Dir = include_dir!("$CARGO_MANIFEST_DIR/images");
@@ -24,6 +24,28 @@ pub fn has(name: &str) -> bool {
 
 pub(super) fn entry(name: &str) -> Result<Option<ToolchainFile>> {
     has(name).then(|| read(&format!("{name}/toolchain.yaml"))).transpose()
+}
+
+/// Replaces each source that has `include` with the sources of that file of the catalog.
+pub(super) fn with_included(sources: Option<Vec<SourceFile>>) -> Result<Vec<SourceFile>> {
+    let mut all = Vec::new();
+    for source in sources.into_iter().flatten() {
+        let Some(path) = &source.include else {
+            all.push(source);
+            continue;
+        };
+        all.extend(read::<Vec<SourceFile>>(path)?.into_iter().map(|own| SourceFile {
+            when: source.when.clone().or(own.when),
+            system_packages: source.system_packages.clone().or(own.system_packages),
+            wrappers: source.wrappers.clone().or(own.wrappers),
+            marker: source.marker.clone().or(own.marker),
+            programs: source.programs.clone().or(own.programs),
+            parts: source.parts.clone().or(own.parts),
+            unbuilt: source.unbuilt.clone().or(own.unbuilt),
+            ..own
+        }));
+    }
+    Ok(all)
 }
 
 /// The text of one of the files of `images/`.

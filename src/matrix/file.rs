@@ -239,7 +239,7 @@ pub struct HelperTool {
     pub versions: Vec<u64>,
 }
 
-/// Exactly one of conda, pypi, debian, url, image, dockerfile, git and path.
+/// Exactly one of conda, pypi, debian, url, image, dockerfile, git, path and include.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a source, such as `path: builds/{version}`")]
 pub struct SourceFile {
@@ -262,6 +262,11 @@ pub struct SourceFile {
     pub git: Option<String>,
     /// A folder whose bin/ goes on PATH.
     pub path: Option<String>,
+    /// A file of the catalog with a list of sources. Their `when`, `system_packages`, `wrappers`,
+    /// `marker`, `programs`, `parts` and `unbuilt` are replaced by any that stand beside it.
+    pub include: Option<String>,
+    /// An ending, such as tar.gz, under which an archive is looked for if it is missing.
+    pub or_ending: Option<String>,
     /// The archive's checksum.
     pub sha256: Option<Parsed<Checksum>>,
     /// The URL of a file, as sha256sum writes it, that has the archive's checksum.
@@ -280,6 +285,18 @@ pub struct SourceFile {
     pub unbuilt: Option<List<String>>,
     /// The programs that the build can make. $PROGRAMS lists those of them that the cases need.
     pub programs: Option<List<String>>,
+    /// What the build can leave out, by name. $PARTS lists those of them that the cases need.
+    pub parts: Option<BTreeMap<String, Part>>,
+    /// Whether the build follows $OPTIMISE, and so can make an unoptimised compiler.
+    pub unoptimised: Option<bool>,
+    /// Prints a line `NAME SPEC…` for each set of conda-forge's packages that the build gets in $NAME.
+    pub needs: Option<String>,
+    /// A file that every commit has, by which --repo is known to be this project.
+    pub marker: Option<String>,
+    /// Whether a bisect stays on the trunk, since the commits inside a merge need not build.
+    pub first_parent: Option<bool>,
+    /// Where a store of commits lists its builds of the pull requests in a rollup.
+    pub rollups: Option<Rollups>,
     /// The git revision of a release. Default: {version}.
     pub rev: Option<String>,
     /// Shell commands that install the compiler in $PREFIX.
@@ -288,6 +305,8 @@ pub struct SourceFile {
     pub when: Option<Parsed<Condition>>,
     /// The exact versions on offer. {version} becomes the newest that matches the matrix's version.
     pub releases: Option<List<Label>>,
+    /// The maker's own list of releases, which is read when a version is not among `releases`.
+    pub release_list: Option<ReleaseList>,
     /// Architectures on offer. Default: this machine's.
     pub arch: Option<List<Arch>>,
     /// Assertion modes on offer. Default: off.
@@ -302,6 +321,36 @@ pub struct SourceFile {
     pub lacks: Option<Vec<String>>,
     /// The time and space that fetching or building takes, for `firstbad plan` to show.
     pub cost: Option<String>,
+}
+
+/// A case needs a part if either `text` or `command` says so.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a part, such as {text: 'aarch64|arm64'}")]
+pub struct Part {
+    /// A regular expression for the case's name, its contents or its commands.
+    pub text: Option<Parsed<regex::Regex>>,
+    /// A regular expression for one of its commands.
+    pub command: Option<Parsed<regex::Regex>>,
+    /// A command does not count if this matches it too.
+    pub unless: Option<Parsed<regex::Regex>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "{url: …, pattern: …}")]
+pub struct ReleaseList {
+    /// A page in any format. If it ends in .git, it is a repository whose tags are the list.
+    pub url: String,
+    /// Finds the releases. It has the group `version`, and may have `sha256`.
+    pub pattern: Parsed<regex::Regex>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "{github: …, comment: …}")]
+pub struct Rollups {
+    /// The repository on GitHub, as OWNER/NAME.
+    pub github: String,
+    /// Words of the comment whose table gives a commit for each pull request.
+    pub comment: String,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

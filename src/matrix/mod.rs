@@ -3,6 +3,7 @@
 pub mod catalog;
 mod file;
 pub mod index;
+mod releases;
 mod schema;
 mod source;
 mod template;
@@ -25,7 +26,8 @@ use crate::model::{Arch, Condition, Level, Limits, Vocabulary};
 use crate::support::memory;
 use crate::support::text_file::{TextFile, Unreadable};
 pub use file::{
-    Filter, HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, Submodules, UndefinedChecks,
+    Filter, HelperTool, Lowering, NamedPasses, OptionRoute, Part, Reducer, Submodules,
+    UndefinedChecks,
 };
 use file::{LimitsFile, MatrixFile};
 pub use schema::schema;

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::file::{Filter, Label, SourceFile, Submodules, Switch};
+use super::file::{Filter, Label, Part, Rollups, SourceFile, Submodules, Switch};
 use super::index::Index;
+use super::releases::Releases;
 use super::template::Template;
 use super::yaml::{List, Parsed};
-use crate::model::{Arch, Condition, Facts, version};
+use crate::model::{Arch, Condition, Facts};
 use crate::support::text::excerpt;
 
 /// The Python that has the most years of wheels.
@@ -23,6 +24,11 @@ pub struct Source {
     pub setup: Option<String>,
     /// The programs from which a build's `$PROGRAMS` is chosen.
     pub programs: Vec<String>,
+    pub parts: BTreeMap<String, Part>,
+    pub can_be_unoptimised: bool,
+    /// The script that names the packages which a build needs.
+    pub needs: Option<String>,
+    pub rollups: Option<Rollups>,
     pub is_from_catalog: bool,
     /// Whether this is a folder from `--versions`, whose version and assertion mode are not known.
     pub is_named_folder: bool,
@@ -35,7 +41,7 @@ pub struct Source {
     pub cost: Option<String>,
     /// The folder that its relative paths start from.
     pub base: PathBuf,
-    pub releases: Option<Vec<String>>,
+    pub releases: Option<Releases>,
     pub arches: Vec<Arch>,
     pub assertions: Vec<bool>,
 }
@@ -72,12 +78,17 @@ pub struct GitOrigin {
     pub filter: Option<Filter>,
     pub submodules: Submodules,
     pub unbuilt: Vec<String>,
+    pub marker: Option<String>,
+    pub first_parent: bool,
+    /// Whether the repository is the one that `--repo` names.
+    pub is_users_own: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Archive {
     /// There is at least one.
     pub urls: Vec<Template>,
+    pub or_ending: Option<String>,
     pub strip: Option<usize>,
     pub sha256: Option<String>,
     pub sha256_url: Option<Template>,
@@ -109,6 +120,7 @@ impl Source {
         if let Some(url) = file.url {
             origins.push(Origin::Url(Archive {
                 urls: all_checked(url)?,
+                or_ending: file.or_ending,
                 strip: file.strip,
                 sha256: file.sha256.map(|Parsed(checksum)| checksum.0),
                 sha256_url: file.sha256_url.map(checked).transpose()?,
@@ -121,6 +133,9 @@ impl Source {
                 filter: file.filter,
                 submodules: file.submodules.unwrap_or(Submodules::All(true)),
                 unbuilt: file.unbuilt.map_or(Vec::new(), |List(paths)| paths),
+                marker: file.marker,
+                first_parent: file.first_parent == Some(true),
+                is_users_own: false,
             }));
         }
         origins.extend(file.image.map(checked).transpose()?.map(Origin::Image));
@@ -151,6 +166,10 @@ impl Source {
             setup: file.setup,
             numbering,
             programs: file.programs.map_or(Vec::new(), |List(names)| names),
+            parts: file.parts.unwrap_or_default(),
+            can_be_unoptimised: file.unoptimised == Some(true),
+            needs: file.needs,
+            rollups: file.rollups,
             is_from_catalog: false,
             is_named_folder: false,
             when: file.when.map_or_else(Condition::always, |Parsed(when)| when),
@@ -159,7 +178,7 @@ impl Source {
             lacks: file.lacks.unwrap_or_default(),
             cost: file.cost,
             base: base.to_owned(),
-            releases: file.releases.map(labels),
+            releases: Releases::new(file.releases.map(labels), file.release_list)?,
             arches: file.arch.map_or(vec![Arch::HOST], |List(arches)| arches),
             assertions: file.assertions.map_or(vec![false], switches),
         })
@@ -183,7 +202,7 @@ impl Source {
     /// The exact version that this source offers to a cell, or `None` if it does not serve it.
     pub fn offer<'a>(&'a self, facts: &Facts<'a>) -> Option<&'a str> {
         let version = match &self.releases {
-            Some(releases) => version::newest_named(releases, facts.version)?,
+            Some(releases) => releases.newest_named(facts.version)?,
             None => facts.version,
         };
         (self.builds_for(facts) && self.when.holds(&Facts { version, ..*facts })).then_some(version)
@@ -210,7 +229,9 @@ impl Source {
             Origin::Url(archive) => {
                 let host = place(&archive.urls[0]);
                 let domain = regex::regex!(r"[\w-]+\.[a-z]+$").find(&host);
-                format!("a download at {}", domain.map_or(&*host, |domain| domain.as_str()))
+                // GitHub serves many makers, each under a name of its own.
+                let owner = regex::regex!(r"\bgithub\.com/[\w.-]+").find(&archive.urls[0].0);
+                format!("a download at {}", owner.or(domain).map_or(&*host, |own| own.as_str()))
             }
             Origin::Image(_) | Origin::Dockerfile(_) => "an image".to_owned(),
             Origin::Path(_) => "a folder".to_owned(),
@@ -229,8 +250,25 @@ impl Source {
         own.chain(more).any(|template| template.uses(axis)) || self.when.names_axis(axis)
     }
 
+    pub fn git(&self) -> Option<&GitOrigin> {
+        if let Origin::Git(git) = &self.origin { Some(git) } else { None }
+    }
+
     pub fn is_git(&self) -> bool {
-        matches!(self.origin, Origin::Git(_))
+        self.git().is_some()
+    }
+
+    /// If this is a git source, takes a path from the working folder, or a URL, as its repository.
+    pub fn use_repository(&mut self, location: &str) -> Result<()> {
+        if let Origin::Git(git) = &mut self.origin {
+            (git.repository, git.is_users_own) = (Template(location.to_owned()), true);
+            self.base = std::env::current_dir()?;
+        }
+        Ok(())
+    }
+
+    pub fn pinned_releases(&self) -> &[String] {
+        self.releases.as_ref().map_or(&[], |releases| &releases.pinned)
     }
 
     pub fn is_per_commit(&self) -> bool {
@@ -245,6 +283,7 @@ impl Source {
 /// Refuses keys that mean nothing for the kind of source that they are given to.
 fn check_keys(file: &SourceFile) -> Result<()> {
     let (has_url, has_git) = (file.url.is_some(), file.git.is_some());
+    let has_build = file.build.is_some();
     let has_packages = file.conda.is_some() || file.pypi.is_some();
     for (key, is_given, needed, has_needed) in [
         ("python", file.python.is_some(), "a `pypi` source", file.pypi.is_some()),
@@ -255,7 +294,14 @@ fn check_keys(file: &SourceFile) -> Result<()> {
         ("filter", file.filter.is_some(), "a `git` source", has_git),
         ("submodules", file.submodules.is_some(), "a `git` source", has_git),
         ("unbuilt", file.unbuilt.is_some(), "a `git` source", has_git),
-        ("programs", file.programs.is_some(), "a source with a `build`", file.build.is_some()),
+        ("marker", file.marker.is_some(), "a `git` source", has_git),
+        ("first_parent", file.first_parent.is_some(), "a `git` source", has_git),
+        ("or_ending", file.or_ending.is_some(), "a `url` source", has_url),
+        ("rollups", file.rollups.is_some(), "a `url` source", has_url),
+        ("programs", file.programs.is_some(), "a source with a `build`", has_build),
+        ("parts", file.parts.is_some(), "a source with a `build`", has_build),
+        ("unoptimised", file.unoptimised.is_some(), "a source with a `build`", has_build),
+        ("needs", file.needs.is_some(), "a source with a `build`", has_build),
         (
             "index_pattern",
             file.index_pattern.is_some(),

@@ -12,6 +12,7 @@ use super::file::{
     BacktraceFlags, HelperTool, Lowering, NamedPasses, OptionRoute, Reducer, Shortcuts,
     ToolchainFile, UndefinedChecks,
 };
+use super::releases::Releases;
 use super::source::{Source, labels};
 use super::template::Template;
 use crate::model::{Arch, Level, check_axis_name, version};
@@ -73,10 +74,14 @@ impl Toolchain {
         let axis_names: Vec<_> = axes.keys().map(String::as_str).collect();
         axis_names.iter().try_for_each(|axis| check_axis_name(axis))?;
 
-        let own_count = own.sources.as_ref().map_or(0, Vec::len);
-        let listed = [(own.sources, &own.install_test), (known.sources, &known.install_test)];
+        let own_sources = catalog::with_included(own.sources)?;
+        let own_count = own_sources.len();
+        let listed = [
+            (own_sources, &own.install_test),
+            (catalog::with_included(known.sources)?, &known.install_test),
+        ];
         let mut sources = (listed.into_iter())
-            .flat_map(|(files, test)| files.into_iter().flatten().map(move |file| (file, test)))
+            .flat_map(|(files, test)| files.into_iter().map(move |file| (file, test)))
             .enumerate()
             .map(|(index, (file, install_test))| {
                 Source::new(file, install_test, base, &axis_names)
@@ -161,9 +166,15 @@ impl Toolchain {
             || self.substitutions.values().any(|text| text.contains(&format!("%{{{axis}}}")))
     }
 
+    /// The file by which a repository is known to be this compiler's.
+    pub fn marker(&self) -> Option<&str> {
+        self.sources.iter().find_map(Source::git)?.marker.as_deref()
+    }
+
     /// Every version that the matrix or a source lists.
     pub fn releases(&self) -> impl Iterator<Item = &str> {
-        let offered = self.sources.iter().flat_map(|source| source.releases.iter().flatten());
+        let offered =
+            self.sources.iter().flat_map(|source| &source.releases).flat_map(Releases::all);
         self.versions.iter().chain(offered).map(String::as_str)
     }
 
@@ -175,8 +186,7 @@ impl Toolchain {
                 && source.arches.contains(&Arch::HOST)
                 && (self.assertions_as_built || source.assertions.contains(&false))
         };
-        let releases =
-            self.sources.iter().filter(is_download).flat_map(|own| own.releases.iter().flatten());
+        let releases = self.sources.iter().filter(is_download).flat_map(Source::pinned_releases);
         let series = |release: &String| match version::numbers(release)[..] {
             [major, ..] if major > 1 => Some(major.to_string()),
             [major, minor, ..] => Some(format!("{major}.{minor}")),

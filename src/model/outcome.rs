@@ -99,6 +99,29 @@ impl Failure {
         self == other || (self.outcome == other.outcome && is_same_check)
     }
 
+    /// Whether it depends on the compiler's speed or on the size of its frames, so that an
+    /// unoptimised build of the compiler cannot judge it.
+    pub fn needs_optimised_compiler(&self) -> bool {
+        self.outcome == Outcome::Timeout || self.signature.starts_with("stack overflow")
+    }
+
+    /// Whether a crash of an unoptimised build is this one. Such a build dies in a function that
+    /// others inline, so it is enough that its `backtrace` goes through this crash's function.
+    pub fn may_be_inlined(&self, other: &Self, backtrace: &str) -> bool {
+        let place = regex::regex!(r"^(.*?) in (?:\w+::)*(\w+)(?:, pass (.*))?$");
+        let (Some(own), Some(others)) =
+            (place.captures(&self.signature), place.captures(&other.signature))
+        else {
+            return false;
+        };
+        let pass = |found: &regex::Captures| found.get(3).map(|pass| pass.as_str().to_owned());
+        [self.outcome, other.outcome] == [Outcome::Crash; 2]
+            && (&own[1], pass(&own)) == (&others[1], pass(&others))
+            && backtrace
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| word == &own[2])
+    }
+
     /// Whether the two differ at most in that one comes from a build without symbols.
     pub fn may_be(&self, other: &Self) -> bool {
         let names = |named: &Self, nameless: &Self| {

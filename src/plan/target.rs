@@ -122,7 +122,7 @@ impl<'a> Target<'a> {
         };
         let mut offers = Vec::new();
         for source in self.toolchain.sources.iter().filter(is_peer) {
-            let mut releases = Vec::from_iter(source.releases.iter().flatten());
+            let mut releases = Vec::from_iter(source.pinned_releases());
             releases.sort_by_key(|release| Reverse(version::sort_key(release)));
             releases.retain(|release| {
                 version::compare(release, &self.label) == Some(Ordering::Equal)
@@ -244,6 +244,11 @@ impl<'a> Target<'a> {
         Self { label, version, is_revision: true, is_snapshot: false, ..self.clone() }
     }
 
+    /// This target as a store of commits has it, at a commit that the repository may lack.
+    pub fn in_store(&self, store: &'a Source, commit: &str) -> Self {
+        self.served_by(Some(store)).at_commit(commit)
+    }
+
     /// This target at a revision, from its own source if that is git, or else from one that is.
     pub fn in_git(&self, revision: &str) -> Self {
         match self.source.is_some_and(Source::is_git) {
@@ -333,7 +338,9 @@ impl<'a> Target<'a> {
             Some(id) => ("build", id),
             None => ("date", self.label.as_str()),
         });
-        let values = self.axes.iter().chain(built_in).chain(snapshot);
+        let commit = (self.is_revision && self.source.is_some_and(Source::is_per_commit))
+            .then_some(("commit", self.label.as_str()));
+        let values = self.axes.iter().chain(built_in).chain(snapshot).chain(commit);
         values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 }

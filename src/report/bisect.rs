@@ -3,7 +3,7 @@
 use crate::commands::bisect::{CommitDetails, Report, Status};
 use crate::model::Failure;
 use crate::support::digest::short_if_hash;
-use crate::support::text::{counted, one_line};
+use crate::support::text::{counted, one_line, shorten};
 
 const MAX_LISTED: usize = 40;
 
@@ -54,6 +54,12 @@ impl Report {
         }
         let mut text: String =
             lines.iter().chain(&self.notes).map(|line| one_line(line) + "\n").collect();
+        if let Some(log) = &self.build_log {
+            text += &format!("The log {} ends:\n", one_line(&log.path.to_string_lossy()));
+            text.extend(
+                log.last_lines.iter().map(|line| format!("  {}\n", shorten(&one_line(line), 300))),
+            );
+        }
         if !self.other_failures.is_empty() {
             text += "The bug's signature may have changed here. If so, use --signature or --any-failure.\n\
                 If the case is meant to fail in that way, give one of those revisions as --good.\n";

@@ -6,6 +6,7 @@ pub mod digest;
 pub mod files;
 pub mod memory;
 pub mod progress;
+pub mod read_log;
 pub mod settings;
 pub mod system;
 pub mod text;

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use futures_util::future::select_all;
 use tokio::sync::{Mutex, MutexGuard};
 
+use super::BuildType;
 use super::source::Request;
 use crate::exec::backend::Backend;
 use crate::matrix::Source;
@@ -21,6 +22,8 @@ pub struct Builder<'a> {
     asks_before_long_builds: bool,
     answers: OnceMap<(String, String), bool>,
     pub started: Cell<usize>,
+    /// How revisions are built. A bisect changes it if the failure does not show.
+    pub build_type: Cell<BuildType>,
     /// There is at least one.
     backends: &'a [Backend],
     /// One lock for each build that may run at a time. They take turns over the backends.
@@ -44,6 +47,7 @@ impl<'a> Builder<'a> {
         jobs: usize,
         serial_builds: usize,
         asks_before_long_builds: bool,
+        build_type: BuildType,
     ) -> Self {
         let count = backends.len() * serial_builds.clamp(1, MAX_SERIAL_BUILDS);
         Self {
@@ -52,6 +56,7 @@ impl<'a> Builder<'a> {
             asks_before_long_builds,
             answers: OnceMap::default(),
             started: Cell::new(0),
+            build_type: Cell::new(build_type),
             backends,
             places: (0..count).map(|_| Mutex::default()).collect(),
             images: Mutex::default(),

@@ -53,6 +53,9 @@ pub struct Provenance {
     pub is_claimed: bool,
     /// Whether it was built on top of another commit's build.
     pub is_incremental: bool,
+    pub is_unoptimised: bool,
+    /// Whether it takes libraries from the [`Provider::failing_release`].
+    pub uses_release: bool,
     pub commit: Option<String>,
     /// The digest of the image or archive that a moving version, such as `master`, resolved to.
     pub digest: Option<String>,
@@ -128,8 +131,12 @@ impl Compiler {
                 mounts.extend(blocking(move || Ok(files::link_targets(&prefix))).await?);
             }
         }
-        let wrappers = wrappers(request, top).await?;
-        mounts.extend(wrappers.clone());
+        let names_release =
+            request.source.wrappers.values().any(|script| script.contains("$RELEASE"));
+        let release = request.provider.failing_release.borrow().clone().filter(|_| names_release);
+        provenance.uses_release = release.is_some();
+        let wrappers = wrappers(request, top, release.as_deref()).await?;
+        mounts.extend(wrappers.iter().chain(&release).cloned());
 
         let mut values = request.values.clone();
         let prefix_text = prefix.as_deref().unwrap_or(Path::new("")).to_string_lossy();
@@ -189,13 +196,20 @@ impl Compiler {
 }
 
 /// Writes the source's `wrappers`, if it has any, and returns their folder.
-async fn wrappers(request: &Request<'_>, prefix: &Path) -> ToolchainResult<Option<PathBuf>> {
+async fn wrappers(
+    request: &Request<'_>,
+    prefix: &Path,
+    release: Option<&Path>,
+) -> ToolchainResult<Option<PathBuf>> {
     let scripts = &request.source.wrappers;
     if scripts.is_empty() {
         return Ok(None);
     }
-    let entry = request.provider.fetcher.cache.entry("wrappers", &(scripts, prefix));
-    let start = format!("#!/bin/sh\nPREFIX={}\n", shell_word(&prefix.to_string_lossy()));
+    let mut start = format!("#!/bin/sh\nPREFIX={}\n", shell_word(&prefix.to_string_lossy()));
+    start.extend(
+        release.map(|folder| format!("RELEASE={}\n", shell_word(&folder.to_string_lossy()))),
+    );
+    let entry = request.provider.fetcher.cache.entry("wrappers", &(scripts, &start));
     let scripts = scripts.iter().map(|(name, script)| (name, format!("{start}{script}\n")));
     write_scripts(&entry, scripts).await.map(Some)
 }

@@ -4,11 +4,9 @@ mod build;
 mod builder;
 mod compiler;
 mod helper_tools;
-mod machine;
-mod programs;
-mod shared_build;
 mod source;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use crate::case::Case;
@@ -18,6 +16,7 @@ use crate::matrix::index::{Index, PublishedBuild};
 use crate::model::ToolchainResult;
 use crate::plan::Target;
 use crate::support::watch::Watcher;
+pub use build::{BuildInputs, BuildType, Lack};
 pub use builder::Builder;
 pub use compiler::{Compiler, Provenance, View};
 pub use helper_tools::{HelperTools, InstalledTool};
@@ -32,8 +31,12 @@ pub struct Provider<'a> {
     /// The results and cache folders. They are skipped if they lie inside a source folder.
     pub own_folders: &'a [PathBuf],
     pub patch: Option<&'a Patch>,
-    /// The cases that will run, which decide what programs a revision's build has to make.
+    /// The cases that will run, which decide how much a revision's build has to make.
     pub cases: &'a [Case],
+    /// Whether the command may run the toolchain's reducers.
+    pub may_reduce: bool,
+    /// The folder of the release at which a bisect has seen the failure. Wrappers get it as `$RELEASE`.
+    pub failing_release: RefCell<Option<PathBuf>>,
     pub watcher: Watcher,
     pub builder: Builder<'a>,
     pub repositories: Repositories,

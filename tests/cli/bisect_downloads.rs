@@ -424,3 +424,20 @@ fn archives_are_merged_and_stripped_whether_tar_or_zip() {
     with("absent", 2).has_outcomes("broken").says(&["404"]);
     assert_eq!(server.downloads(), before);
 }
+
+#[test]
+fn finer_builds_can_use_the_release_that_showed_the_failure() {
+    let needs_library = format!("[[ $LIBRARY == new ]] || exit 0; {CRASHES}");
+    let project = History::breaking(5, 3, &needs_library).project();
+    for (release, behaviour, library) in [(0, PASSES, "old"), (4, CRASHES, "new")] {
+        project
+            .script(&format!("r{release}/bin/mycc"), &compiler(behaviour))
+            .write(&format!("r{release}/library"), library);
+    }
+    let wrapper =
+        "{wrappers: {mycc: 'LIBRARY=$(cat $RELEASE/library) exec $PREFIX/bin/mycc \"$@\"'}, git";
+    let sources = git_source("")
+        .replace("{git", &format!("{{path: 'r{{version}}', releases: [0, 4]}}, {wrapper}"));
+    project.sources("[0, 4]", &sources, "");
+    project.assert_found(project.locally("bisect a.mc --json --good 0 --bad 4"), 3);
+}

@@ -11,7 +11,7 @@ const IMAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/images");
 
 /// Collects the values of the keys that hold shell commands.
 fn scripts<'a>(key: &str, value: &'a Value, found: &mut Vec<&'a str>) {
-    const KEYS: &str = "smoke install_test compile listing execute setup build emit emit_optimised list without run";
+    const KEYS: &str = "smoke install_test compile listing execute setup build needs emit emit_optimised list without run";
     match value {
         Value::String(text)
             if KEYS.split(' ').any(|own| own == key) || key.ends_with("_command") =>

@@ -1,8 +1,10 @@
 //! The catalog's entries, against a server on loopback that has the layout of each maker's store.
 #![cfg(target_arch = "x86_64")]
 
-use crate::support::Project;
+use serde_yaml::{Mapping, Value};
+
 use crate::support::server::{Server, archive, sha256};
+use crate::support::{Output, Project};
 
 const RUST: &str = include_str!("../../images/rust/toolchain.yaml");
 const LLVM: &str = include_str!("../../images/llvm/toolchain.yaml");
@@ -13,11 +15,33 @@ fn project() -> Project {
     Project::empty().with_own_cache()
 }
 
+/// Writes out the files that an entry includes, since they name the makers' hosts too.
+fn with_included(entry: &str) -> String {
+    let mut entry: Value = serde_yaml::from_str(&entry.replace("!script ", "script:")).unwrap();
+    let mut sources = Vec::new();
+    for source in entry["sources"].as_sequence().unwrap() {
+        let mut own = source.as_mapping().unwrap().clone();
+        let Some(path) = own.remove("include") else {
+            sources.push(source.clone());
+            continue;
+        };
+        let path = format!("{}/images/{}", env!("CARGO_MANIFEST_DIR"), path.as_str().unwrap());
+        let text = std::fs::read_to_string(path).unwrap().replace("!script ", "script:");
+        for mut included in serde_yaml::from_str::<Vec<Mapping>>(&text).unwrap() {
+            included.extend(own.clone());
+            sources.push(included.into());
+        }
+    }
+    entry["sources"] = sources.into();
+    serde_yaml::to_string(&entry).unwrap().replace("script:", "!script ")
+}
+
 /// The catalog's own entry, with its makers' hosts turned into the server. A bisect looks at every
 /// source, so it needs a `name` that is not the catalog's, or the real stores would be added.
 fn catalog_at(server: &Server, name: &str, entry: &str, versions: &str) -> String {
     let hosts = regex::Regex::new(r"https://[\w.-]+").unwrap();
-    let entry = hosts.replace_all(entry, &server.url).replace('\n', "\n    ");
+    let entry = with_included(entry);
+    let entry = hosts.replace_all(&entry, &server.url).replace('\n', "\n    ");
     format!("arch: x86_64\ntoolchains:\n  {name}:\n    versions: {versions}\n    {entry}\n")
 }
 
@@ -90,14 +114,17 @@ fn llvms_releases_and_assertion_builds_are_found_in_their_makers_layout() {
     ]);
     // conda-forge has this release too, and would come first.
     let entry = LLVM.replace("releases: [9.0.0, 9.0.1,", "releases: [9.0.1,");
-    let mut matrix = catalog_at(&server, "llvm", &entry, "[9.0.0, 14]") + "assertions: [off, on]\n";
+    // Compiler Explorer's would come before Julia's.
+    let entry = entry.replace("13.0.1, 14.0.0,", "13.0.1,");
+    let mut matrix = catalog_at(&server, "copy", &entry, "[9.0.0, 14]") + "assertions: [off, on]\n";
+    let whole = with_included(LLVM);
     for (file, body) in
         [("clang+llvm-9.0.0-x86_64", release), ("LLVM_full_assert.v14.0.6.x86_64", checked)]
     {
         let pattern =
             format!(r"url: https://[\w.-]+(\S+/{}\S+)\s+sha256: (\w+)", regex::escape(file));
         let (_, [path, published]) =
-            regex::Regex::new(&pattern).unwrap().captures(LLVM).unwrap().extract();
+            regex::Regex::new(&pattern).unwrap().captures(&whole).unwrap().extract();
         matrix = matrix.replace(published, &sha256(&body));
         server.serve(path, body);
     }
@@ -245,6 +272,7 @@ fn chromiums_builds_of_clang_are_found_in_its_layout_and_ordered_by_number() {
     let ids = ["98-init-900-gaaaaaaaa-1", "98-init-1200-gbbbbbbbb-2", "99-init-80-gcccccccc-1"]
         .map(|id| format!("llvmorg-{id}"));
     let mut keys = ids.each_ref().map(|id| format!("Linux_x64/clang-{id}.tar.xz"));
+    keys[1] = keys[1].replace("tar.xz", "tgz");
     for (number, key) in keys.iter().enumerate() {
         serve_build(&server, &format!("/chromium-browser-clang/{key}"), false, number >= 2);
     }
@@ -254,4 +282,158 @@ fn chromiums_builds_of_clang_are_found_in_its_layout_and_ordered_by_number() {
     server.serve("/compiler-explorer?prefix=opt/clang-trunk-2", bucket_listing(&[daily]));
     let project = project_for(&server, "clang", CLANG, "14", false);
     assert_between(&project, [&ids[0], &ids[2]], [&ids[1], &ids[2]]);
+}
+
+fn bisect_locally(project: &Project, case: &str, [good, bad]: [&str; 2], more: &[&str]) -> Output {
+    let words = ["bisect", case, "--backend", "local", "--json", "--good", good, "--bad", bad];
+    project.firstbad(&[&words, more].concat())
+}
+
+#[test]
+fn releases_of_julia_that_are_not_pinned_come_from_its_list_and_then_work_offline() {
+    let (server, project) = (Server::start(), project());
+    let mut list = serde_json::Map::new();
+    for version in ["1.11.1", "1.11.2", "1.11.3", "1.11.4", "1.99.0", "1.99.1-rc1"] {
+        let name = format!("julia-{version}-linux-x86_64.tar.gz");
+        let path = format!("/bin/linux/x64/{}/{name}", &version[..4]);
+        let program = stand_in(&format!("julia version {version}"), version > "1.11.2").replacen(
+            '\n',
+            "\n[[ $* == *assertsbuild* ]] && exit 2\n",
+            1,
+        );
+        let body = archive(&[("julia/bin/julia", &program)]);
+        server.serve(
+            &format!("/bin/checksums/julia-{version}.sha256"),
+            format!("{}  {name}\n", sha256(&body)),
+        );
+        server.serve(&path, body);
+        list.insert(
+            version.into(),
+            serde_json::json!({"files": [{"url": format!("{}{path}", server.url)}]}),
+        );
+    }
+    server.serve("/bin/versions.json", serde_json::to_vec(&list).unwrap());
+    let matrix =
+        catalog_at(&server, "copy", include_str!("../../images/julia/toolchain.yaml"), "[1.99]");
+    project.write("matrix.yaml", matrix).case("case.jl", "# RUN: julia %s");
+
+    let report =
+        bisect_locally(&project, "case.jl", ["1.11.1", "1.11.4"], &["--stop-at", "releases"])
+            .expect(0)
+            .json();
+    assert_eq!([&report["last_good"]["id"], &report["first_bad"]["id"]], ["1.11.2", "1.11.3"]);
+    assert_eq!(project.run("local", &[]).has_outcomes("crash").column("release"), "1.99.0");
+    server.fail_under(Some("/"));
+    project
+        .run("local", &["--versions", "1.11.2..1.11.4", "--rerun"])
+        .has_outcomes("pass crash crash");
+    project.run("local", &["--versions", "1.98"]).has_outcomes("unavailable");
+}
+
+#[test]
+fn an_unheard_of_release_is_found_in_each_makers_list() {
+    let program = |path: &str| archive(&[(path, &stand_in("7.7.7", true))]);
+    let (go, zig, rust) =
+        (program("go/bin/go"), program("zig/zig"), program("rust/rustc/bin/rustc"));
+    let rust_path = "/dist/rust-7.7.7-x86_64-unknown-linux-gnu.tar.gz";
+    let zig_path = "/download/7.7.7/zig-x86_64-linux-7.7.7.tar.xz";
+    let go_list = format!(
+        r#"[{{"files": [{{"filename": "go7.7.7.linux-amd64.tar.gz", "sha256": "{}"}}]}}]"#,
+        sha256(&go)
+    );
+    let zig_list = format!("{{\"tarball\": \"{zig_path}\",\n \"shasum\": \"{}\"}}", sha256(&zig));
+    let rust_sum = format!("{} {}", sha256(&rust), &rust_path[6..]);
+    let gcc = program("gcc/bin/gcc");
+    for (name, command, (path, body), (list, text)) in [
+        (
+            "go",
+            "go",
+            ("/go/go7.7.7.linux-amd64.tar.gz", go),
+            ("/dl/?mode=json&include=all", go_list),
+        ),
+        ("zig", "zig", (zig_path, zig), ("/download/index.json", zig_list)),
+        (
+            "rust",
+            "rustc",
+            (rust_path, rust),
+            ("/manifests.txt", "x/dist/2099-01-01/channel-rust-7.7.7.toml".into()),
+        ),
+        (
+            "gcc",
+            "gcc",
+            ("/compiler-explorer/opt/gcc-7.7.7.tar.xz", gcc),
+            (
+                "/compiler-explorer?prefix=opt/gcc-",
+                bucket_listing(&["opt/gcc-7.7.7.tar.xz".into()]),
+            ),
+        ),
+    ] {
+        let (server, project) = (Server::start(), project());
+        server.serve(path, body);
+        server.serve(list, text);
+        server.serve(&format!("{rust_path}.sha256"), rust_sum.clone());
+        let entry = std::fs::read_to_string(format!(
+            "{}/images/{name}/toolchain.yaml",
+            env!("CARGO_MANIFEST_DIR")
+        ));
+        let entry =
+            regex::regex!(r"(?m)^install_test:.*\n(?: .*\n)*").replace(entry.as_ref().unwrap(), "");
+        project.write("matrix.yaml", catalog_at(&server, "copy", &entry, "[7.7]"));
+        project.case("case.txt", format!("# TOOLCHAIN: copy\n# RUN: {command} %s"));
+        assert_eq!(
+            project.run("local", &[]).has_outcomes("crash").column("release"),
+            "7.7.7",
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_search_of_rust_goes_into_a_rollup_with_no_build() {
+    let (server, project) = (Server::start(), project());
+    project.bash(
+        "git init -qb main rust; cd rust; git commit -q --allow-empty -m first; git tag start
+        merge() { git checkout -q -B request start; git commit -q --allow-empty -m \"work $2\"; git checkout -q $1; git merge -q --no-ff request -m \"$2\"; }
+        merge main 'Auto merge of #10 - a:b'; git tag parent; git branch rollup
+        for number in 11 12 13; do merge rollup \"Rollup merge of #$number - a:b\"; git tag r$number; done
+        git checkout -q main; git merge -q --no-ff rollup -m 'Auto merge of #20 - a:rollup-x'; git tag rolled
+        merge main 'Auto merge of #21 - a:b'",
+    );
+    let commit = |name: &str| project.bash(&format!("git -C rust rev-parse {name}"));
+    let builds = ["a", "b", "c"].map(|digit| digit.repeat(40));
+    let merges = ["start", "parent", "rolled", "main"].map(commit);
+    for (commit, crashes) in merges.iter().chain(&builds).zip([0, 0, 1, 1, 0, 1, 0]) {
+        serve_rust(&server, &format!("/rustc-builds/{commit}"), commit, crashes == 1);
+    }
+    let matrix = catalog_at(&server, "copy", RUST, "[master]")
+        .replace(&format!("{}/rust-lang/rust.git", server.url), "rust");
+    project.write("matrix.yaml", &matrix).case("case.rs", "// RUN: rustc %s");
+    let bisect = || {
+        let words = [
+            "bisect",
+            "case.rs",
+            "--backend",
+            "local",
+            "--json",
+            "--good",
+            "start",
+            "--bad",
+            "main",
+        ];
+        let mut command = project.command(&words);
+        Output::of(command.env("GITHUB_API_URL", &server.url).env_remove("GITHUB_TOKEN"))
+            .expect(0)
+            .json()
+    };
+    let without_table = bisect();
+    assert_eq!(without_table["commit"], merges[2]);
+    assert!(without_table["notes"].to_string().contains("rollup #20"), "{without_table}");
+
+    let rows = (11..).zip(&builds).map(|(number, build)| format!("|#{number}|Title|`{build}`|\n"));
+    let table = format!("Perf builds for each rolled up PR:\n\n{}", String::from_iter(rows));
+    let comments = serde_json::json!([{"body": "r+"}, {"body": table}]).to_string();
+    server.serve("/repos/rust-lang/rust/issues/20/comments?per_page=100&page=1", comments);
+    let report = bisect();
+    assert_eq!(report["commit"], commit("r12"), "{report}");
+    assert_eq!([&report["pull_request"], &report["builds"]], [12, 0]);
 }

@@ -93,7 +93,7 @@ impl<'a> Revisions<'a> for BuildList<'a, '_> {
         Ok(History::line(ids[one.min(other)..=one.max(other)].iter().copied(), good, bad))
     }
 
-    fn listed_commit(&self, id: &str) -> Option<&str> {
+    fn listed_commit<'s>(&'s self, id: &'s str) -> Option<&'s str> {
         self.builds[self.places[id]].0.commit.as_deref()
     }
 

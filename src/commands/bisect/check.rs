@@ -11,8 +11,8 @@ use crate::search::bisect::{History, Seen};
 use crate::support::digest::short_if_hash;
 
 impl<'a> Tester<'a, '_> {
-    /// Repeats the end of a search on builds from an empty folder, if any build was incremental. If
-    /// the two sides of the change agree with the search, they are all that is built.
+    /// Repeats the end of a search on clean builds of the very commits, if any build was incremental or
+    /// any commit was taken for its parent. If the two sides of the change agree, they are all that is built.
     pub async fn checked(
         &mut self,
         revisions: &impl Revisions<'a>,
@@ -20,28 +20,49 @@ impl<'a> Tester<'a, '_> {
         hints: &[HashSet<String>],
     ) -> ToolchainResult<Finding> {
         let matching = self.matching.clone();
-        let is_suspect = |record: &Record| {
-            record.is_incremental && Seen::of(&record.runs, &matching).why_inconclusive().is_none()
+        let seen = |record: &Record| Seen::of(&record.runs, &matching);
+        let is_suspect =
+            |record: &Record| record.is_incremental && seen(record).why_inconclusive().is_none();
+        let Some((witnesses, first)) = finding.sides().filter(|_| finding.kind == Kind::Build)
+        else {
+            return Ok(finding);
         };
-        let Some((witnesses, first)) = finding.sides() else { return Ok(finding) };
-        if finding.kind != Kind::Build || !self.records.iter().any(is_suspect) {
+        let history = revisions.exact_history(&finding.history.good, &finding.history.bad).await?;
+        if history.size() == finding.history.size() && !self.records.iter().any(is_suspect) {
             return Ok(finding);
         }
         self.build_mode = BuildMode::Exact;
         self.retired.extend(self.records.extract_if(.., |record| is_suspect(record)));
-        let history = revisions.exact_history(&finding.history.good, &finding.history.bad).await?;
-        // A witness may have stood in for a parent that changes only `unbuilt` paths.
-        let parents = history.parents(first).iter().map(String::as_str);
-        let is_plain = finding.is_found()
-            && witnesses
-                .iter()
-                .all(|own| finding.history.parents(first).iter().any(|parent| parent == own));
-        let sides: Vec<_> = if is_plain {
-            parents.chain([first]).collect()
-        } else {
-            witnesses.into_iter().chain([first]).collect()
+        // A witness may have stood in for a parent that seemed to change nothing of the build.
+        let stood_in =
+            |own: &&str| finding.history.parents(first).iter().any(|parent| parent == own);
+        let mut is_settled = finding.is_found() && witnesses.iter().all(stood_in);
+        if is_settled {
+            let parents = history.parents(first).iter().map(String::as_str);
+            self.test_on_clean_builds(revisions, parents.clone().chain([first])).await?;
+            let fails = |id| self.seen(Kind::Build, id).fails();
+            is_settled = parents.into_iter().all(|parent| fails(parent) != fails(first));
+        }
+        if !is_settled {
+            self.test_on_clean_builds(revisions, witnesses.into_iter().chain([first])).await?;
+        }
+        let checked = self.narrow(revisions, &history, hints).await?;
+        let is_overturned = |old: &Record| {
+            self.record(old.kind, &old.id).is_some_and(|new| seen(new).fails() != seen(old).fails())
         };
-        for id in sides {
+        if self.retired.iter().any(is_overturned) {
+            self.retired.clear();
+            self.was_misled = true;
+        }
+        Ok(checked)
+    }
+
+    async fn test_on_clean_builds(
+        &mut self,
+        revisions: &impl Revisions<'a>,
+        ids: impl Iterator<Item = &str>,
+    ) -> ToolchainResult<()> {
+        for id in ids {
             if self.record(Kind::Build, id).is_none() {
                 self.runner.say(format_args!(
                     "checking the answer: building {} in an empty folder",
@@ -50,12 +71,7 @@ impl<'a> Tester<'a, '_> {
                 self.test(revisions, id, 1).await?;
             }
         }
-        let checked = self.narrow(revisions, &history, hints).await?;
-        if checked.sides().map(|(_, own)| own) != Some(first) {
-            self.retired.clear();
-            self.was_misled = true;
-        }
-        Ok(checked)
+        Ok(())
     }
 
     /// The recorded verdicts of the search's cell, on any version.

@@ -12,7 +12,7 @@ use crate::fetch::cache::Cache;
 use crate::fetch::git::Repository;
 use crate::plan::{BuildMode, Method, Target};
 use crate::search::bisect::{History, Link};
-use crate::toolchain::GitSource;
+use crate::toolchain::{BuildInputs, BuildType, GitSource, Lack};
 
 #[derive(Clone)]
 pub struct Commits<'a, 'r> {
@@ -33,7 +33,13 @@ impl<'a, 'r> Commits<'a, 'r> {
         request: &'r BisectRequest,
     ) -> Self {
         let target = target.obtained_by(method);
-        Self { git, cache, target, paths: &request.paths, first_parent: request.first_parent }
+        Self {
+            git,
+            cache,
+            target,
+            paths: &request.paths,
+            first_parent: request.first_parent || git.origin.first_parent,
+        }
     }
 
     /// Refuses ends, or paths, with which no search is possible.
@@ -94,6 +100,20 @@ impl<'a> Revisions<'a> for Commits<'a, '_> {
             good,
             bad,
         ))
+    }
+
+    async fn reading(&self, history: &History, inputs: &BuildInputs) -> Result<History> {
+        if self.git.repository.is_treeless().await {
+            return Ok(history.clone());
+        }
+        let with_parent = |commit| Some((commit, history.parents(commit).first()?.as_str()));
+        let pairs = Vec::from_iter(history.hashes().filter_map(with_parent));
+        let changing = self.git.repository.changing(&pairs, |file| inputs.has(file)).await?;
+        Ok(history.narrowed(|commit| changing.contains(commit)))
+    }
+
+    fn build_more(&self, lack: Lack) -> Option<BuildType> {
+        (self.kind() == Kind::Build).then(|| self.git.build_more(lack))?
     }
 
     fn cached(&self, mode: BuildMode) -> impl Fn(&str) -> bool {

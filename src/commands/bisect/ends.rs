@@ -147,8 +147,8 @@ impl Sources<'_, '_> {
 
     /// The git revision of a version, such as `v1.2.3` for `1.2`.
     fn tag_of(&self, version: &str) -> String {
-        let releases = self.timeline.source().and_then(|source| source.releases.as_deref());
-        let exact = releases.and_then(|releases| version::newest_named(releases, version));
+        let releases = self.timeline.source().and_then(|source| source.releases.as_ref());
+        let exact = releases.and_then(|releases| releases.newest_named(version));
         self.target.revision_of(exact.unwrap_or(version))
     }
 

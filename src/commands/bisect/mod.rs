@@ -5,16 +5,19 @@
 //! runs one of them on any kind of [`revisions::Revisions`].
 
 mod build_list;
+mod build_type;
 mod cell;
 mod check;
 mod commits;
 mod culprit;
 mod ends;
+mod guidance;
 mod narrowing;
 mod pace;
 mod prefetch;
 mod report;
 mod revisions;
+mod rollup;
 mod sources;
 mod stage;
 mod tester;

@@ -1,6 +1,7 @@
 //! How a search ended, for people or for programs.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use regex::regex;
@@ -13,12 +14,16 @@ use super::tester::{Record, Tester};
 use super::timeline::Point;
 use crate::engine::suite::AdHocCase;
 use crate::fetch::git::Repository;
-use crate::matrix::Origin;
 use crate::model::{Arch, FORMAT, Failure, Outcome};
 use crate::plan::Target;
 use crate::search::bisect::{LookingFor, Observation, Seen, Verdict};
 use crate::support::digest::{short, short_if_hash};
-use crate::support::text::counted;
+use crate::support::files;
+use crate::support::text::{counted, shell_word};
+use crate::toolchain::BuildType;
+
+/// How much of a failed build's log is shown.
+const LOG_LINES: usize = 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,6 +42,9 @@ pub struct Report {
     pub status: Status,
     looking_for: &'static str,
     pub commit: Option<String>,
+    /// The pull request of a rollup that `commit` merges, if the search went into one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<u64>,
     pub candidates: Vec<String>,
     /// The builds on the two sides of the change, under the names of [`Self::names_of_sides`].
     #[serde(flatten)]
@@ -62,6 +70,9 @@ pub struct Report {
     pub why: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
+    /// The log of the end at which the recipe has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build_log: Option<BuildLog>,
     /// What kept the search from going further, and what else it has found on its way.
     pub notes: Vec<String>,
     #[serde(flatten)]
@@ -74,6 +85,12 @@ pub struct Report {
     pub check_command: Option<String>,
     #[serde(skip)]
     kind: Option<Kind>,
+}
+
+#[derive(Serialize)]
+pub struct BuildLog {
+    pub path: PathBuf,
+    pub last_lines: Vec<String>,
 }
 
 #[derive(Clone, Serialize)]
@@ -179,6 +196,14 @@ impl Report {
         }
     }
 
+    pub(super) fn set_request(&mut self, request: u64, parent: &str, build: &str) {
+        self.pull_request = Some(request);
+        let point = |id| Point::at_commit(id);
+        let mut sides = [point(parent), point(build)];
+        sides[1].build.commit.clone_from(&self.commit);
+        self.set_neighbours(&sides);
+    }
+
     /// Adds what concerns the whole search, and not only its last stage.
     pub(super) fn completed(
         mut self,
@@ -206,8 +231,24 @@ impl Report {
             let link = repository_of(target).and_then(|url| compare_link(&url, old, new));
             (self.range, self.compare) = (Some(format!("{old}..{new}")), link);
         }
-        self.check_command =
-            self.kind.and_then(|kind| self.command_to_check(kind, tester, sources));
+        if self.status == Status::Refused {
+            let mut unbuilt = tester
+                .records
+                .iter()
+                .filter(|own| own.kind == Kind::Build && own.compiler().is_none());
+            self.build_log = unbuilt
+                .find_map(|record| sources.timeline.git()?.log_of_failure(&record.id))
+                .map(BuildLog::read);
+        }
+        let sides = tester
+            .records
+            .iter()
+            .filter(|own| Some(own.kind) == self.kind && self.sides.contains(&own.id));
+        let uses_release =
+            sides.filter_map(Record::compiler).any(|own| own.installed.provenance.uses_release);
+        // `run` cannot get a pull request's build, or lend a build the libraries of a release.
+        let kind = self.kind.filter(|_| !uses_release && self.pull_request.is_none());
+        self.check_command = kind.and_then(|kind| self.command_to_check(kind, tester, sources));
         self
     }
 
@@ -225,9 +266,15 @@ impl Report {
                 Kind::Download | Kind::Build => revisions += &format!(" --rev {}", short(id)),
             }
         }
-        // `--versions` runs only on this architecture, and has no choice of assertions.
-        let chose_assertions = target.assertions && !target.toolchain.assertions_as_built;
-        if !adhoc.versions.is_empty() && (target.arch != Arch::HOST || chose_assertions) {
+        if let Some(location) = suite.repository().filter(|_| kind.is_commit()) {
+            revisions += &format!(" --repo {}", shell_word(location));
+        }
+        let build_type = tester.runner.provider.builder.build_type.get();
+        if kind == Kind::Build && build_type != BuildType::for_cases(&suite.cases) {
+            revisions += &format!(" --build-type {build_type}");
+        }
+        // `--versions` runs only on this architecture.
+        if !adhoc.versions.is_empty() && target.arch != Arch::HOST {
             return None;
         }
         let is_flaky =
@@ -286,6 +333,15 @@ impl Report {
     }
 }
 
+impl BuildLog {
+    fn read(path: PathBuf) -> Self {
+        let tail = files::tail(&path, 16 << 10);
+        let mut last_lines = Vec::from_iter(tail.lines().rev().take(LOG_LINES).map(String::from));
+        last_lines.reverse();
+        Self { path, last_lines }
+    }
+}
+
 impl Tested {
     fn new(record: &Record, tester: &Tester) -> Self {
         let seen = Seen::of(&record.runs, &tester.matching);
@@ -319,8 +375,7 @@ impl Tested {
 }
 
 fn repository_of(target: &Target) -> Option<String> {
-    let Origin::Git(git) = &target.source?.origin else { return None };
-    Some(git.repository.fill(&target.placeholders()))
+    Some(target.source?.git()?.repository.fill(&target.placeholders()))
 }
 
 /// Returns the page on which GitHub or GitLab lists the commits between two others.

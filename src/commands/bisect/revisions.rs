@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::analysis::clues::Clues;
 use crate::plan::{BuildMode, Target};
 use crate::search::bisect::History;
+use crate::toolchain::{BuildInputs, BuildType, Lack};
 
 /// How a compiler was made. Runs on one kind never count as evidence about another.
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
@@ -52,8 +53,18 @@ pub trait Revisions<'a> {
         self.history(good, bad).await
     }
 
+    /// Returns the part of a history that changes any of the files that a build has read.
+    async fn reading(&self, history: &History, _inputs: &BuildInputs) -> Result<History> {
+        Ok(history.clone())
+    }
+
+    /// Turns to a fuller type of build, if there is one that makes up for a lack.
+    fn build_more(&self, _lack: Lack) -> Option<BuildType> {
+        None
+    }
+
     /// The commit that an index gives for a revision, which its compiler has to confirm.
-    fn listed_commit(&self, _id: &str) -> Option<&str> {
+    fn listed_commit<'s>(&'s self, _id: &'s str) -> Option<&'s str> {
         None
     }
 

@@ -29,6 +29,8 @@ pub struct Sources<'a, 'r> {
     pub releases: BuildList<'a, 'r>,
     /// The sources of daily and listed builds, in the order of the matrix.
     pub dailies: Vec<&'a Source>,
+    /// Whether the catalog's stores have builds of the repository's commits.
+    is_makers_history: bool,
     indexes: OnceMap<usize, ToolchainResult<Vec<PublishedBuild>>>,
 }
 
@@ -61,12 +63,23 @@ impl<'a, 'r> Sources<'a, 'r> {
                 .snapshot_sources()
                 .filter(|source| source.build.is_none() || may_build)
                 .collect(),
+            is_makers_history: true,
             indexes: OnceMap::default(),
         }
     }
 
+    /// Leaves out the catalog's stores if `--repo` has a history of its own.
+    pub async fn fit_to_repository(&mut self) {
+        if let Some(git) = self.timeline.git() {
+            self.is_makers_history = git.is_makers_history().await;
+            self.dailies.retain(|source| self.is_makers_history || !source.is_from_catalog);
+        }
+    }
+
     pub fn has_downloads_of_commits(&self) -> bool {
-        self.timeline.source().is_some() && self.target.per_commit_sources().next().is_some()
+        let mut stores = self.target.per_commit_sources();
+        self.timeline.source().is_some()
+            && stores.any(|store| self.is_makers_history || !store.is_from_catalog)
     }
 
     pub fn has_downloads(&self) -> bool {
@@ -120,11 +133,10 @@ fn releases<'a>(
         cell.case.reason_to_skip(&target.at_release(source, release).facts_of(cell)).is_none()
     });
     // Releases come from several makers. If the ends are of one maker, the search stays there.
-    let maker = |source: &Source| std::mem::discriminant(&source.origin);
     if let [(one, _), (other, _)] = ends[..]
-        && maker(one) == maker(other)
+        && one.maker() == other.maker()
     {
-        others.retain(|(source, _)| !source.is_from_catalog || maker(source) == maker(one));
+        others.retain(|(source, _)| !source.is_from_catalog || source.maker() == one.maker());
     }
     let mut all = [ends, others].concat();
     all.sort_by_cached_key(|(_, release)| {

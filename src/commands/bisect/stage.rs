@@ -7,7 +7,6 @@ use super::ends::oriented;
 use super::pace::Pace;
 use super::revisions::{Kind, Revisions};
 use super::tester::Tester;
-use crate::analysis::clues::Clues;
 use crate::model::{Outcome, ToolchainResult};
 use crate::search::bisect::{
     Commit, Conclusion, EndFinder, History, Matching, Next, Observation, Options, Search, Side,
@@ -15,6 +14,7 @@ use crate::search::bisect::{
 };
 use crate::support::digest::short_if_hash;
 use crate::support::text::{counted, joined, one_line, shorten};
+use crate::toolchain::BuildInputs;
 
 /// A missing build is simply dropped from the history. After this many, the rest count as
 /// untestable, which makes the search step clear of a long stretch of them.
@@ -69,6 +69,20 @@ impl<'a> Tester<'a, '_> {
         bad: &str,
         good: Option<&str>,
     ) -> ToolchainResult<Option<Finding>> {
+        loop {
+            let refusal = Box::pin(self.learn_on_present_builds(revisions, bad, good)).await?;
+            if refusal.is_none() || !self.build_more_for_bad_end(revisions, bad) {
+                return Ok(refusal);
+            }
+        }
+    }
+
+    async fn learn_on_present_builds(
+        &mut self,
+        revisions: &impl Revisions<'a>,
+        bad: &str,
+        good: Option<&str>,
+    ) -> ToolchainResult<Option<Finding>> {
         let (kind, history) = (revisions.kind(), History::line(["", bad], "", bad));
         if self.record(kind, bad).is_none() {
             self.begin_step(revisions, bad, "the bad end", None).await?;
@@ -114,8 +128,12 @@ impl<'a> Tester<'a, '_> {
         good: &str,
         bad: &str,
     ) -> ToolchainResult<Finding> {
-        let history = revisions.history(good, bad).await?;
-        self.learn(revisions, bad, Some(good)).await?;
+        let mut history = revisions.history(good, bad).await?;
+        if self.learn(revisions, bad, Some(good)).await?.is_none()
+            && revisions.kind() == Kind::Build
+        {
+            history = Box::pin(self.without_unread_changes(revisions, history)).await?;
+        }
         self.follow_the_grid(revisions, &history).await?;
         // The answer rests on the whole history, so wrong paths cost builds but cannot mislead it.
         if let Some(shortlist) = revisions.shortlist(&history).await? {
@@ -134,6 +152,35 @@ impl<'a> Tester<'a, '_> {
         };
         let finding = self.narrow(revisions, &history, &hints).await?;
         Box::pin(self.checked(revisions, finding, &hints)).await
+    }
+
+    /// Builds the good end too, and drops the commits that change nothing that either end's build has read.
+    async fn without_unread_changes(
+        &mut self,
+        revisions: &impl Revisions<'a>,
+        history: History,
+    ) -> ToolchainResult<History> {
+        let (good, bad) = (history.good.as_str(), history.bad.as_str());
+        if self.seen(Kind::Build, good).runs == 0 {
+            self.begin_step(revisions, good, "the good end", None).await?;
+            self.prepare(revisions, &[good], &[good]).await;
+            self.test(revisions, good, 1).await?;
+        }
+        let prefix = |id| self.record(Kind::Build, id)?.compiler()?.installed.prefix.as_deref();
+        let Some(inputs) =
+            prefix(good).zip(prefix(bad)).and_then(|(good, bad)| BuildInputs::of_all([good, bad]))
+        else {
+            return Ok(history);
+        };
+        let narrowed = revisions.reading(&history, &inputs).await?;
+        if narrowed.size() < history.size() {
+            let all = counted(history.size() - 1, "commit");
+            self.runner.say(format_args!(
+                "{} of {all} change files that the build reads",
+                narrowed.size() - 1
+            ));
+        }
+        Ok(narrowed)
     }
 
     /// Searches a line of revisions, starting from a guess at the places between which the change
@@ -213,7 +260,9 @@ impl<'a> Tester<'a, '_> {
                 let has_error =
                     self.record(kind, id).is_some_and(|record| record.runs.iter().any(is_error));
                 let is_doubtful = has_error && !is_first && self.matching == Matching::Learn;
-                if is_doubtful || Box::pin(self.learn(revisions, id, None)).await?.is_some() {
+                if is_doubtful
+                    || Box::pin(self.learn_on_present_builds(revisions, id, None)).await?.is_some()
+                {
                     return Ok(Side::Unclear);
                 }
             }
@@ -308,7 +357,7 @@ impl<'a> Tester<'a, '_> {
     }
 
     /// Says which revision is tested next, after `what` and the time that some steps will take.
-    async fn begin_step(
+    pub async fn begin_step(
         &mut self,
         revisions: &impl Revisions<'a>,
         id: &str,
@@ -332,25 +381,6 @@ impl<'a> Tester<'a, '_> {
         );
         self.runner.say(line.trim_end());
         Ok(())
-    }
-
-    /// Returns the clues that may guide a search of commits, unless it is to be unguided.
-    async fn clues(
-        &mut self,
-        revisions: &impl Revisions<'a>,
-        history: &History,
-    ) -> ToolchainResult<Option<Clues>> {
-        let Some(failure) =
-            self.failure.clone().filter(|_| self.request.is_guided && revisions.kind().is_commit())
-        else {
-            return Ok(None);
-        };
-        // A search that resumes has the runs of the bad end, but not their logs.
-        if self.log.is_none() && matches!(failure.outcome, Outcome::Crash | Outcome::Error) {
-            self.test(revisions, &history.bad, 1).await?;
-        }
-        let case = self.cell().case.path.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Some(Clues::of(&failure, self.log.as_deref().unwrap_or_default(), &case)))
     }
 
     fn options(&self) -> Options {

@@ -22,7 +22,7 @@ use crate::support::text::counted;
 
 pub struct Tester<'a, 'r> {
     pub runner: &'r Runner<'a>,
-    store: &'r Store,
+    pub store: &'r Store,
     pub request: &'r BisectRequest,
     /// The ids and the commits that `--skip` names.
     pub skipped: HashSet<String>,
@@ -73,6 +73,13 @@ pub struct Record<'a> {
     /// Why there is no such build, if there is none.
     pub gap: Option<ToolchainError>,
     compiler: Option<ToolchainResult<Rc<ReadyCompiler<'a>>>>,
+}
+
+impl<'a> Record<'a> {
+    /// Its compiler, if that is ready.
+    pub fn compiler(&self) -> Option<&ReadyCompiler<'a>> {
+        self.compiler.as_ref()?.as_deref().ok()
+    }
 }
 
 impl<'a, 'r> Tester<'a, 'r> {
@@ -247,23 +254,29 @@ impl<'a, 'r> Tester<'a, 'r> {
                 self.store.forget_trials(key)?;
             }
             let earlier = self.store.trials(key)?;
+            // Only its backtrace shows that a crash of an unoptimised build is the learned one.
+            let needs_log = compiler.installed.provenance.is_unoptimised
+                && self.failure.is_some()
+                && self.spellings.iter().all(|(kind, _)| *kind != Kind::Build);
             tracing::debug!(
                 "{}: reusing {} of earlier calls",
                 compiler.target,
                 counted(earlier.len(), "run")
             );
-            if !earlier.is_empty() {
-                return self.observed(number, &job, earlier).await;
+            if !earlier.is_empty() && !needs_log {
+                return self.observed(number, &job, earlier, "").await;
             }
         }
         let journal = key.as_deref().map(|key| (self.store, key));
         let sampler =
             Sampler { parallel: runner.jobs, journal, ..Sampler::new(StopRule::After(runs)) };
         let Sample { runs, log, .. } = runner.sample(&job, sampler).await.complete()?;
-        if runs.iter().flatten().next().is_some_and(|first| self.matching.allows(first)) {
+        let observed = self.observed(number, &job, runs, &log).await?;
+        let first = observed.iter().find(|run| **run != Observation::Pass);
+        if matches!(first, Some(Observation::Failure(own)) if self.matching.allows(own)) {
             self.log = Some(log);
         }
-        self.observed(number, &job, runs).await
+        Ok(observed)
     }
 
     /// A program that is shown to be undefined can be tested on no compiler, which ends the search.
@@ -272,6 +285,7 @@ impl<'a, 'r> Tester<'a, 'r> {
         number: usize,
         job: &Job<'_>,
         runs: Vec<Option<Failure>>,
+        log: &str,
     ) -> ToolchainResult<Vec<Observation>> {
         if let (None, Some(failure)) = (&self.signs, runs.iter().flatten().next()) {
             self.signs =
@@ -300,8 +314,9 @@ impl<'a, 'r> Tester<'a, 'r> {
             record.kind,
             Vec::from_iter(runs.into_iter().map(|run| run.filter(|own| !is_old(own)))),
         );
+        let backtrace = if job.compiler.installed.provenance.is_unoptimised { log } else { "" };
         let observed = |run: Option<Failure>| match run {
-            Some(failure) => Observation::Failure(self.as_learned(kind, failure)),
+            Some(failure) => Observation::Failure(self.as_learned(kind, failure, backtrace)),
             None => Observation::Pass,
         };
         Ok(runs.into_iter().map(observed).collect())
@@ -309,11 +324,11 @@ impl<'a, 'r> Tester<'a, 'r> {
 
     /// Each stage tests its bad end first. If that shows the learned failure without its names, or
     /// with names that it lacked, then that spelling is the failure for this kind of build.
-    fn as_learned(&mut self, kind: Kind, failure: Failure) -> Failure {
-        let Some(learned) = self.failure.as_ref().filter(|learned| learned.may_be(&failure)) else {
-            return failure;
-        };
-        if self.spellings.iter().all(|(own, _)| *own != kind) {
+    fn as_learned(&mut self, kind: Kind, failure: Failure, unoptimised_backtrace: &str) -> Failure {
+        let Some(learned) = &self.failure else { return failure };
+        let is_alike =
+            learned.may_be(&failure) || learned.may_be_inlined(&failure, unoptimised_backtrace);
+        if is_alike && self.spellings.iter().all(|(own, _)| *own != kind) {
             self.spellings.push((kind, failure.clone()));
         }
         let is_spelling = self.spellings.iter().any(|known| known.0 == kind && known.1 == failure);
@@ -366,11 +381,11 @@ impl<'a, 'r> Tester<'a, 'r> {
 
     /// Drops compilers that the search has left behind, if they take more than `--max-disk`.
     pub fn trim(&mut self, kind: Kind, needed: &[&str]) -> ToolchainResult<()> {
-        let prefix =
-            |record: &Record| record.compiler.as_ref()?.as_ref().ok()?.installed.prefix.clone();
+        let prefix = |record: &Record| record.compiler()?.installed.prefix.clone();
         let is_needed =
             |record: &&Record| record.kind == kind && needed.contains(&record.id.as_str());
         let mut needed = self.runner.reference_prefixes.borrow().clone();
+        needed.extend(self.runner.provider.failing_release.borrow().clone());
         needed.extend(self.records.iter().filter(is_needed).filter_map(prefix));
         self.runner.provider.fetcher.cache.trim(
             &self.prefetcher.prefixes.borrow(),

@@ -11,15 +11,15 @@ use anyhow::{Context, Result};
 use tokio::time::Instant;
 
 use crate::analysis::Baseline;
+use crate::engine::revisions::check_revision;
 use crate::engine::runner::Runner;
 use crate::engine::runs::NewRun;
 use crate::engine::session::Session;
 use crate::engine::suite::Suite;
-use crate::engine::{CommandError, CommandResult, OrUsage, until};
+use crate::engine::{CommandResult, OrUsage, until};
 use crate::model::{Header, Measure, Part, Run, timestamp};
-use crate::plan::{Group, Target};
+use crate::plan::Group;
 use crate::store::Store;
-use crate::toolchain::GitSource;
 use schedule::Scheduler;
 
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl<'a> Grid<'a> {
         let (groups, shard) = suite.plan_shard(request.shard, &session.progress).or_usage()?;
         let runner = session.runner(suite).await?;
         for group in &groups {
-            check_revision(&runner, &group.target).await?;
+            check_revision(&runner.provider, &group.target, true).await?;
         }
         let toolchains = suite.matrix.toolchains.iter();
         let header = Header {
@@ -92,16 +92,4 @@ impl<'a> Grid<'a> {
         }
         Ok((run, is_whole))
     }
-}
-
-/// Refuses a revision that does not exist, before anything is built. Any other error is left for
-/// the cells to meet.
-pub async fn check_revision(runner: &Runner<'_>, target: &Target<'_>) -> CommandResult<()> {
-    if target.is_revision
-        && let Ok(git) = GitSource::open(&runner.provider, target).await
-        && let Ok(None) = git.resolve(&target.label).await
-    {
-        return Err(CommandError::Usage(git.repository.unknown_revision(&target.label)));
-    }
-    Ok(())
 }

@@ -8,14 +8,15 @@ use serde::Serialize;
 
 use super::GridRequest;
 use super::schedule::reason_not_to_run;
+use crate::engine::revisions::check_revision;
 use crate::engine::runner::{ReadyCompiler, Runner};
 use crate::engine::session::Session;
 use crate::engine::suite::Suite;
-use crate::engine::{CommandError, CommandResult, OrUsage};
+use crate::engine::{CommandResult, OrUsage};
 use crate::model::Position;
 use crate::plan::{Cell, Group, Target};
 use crate::store::Store;
-use crate::toolchain::{Availability, GitSource, HelperTools};
+use crate::toolchain::{Availability, HelperTools};
 
 #[derive(Serialize)]
 pub struct PlannedToolchain {
@@ -44,13 +45,8 @@ pub async fn preview(
         Store::open_if_present(&suite.paths.results()).or_usage()?.filter(|_| !request.rerun);
     let recorded = store.as_ref().map_or(Ok(HashSet::new()), Store::positions)?;
     let runner = session.runner_without_cleanup(suite).await?;
-    for Group { target, .. } in groups.iter().filter(|group| group.target.is_revision) {
-        if let Ok(GitSource { repository, .. }) = GitSource::locate(&runner.provider, target).await
-            && !repository.needs_cloning()
-            && repository.resolve(&target.label).await.is_none()
-        {
-            return Err(CommandError::Usage(repository.unknown_revision(&target.label)));
-        }
+    for group in &groups {
+        check_revision(&runner.provider, &group.target, false).await?;
     }
 
     let mut compilers = stream::iter(&groups)

@@ -61,7 +61,8 @@ impl<'a> Runner<'a> {
             self.reference_prefixes.borrow_mut().extend(compiler.installed.prefix.clone());
             Ok(Rc::new(compiler))
         };
-        self.references.get(target.to_string(), Box::pin(prepare)).await
+        let key = format!("{target} {}", self.provider.builder.build_type.get());
+        self.references.get(key, Box::pin(prepare)).await
     }
 
     /// From now on, holds every job to a budget over the same cell on another compiler.

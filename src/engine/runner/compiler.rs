@@ -18,6 +18,8 @@ use crate::toolchain::{Compiler, Provenance, View};
 
 /// How much longer a task may take under QEMU.
 const EMULATION_SLOWDOWN: u32 = 10;
+/// How much longer a task may take on an unoptimised build of the compiler.
+const UNOPTIMISED_SLOWDOWN: u32 = 5;
 
 pub struct ReadyCompiler<'a> {
     /// For a revision, this holds the version that the built compiler reports.
@@ -35,7 +37,8 @@ impl<'a> ReadyCompiler<'a> {
 
     pub(super) fn stretched(&self, limits: Limits) -> Limits {
         let factor = if self.target.arch == Arch::HOST { 1 } else { EMULATION_SLOWDOWN };
-        Limits { timeout: limits.timeout * factor, ..limits }
+        let more = if self.installed.provenance.is_unoptimised { UNOPTIMISED_SLOWDOWN } else { 1 };
+        Limits { timeout: limits.timeout * factor * more, ..limits }
     }
 }
 

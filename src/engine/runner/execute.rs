@@ -17,6 +17,9 @@ use crate::model::{
 /// How many times a task is tried when a machine fault or an outside signal spoils the run.
 const ATTEMPTS: usize = 3;
 
+/// Starts the reason why a timeout or a stack overflow is no verdict on an unoptimised compiler.
+pub const NEEDS_OPTIMISED: &str = "an unoptimised build of the compiler cannot judge this";
+
 /// The result of running a job once.
 pub struct JobResult {
     /// `Ok(None)` is a pass.
@@ -56,6 +59,12 @@ impl Runner<'_> {
         let mut ran = self.run_with_named_frames(job).await;
         if let Ok(Some(failure)) = &mut ran.result {
             failure.details.rules = verdict::rules().to_owned();
+            if job.compiler.installed.provenance.is_unoptimised
+                && failure.needs_optimised_compiler()
+            {
+                let reason = format!("{NEEDS_OPTIMISED} ({failure}); give --build-type optimised");
+                ran.result = Err(ToolchainError::Unusable(reason));
+            }
         }
         match self.check_inputs(job, reads) {
             Ok(is_reusable) => ran.is_reusable &= is_reusable,

@@ -24,7 +24,7 @@ use crate::search::contrast::Contrast;
 use crate::support::concurrency::OnceMap;
 use crate::toolchain::Provider;
 pub use compiler::ReadyCompiler;
-pub use execute::{JobResult, Readings};
+pub use execute::{JobResult, NEEDS_OPTIMISED, Readings};
 pub use job::Job;
 use memory_budget::MemoryBudget;
 

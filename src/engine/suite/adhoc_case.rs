@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 
 use super::Paths;
@@ -86,7 +86,7 @@ impl AdHocCase {
     }
 
     /// Returns the matrix of an ad hoc case. The user's `own` supplies toolchains, levels and
-    /// limits. Cells run only on this architecture with assertions off, where they take seconds.
+    /// limits. Cells run only on this architecture, where they take seconds.
     ///
     /// `needs_versions` is false for a command that gets its compilers in another way, as from `--rev`.
     pub fn matrix(
@@ -120,13 +120,10 @@ impl AdHocCase {
         (matrix.arches, matrix.assertions) = (vec![Arch::HOST], None);
         matrix.exclude.clear();
         matrix.profiles.clear();
-        for toolchain in &mut matrix.toolchains {
-            self.set_versions(toolchain).context("--versions")?;
-        }
         Ok(matrix)
     }
 
-    fn set_versions(&self, toolchain: &mut Toolchain) -> Result<()> {
+    pub(super) fn set_versions(&self, toolchain: &mut Toolchain) -> Result<()> {
         let (name, mut versions) = (toolchain.name.clone(), Vec::new());
         for item in self.versions_of(&name) {
             ensure!(!item.is_empty(), "a version is empty");

@@ -3,14 +3,17 @@
 mod adhoc_case;
 mod arrivals;
 mod paths;
+mod releases;
+mod repository;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::case::{self, Case, Overrides};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, Source};
 use crate::plan::{self, Group, Selection};
 
 use crate::model::version::MASTER;
@@ -18,7 +21,7 @@ use crate::model::{Condition, Facts, Part, Position, Row, Scope, Shard, Vocabula
 use crate::support::digest;
 use crate::support::progress::Progress;
 use crate::support::text::{excerpt, shell_word};
-use crate::toolchain::Patch;
+use crate::toolchain::{BuildType, Patch};
 pub use adhoc_case::AdHocCase;
 pub use arrivals::Arrivals;
 pub use paths::{Paths, USUAL_MATRIX};
@@ -36,8 +39,16 @@ pub struct SuiteRequest {
     /// Revisions to build in place of the matrix's versions.
     pub revisions: Vec<String>,
     pub patch: Option<PathBuf>,
+    /// A path or a URL that takes the place of the git sources' repositories.
+    pub repository: Option<String>,
+    /// With `None`, it is the cheapest that can judge the cases.
+    pub build_type: Option<BuildType>,
     /// A bisect finds its own versions.
     pub is_for_bisect: bool,
+    /// Whether the command may run a reducer, which a revision's build then has to make.
+    pub may_reduce: bool,
+    /// The texts of the makers' lists of releases that have been read, by URL.
+    pub release_lists: BTreeMap<String, Rc<str>>,
 }
 
 /// A matrix, its cases, and the selection of cells among them.
@@ -48,7 +59,7 @@ pub struct Suite {
     pub unreadable: Vec<String>,
     pub selection: Selection,
     pub scope: Scope,
-    /// `--rev` and `--patch`, each after a space.
+    /// `--rev`, `--patch`, `--repo` and `--build-type`, each after a space.
     pub revision_options: String,
     pub patch: Option<Patch>,
     /// The folders that firstbad writes to, which are the results and the cache.
@@ -76,16 +87,37 @@ impl SuiteRequest {
             (paths.has_matrix() || needs_own).then(|| Matrix::load(&paths.matrix)).transpose()?;
         ensure!(own.is_some() || !cases.is_empty(), "name the file to run");
         let arrivals = Arrivals::find(self, own.as_ref())?;
-        match own {
-            Some(own) if adhoc.leaves_as_it_is(&own, &arrivals) => Ok((own, false, arrivals)),
-            own => Ok((adhoc.matrix(own, &arrivals, needs_versions)?, true, arrivals)),
+        let (mut matrix, is_adhoc) = match own {
+            Some(own) if adhoc.leaves_as_it_is(&own, &arrivals) => (own, false),
+            own => (adhoc.matrix(own, &arrivals, needs_versions)?, true),
+        };
+        self.apply_release_lists(&mut matrix);
+        self.apply_repository(&mut matrix)?;
+        if is_adhoc {
+            matrix.assertions = self.asks_for_assertions().then(|| vec![true]);
+            let mut toolchains = matrix.toolchains.iter_mut();
+            toolchains.try_for_each(|own| adhoc.set_versions(own)).context("--versions")?;
         }
+        Ok((matrix, is_adhoc, arrivals))
+    }
+
+    /// Whether `--only` has the word `asserts`, other than to rule it out.
+    fn asks_for_assertions(&self) -> bool {
+        let mentions = self
+            .only
+            .iter()
+            .flat_map(|text| regex::regex!(r"(![\s(]*)?\basserts\b").captures_iter(text));
+        mentions.into_iter().any(|found| found.get(1).is_none())
     }
 }
 
 impl Suite {
     pub fn load(request: &SuiteRequest) -> Result<Self> {
-        let SuiteRequest { revisions, patch, .. } = request;
+        if let toolchain @ Some(_) = request.toolchain_of_repository() {
+            let adhoc = AdHocCase { toolchain, ..request.adhoc.clone() };
+            return Self::load(&SuiteRequest { adhoc, ..request.clone() });
+        }
+        let SuiteRequest { revisions, patch, repository, build_type, .. } = request;
         let (matrix, has_adhoc_matrix, arrivals) = request.matrix()?;
         let mut suite = Self { has_adhoc_matrix, ..Self::with_matrix(matrix, request) };
         suite.selection.is_for_bisect = request.is_for_bisect;
@@ -98,7 +130,9 @@ impl Suite {
             suite.selection.revisions.push(MASTER.to_owned());
         }
         let patch = patch.iter().map(|file| ("patch", file.to_string_lossy()));
-        let options = revisions.iter().map(|rev| ("rev", rev.into())).chain(patch);
+        let options = (revisions.iter().map(|rev| ("rev", rev.into())).chain(patch))
+            .chain(repository.iter().map(|location| ("repo", location.into())))
+            .chain(build_type.map(|own| ("build-type", own.to_string().into())));
         suite.revision_options =
             options.map(|(name, value)| format!(" --{name}={}", shell_word(&value))).collect();
         suite.scope = suite.scope_of(request);
@@ -187,6 +221,19 @@ impl Suite {
             files.extend(case::files_named_by(case, &self.matrix, &self.own_folders));
         }
         files
+    }
+
+    pub fn may_reduce(&self) -> bool {
+        self.request.may_reduce
+    }
+
+    pub fn repository(&self) -> Option<&str> {
+        self.request.repository.as_deref()
+    }
+
+    /// How revisions are built at first.
+    pub fn build_type(&self) -> BuildType {
+        self.request.build_type.unwrap_or_else(|| BuildType::for_cases(&self.cases))
     }
 
     pub fn is_adhoc(&self) -> bool {
@@ -326,6 +373,10 @@ impl Suite {
             "revisions need a toolchain with a git source; add one to its `sources`, or check --only"
         };
         ensure!(!groups.is_empty(), "no cell is selected; {advice}");
+        let is_from_git = |group: &Group| group.target.source.is_some_and(Source::is_git);
+        if self.repository().is_some() && !self.is_part && !groups.iter().any(is_from_git) {
+            progress.say("warning: no cell is built from --repo, so only a bisect uses it; to test a commit of it, give --rev HEAD");
+        }
         Ok(groups)
     }
 }

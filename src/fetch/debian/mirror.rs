@@ -2,6 +2,7 @@
 
 use anyhow::{Context, anyhow};
 use indicatif::ProgressBar;
+use regex::regex;
 
 use super::signature::{self, KEYRING_SETTING};
 use super::sources::{self, Candidate};
@@ -43,6 +44,14 @@ fn url_in(setting: &str) -> Option<String> {
     Some(settings::text(setting)?.trim_end_matches('/').to_owned())
 }
 
+/// Debian has its archive on a host of its own domain, and other mirrors have it in a second folder.
+fn archive_beside(mirror: &str) -> Option<String> {
+    if let Some(found) = regex!(r"^(\w+://)[\w.-]+\.(debian\.\w+/debian)$").captures(mirror) {
+        return Some(format!("{}archive.{}", &found[1], &found[2]));
+    }
+    Some(format!("{}/debian-archive/debian", mirror.strip_suffix("/debian")?))
+}
+
 fn field<'a>(release: &'a str, name: &str) -> Option<&'a str> {
     release.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
 }
@@ -77,20 +86,28 @@ impl Fetcher {
         Err(anyhow!("no Debian mirror is known ({cause}); set {SETTING} to the URL of one").into())
     }
 
-    /// Debian moves an old suite from its mirrors to its archive, which has the same layout.
-    pub async fn debian_suite(&self, name: &str) -> ToolchainResult<Suite> {
+    /// Lists the usual mirror and then Debian's archive, which has the same layout. An old suite
+    /// moves from one to the other.
+    pub async fn debian_mirrors(&self) -> ToolchainResult<Vec<String>> {
         let usual = self.debian_mirror().await?;
-        for mirror in [usual.clone()].into_iter().chain(url_in(ARCHIVE_SETTING)) {
-            let is_missing =
-                async |file| self.head(&format!("{mirror}/dists/{name}/{file}")).await.is_missing;
-            let index = index_path(Arch::HOST);
-            if !(is_missing("InRelease").await && is_missing(&index).await) {
-                return self.trusted(mirror, name).await;
+        let archive = url_in(ARCHIVE_SETTING).or_else(|| archive_beside(&usual));
+        Ok([usual].into_iter().chain(archive).collect())
+    }
+
+    pub async fn debian_suite(&self, name: &str) -> ToolchainResult<Suite> {
+        let mirrors = self.debian_mirrors().await?;
+        let usual = &mirrors[0];
+        for mirror in &mirrors {
+            for file in ["InRelease".to_owned(), index_path(Arch::HOST)] {
+                let head = self.head(&format!("{mirror}/dists/{name}/{file}")).await;
+                if head.is_there || (mirror == usual && !head.is_missing) {
+                    return self.trusted(mirror.clone(), name).await;
+                }
             }
         }
         Err(ToolchainError::Fault(format!(
             "{} has no suite {name}; if that has moved to Debian's archive, set {ARCHIVE_SETTING} to the archive's URL",
-            Self::shown(&usual)
+            Self::shown(usual)
         )))
     }
 
@@ -124,5 +141,24 @@ impl Fetcher {
             "{} cannot be verified: {cause}; use a mirror with HTTPS, or set {KEYRING_SETTING} to the mirror's keyring, or to `none` to trust it unsigned",
             Self::shown(&url)
         )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::archive_beside;
+
+    #[test]
+    fn the_archive_is_found_from_the_mirror() {
+        for (mirror, archive) in [
+            ("http://ftp.de.debian.example/debian", Some("http://archive.debian.example/debian")),
+            (
+                "https://mirror.example/pub/debian",
+                Some("https://mirror.example/pub/debian-archive/debian"),
+            ),
+            ("https://proxy.example/apt", None),
+        ] {
+            assert_eq!(archive_beside(mirror).as_deref(), archive);
+        }
     }
 }

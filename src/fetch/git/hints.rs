@@ -46,7 +46,7 @@ impl Repository {
         }
         let named_alike = clues.names.iter().map(|name| format!("{name}*.*"));
         for file in clues.files.iter().cloned().chain(named_alike) {
-            hints.push(self.touching(good, bad, &[format!(":(top,glob)**/{file}")]).await?);
+            hints.push(self.touching(good, bad, &[format!(":(top,glob,icase)**/{file}")]).await?);
         }
         // Searching the contents of a partial clone would download them.
         if self.promisor().await.is_some() {

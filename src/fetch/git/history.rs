@@ -1,13 +1,14 @@
 //! Reads a repository's history: the commits between two ends, and what each changed.
 
 use std::collections::HashSet;
+use std::io::{Seek, Write};
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
-use super::Repository;
+use super::{Repository, output};
 use crate::search::bisect::Link;
 
 impl Repository {
@@ -49,7 +50,7 @@ impl Repository {
     }
 
     async fn check_is_whole(&self, is_unrelated: bool, has_root: bool) -> Result<()> {
-        if has_root && self.git("rev-parse --is-shallow-repository", &[]).await? == "true" {
+        if has_root && self.is_shallow().await? {
             bail!(
                 "{} is a shallow clone that lacks part of the range; run `git fetch --unshallow` there",
                 self.location
@@ -83,6 +84,41 @@ impl Repository {
         unbuilt: &[String],
     ) -> Result<HashSet<String>> {
         self.touching(good, bad, &all_but(unbuilt)).await
+    }
+
+    /// Of some commits, each with a parent, returns those that change a `wanted` file against it.
+    pub async fn changing(
+        &self,
+        pairs: &[(&str, &str)],
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<HashSet<String>> {
+        let mut list = tempfile::tempfile()?;
+        let lines = pairs.iter().map(|(commit, parent)| format!("{commit} {parent}\n"));
+        list.write_all(String::from_iter(lines).as_bytes())?;
+        list.rewind()?;
+        let mut diff =
+            self.command("diff-tree --stdin -r -z --no-renames --ignore-submodules=none", &[]);
+        diff.stdin(list);
+        let (listing, mut changing) = (output(diff).await?, HashSet::new());
+        // Each commit is followed by two fields for each file. The first starts with a colon.
+        let (mut fields, mut commit) = (listing.split('\0'), "");
+        while let Some(field) = fields.next() {
+            if !field.starts_with(':') {
+                commit = field;
+            } else if fields.next().is_some_and(&wanted) {
+                changing.insert(commit.to_owned());
+            }
+        }
+        Ok(changing)
+    }
+
+    /// Lists the merges that a merge brings in on its branch, each with its subject.
+    pub async fn merges_within(&self, merge: &str) -> Result<Vec<(String, String)>> {
+        let range = format!("{merge}^1..{merge}^2");
+        let listing =
+            self.git("log --first-parent --merges --format=%H%x20%s", &[&range, "--"]).await?;
+        let merges = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(merges.map(|(commit, subject)| (commit.to_owned(), subject.to_owned())).collect())
     }
 
     /// Returns the last commit, up to this one, that changed something outside the `unbuilt` paths.
@@ -138,6 +174,13 @@ impl Repository {
     /// A commit's fields, as `git log --format` spells them.
     pub async fn describe(&self, commit: &str, format: &str) -> Result<String> {
         self.git("log -1 --no-show-signature", &[&format!("--format={format}"), commit, "--"]).await
+    }
+
+    /// This does not download the file of a partial clone.
+    pub async fn has_file(&self, commit: &str, path: &str) -> bool {
+        self.git("ls-tree --full-tree", &[commit, "--", path])
+            .await
+            .is_ok_and(|found| !found.is_empty())
     }
 
     pub async fn read_file(&self, commit: &str, path: &str) -> Result<String> {

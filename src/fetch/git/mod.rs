@@ -107,7 +107,18 @@ async fn output(mut command: Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
 }
 
-fn is_remote(location: &str) -> bool {
+/// Lists the tags of a remote repository, as `git ls-remote` prints them.
+pub(super) async fn remote_tags(url: &str) -> Result<String> {
+    git(Path::new("/"), "ls-remote --tags --refs --", &[url]).await
+}
+
+/// Whether a folder is in a repository that has a file at its HEAD. It blocks until git has answered.
+pub fn head_has_file(folder: &Path, file: &str) -> bool {
+    let listing = command(folder, "ls-tree --full-tree HEAD --", &[file]).into_std().output();
+    listing.is_ok_and(|listing| !listing.stdout.is_empty())
+}
+
+pub fn is_remote(location: &str) -> bool {
     // Both `scheme://host/path` and `host:path` have a colon before any slash.
     location.split('/').next().is_some_and(|first| first.contains(':'))
 }
@@ -153,7 +164,8 @@ impl Repository {
 
     async fn on_this_machine(cache: &Cache, folder: PathBuf) -> Result<Self> {
         let location = folder.to_string_lossy().into_owned();
-        git(&folder, "rev-parse --git-dir", &[]).await.with_context(|| location.clone())?;
+        let found = git(&folder, "rev-parse --git-dir", &[]).await;
+        found.with_context(|| format!("{location} is no git repository that can be read"))?;
         let mut repository = Self {
             location,
             folder,
@@ -218,9 +230,13 @@ impl Repository {
     }
 
     async fn git(&self, words: &str, values: &[&str]) -> Result<String> {
+        output(self.command(words, values)).await
+    }
+
+    fn command(&self, words: &str, values: &[&str]) -> Command {
         let mut command = command(&self.folder, words, values);
         command.envs(self.fetched_objects.iter().map(|folder| ("GIT_OBJECT_DIRECTORY", folder)));
-        output(command).await
+        command
     }
 
     /// The full hash of a revision. `master` is the tip of the default branch, whatever its name.
@@ -265,6 +281,15 @@ impl Repository {
             }
         }
         "HEAD".to_owned()
+    }
+
+    pub async fn is_shallow(&self) -> Result<bool> {
+        Ok(self.git("rev-parse --is-shallow-repository", &[]).await? == "true")
+    }
+
+    pub async fn tags(&self) -> Result<HashSet<String>> {
+        let listing = self.git("for-each-ref --format=%(refname:strip=2) refs/tags", &[]).await?;
+        Ok(listing.lines().map(String::from).collect())
     }
 
     /// Whether a revision is a known hash, which cannot move and so needs no fetch.

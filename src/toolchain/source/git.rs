@@ -1,10 +1,10 @@
 //! The `git` source: a compiler built from a commit, with a patch on top if one is being tried.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 
 use super::{Installation, Installer, Request};
@@ -15,7 +15,7 @@ use crate::model::{ToolchainError, ToolchainResult, version};
 use crate::plan::{BuildMode, Method, Target};
 use crate::support::concurrency::OnceMap;
 use crate::support::digest;
-use crate::toolchain::build::{self, Build, Tree};
+use crate::toolchain::build::{self, Build, BuildType, Extent, Lack, Tree};
 use crate::toolchain::{Provenance, Provider};
 
 pub struct Patch {
@@ -99,6 +99,9 @@ impl Installer for Git {
                 Err(error @ (ToolchainError::Absent(_) | ToolchainError::Unusable(_))) => {
                     failure = error
                 }
+                Err(error @ ToolchainError::Unreachable(_)) if published.source.is_from_catalog => {
+                    failure = error
+                }
                 Err(fault) => return Err(fault),
             }
         }
@@ -109,7 +112,9 @@ impl Installer for Git {
         let GitSource { repository, origin, .. } = &git;
         let tree =
             Tree::Commit { repository, commit: &commit, submodules: &origin.submodules, patch };
-        let prefix = git.build(&commit).get_or_run(tree).await?;
+        let build = git.build(&commit);
+        let prefix = build.get_or_run(tree).await?;
+        provenance.is_unoptimised = !build.is_optimised();
         provenance.is_incremental = build::is_incremental(&prefix.path);
         request.in_folder(prefix, provenance).await
     }
@@ -159,6 +164,53 @@ impl<'a> GitSource<'a> {
             }
         }
         Ok(repository.resolve(revision).await)
+    }
+
+    /// Refuses a `--repo` that is shallow, or is another project at any of some commits.
+    pub async fn check_users_repository(&self, commits: &[String]) -> anyhow::Result<()> {
+        let (location, name) =
+            (Fetcher::shown(&self.repository.location), &self.request.target.toolchain.name);
+        ensure!(
+            !self.repository.is_shallow().await?,
+            "{location} is a shallow clone; run `git fetch --unshallow` there"
+        );
+        let Some(marker) = &self.origin.marker else { return Ok(()) };
+        for commit in commits {
+            ensure!(
+                self.repository.has_file(commit, marker).await,
+                "{location} is another project than {name}, since its commit {} has no {marker}; name a clone of {name}'s repository, or the right compiler with --toolchain",
+                digest::short(commit)
+            );
+        }
+        Ok(())
+    }
+
+    /// Whether the catalog's stores may have builds of these commits. A `--repo` without the tag of any
+    /// release has a history of its own.
+    pub async fn is_makers_history(&self) -> bool {
+        if !self.origin.is_users_own {
+            return true;
+        }
+        let (tags, target) =
+            (self.repository.tags().await.unwrap_or_default(), self.request.target);
+        target.toolchain.releases().any(|release| tags.contains(&target.revision_of(release)))
+    }
+
+    /// Turns to the cheapest type of build that makes up for a lack, if the recipe has one.
+    pub fn build_more(&self, lack: Lack) -> Option<BuildType> {
+        let present = &self.request.provider.builder.build_type;
+        let differs = |own: &&BuildType| {
+            Extent::of(&self.request, **own) != Extent::of(&self.request, present.get())
+        };
+        let fuller = *present.get().fuller(lack).iter().find(differs)?;
+        present.set(fuller);
+        Some(fuller)
+    }
+
+    /// The log of a commit's clean build, if that was tried and did not end well.
+    pub fn log_of_failure(&self, commit: &str) -> Option<PathBuf> {
+        let build = Build::of_commit(&self.request, commit, BuildMode::Clean);
+        Some(build.entry().log()).filter(|log| !build.is_done() && log.exists())
     }
 
     fn revision(&self) -> String {
@@ -242,6 +294,9 @@ impl<'a> GitSource<'a> {
             values: values.clone(),
             title: title.clone(),
         };
-        target.per_commit_sources().map(request).collect()
+        let is_makers = self.is_makers_history().await;
+        let stores =
+            target.per_commit_sources().filter(|store| is_makers || !store.is_from_catalog);
+        stores.map(request).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use async_trait::async_trait;
 use bytesize::ByteSize;
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
 use indicatif::ProgressBar;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -108,18 +108,36 @@ impl<'a> Download<'a> {
         self.request.is_moving() && !is_pinned
     }
 
-    async fn address(&self, template: &Template) -> ToolchainResult<String> {
-        let mut values = self.request.values.clone();
+    /// Lists the places where a file may be, the usual one first.
+    async fn addresses(&self, template: &Template) -> ToolchainResult<Vec<String>> {
+        let mut urls = vec![self.request.fill(template)];
         if template.uses("debian") {
-            values.insert("debian".to_owned(), self.fetcher().debian_mirror().await?);
+            let mirrors = self.fetcher().debian_mirrors().await?;
+            urls = mirrors.iter().map(|mirror| urls[0].replace("{debian}", mirror)).collect();
         }
-        Ok(template.fill(&values))
+        if let Some(ending) = &self.archive.or_ending {
+            let own_ending = regex::regex!(r"\.(?:tar\.\w+|tgz|zip)$");
+            let other = |url: &String| format!("{}.{ending}", own_ending.replace(url, ""));
+            urls.extend(Vec::from_iter(urls.iter().map(other)));
+        }
+        Ok(urls)
+    }
+
+    /// Finds the first place that has a file, or else the usual one.
+    async fn part(&self, template: &Template) -> ToolchainResult<Part> {
+        let mut usual = None;
+        for url in self.addresses(template).await? {
+            let part = Part { head: self.fetcher().head(&url).await, url };
+            if part.head.is_there || (usual.is_none() && !part.head.is_missing) {
+                return Ok(part);
+            }
+            usual.get_or_insert(part);
+        }
+        Ok(usual.context("the archive has no address")?)
     }
 
     async fn parts(&self) -> ToolchainResult<Vec<Part>> {
-        let urls = try_join_all(self.archive.urls.iter().map(|url| self.address(url))).await?;
-        let ask = async |url: String| Part { head: self.fetcher().head(&url).await, url };
-        Ok(join_all(urls.into_iter().map(ask)).await)
+        try_join_all(self.archive.urls.iter().map(|url| self.part(url))).await
     }
 
     /// Identifies what unpacking gives, without downloading: for fixed archives by their URLs, and
@@ -197,9 +215,12 @@ impl<'a> Download<'a> {
         path: &Path,
         bar: &ProgressBar,
     ) -> ToolchainResult<String> {
-        let mut expected = self.archive.sha256.clone();
+        let Request { source, target, .. } = self.request;
+        let listed =
+            source.releases.as_ref().and_then(|releases| releases.checksum_of(&target.version));
+        let mut expected = self.archive.sha256.as_ref().or(listed).cloned();
         if let (None, Some(list)) = (&expected, &self.archive.sha256_url) {
-            let list = self.address(list).await?;
+            let list = self.addresses(list).await?.swap_remove(0);
             let checksums = self.fetcher().download_text(&list).await?;
             let missing = || format!("{} has no checksum for the archive", Fetcher::shown(&list));
             expected =
@@ -220,7 +241,11 @@ fn total_size(parts: &[Part]) -> Option<u64> {
     parts.iter().try_fold(0_u64, |total, part| total.checked_add(part.head.size?))
 }
 
+/// A file that lies beside one archive may have the checksum alone.
 fn listed_checksum(list: &str, url: &str) -> Option<String> {
+    if regex::regex!(r"^\s*[[:xdigit:]]{64}\s*$").is_match(list) {
+        return Some(list.trim().to_owned());
+    }
     let file_name = |path: &str| path.rsplit(['/', '*']).next().map(String::from);
     list.lines().find_map(|line| {
         let (checksum, file) = line.trim().split_once(' ')?;

@@ -6,6 +6,7 @@ use crate::commands::bisect::report::{Report, Status};
 use crate::commands::bisect::revisions::Kind;
 use crate::commands::bisect::stage::Finding;
 use crate::commands::bisect::timeline::Point;
+use crate::plan::Method;
 use crate::support::digest::short_if_hash;
 
 impl<'a> Narrowing<'a, '_, '_> {
@@ -80,7 +81,7 @@ impl<'a> Narrowing<'a, '_, '_> {
             return Ok(None);
         };
         let mut parents = git.repository.parents(&first).await?;
-        if self.sources.request.first_parent {
+        if self.sources.commits(git, Method::Build).first_parent {
             parents.truncate(1);
         }
         let is_root = parents.is_empty();

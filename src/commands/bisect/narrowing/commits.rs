@@ -44,6 +44,7 @@ impl<'a> Narrowing<'a, '_, '_> {
     pub(super) async fn search_builds(&mut self) -> StageResult {
         let Some(git) = self.open_repository().await? else { return Ok(()) };
         let commits = self.sources.commits(git, Method::Build);
+        self.tester.choose_build_type(&commits);
         let revisions = self.ends.and_then(Ends::revisions);
         let bounds = oriented(self.bounds.clone().map(|bound| bound.build.commit), self.is_fix);
         let has_narrowed = revisions
@@ -52,10 +53,15 @@ impl<'a> Narrowing<'a, '_, '_> {
             if let Some((line, guess)) = self.line_of_commits().await? {
                 let ids: Vec<_> = line.iter().map(String::as_str).collect();
                 self.announce_builds(&commits, guess.map(|place| ids[place])).await?;
-                if let Narrowed::To(finding) =
-                    self.tester.search_near(&commits, &ids, guess, self.is_fix).await?
-                {
-                    return self.accept(&finding, None).await;
+                loop {
+                    if let Narrowed::To(finding) =
+                        self.tester.search_near(&commits, &ids, guess, self.is_fix).await?
+                    {
+                        return self.accept(&finding, None).await;
+                    }
+                    if !self.tester.build_more_for_guess(&commits) {
+                        break;
+                    }
                 }
             }
             if revisions.is_none() {
@@ -66,7 +72,10 @@ impl<'a> Narrowing<'a, '_, '_> {
         }
         let Some([good, bad]) = revisions else { return Ok(()) };
         self.announce_builds(&commits, [good, bad]).await?;
-        let finding = self.tester.search(&commits, good, bad).await?;
+        let mut finding = self.tester.search(&commits, good, bad).await?;
+        while self.tester.build_more_for_good_end(&commits, &finding) {
+            finding = self.tester.search(&commits, good, bad).await?;
+        }
         match Report::new(&finding, self.is_fix).reason {
             Some(reason) if self.answer.is_some() => {
                 self.note(format!("Builds from git do not show the change: {reason}."))

@@ -143,7 +143,7 @@ impl<'s> Narrowing<'_, '_, 's> {
         let Some(failure) = &tester.failure else { return };
         for (kind, own) in tester.spellings.iter().filter(|(_, own)| !own.is_same_as(failure)) {
             self.remarks.push(format!(
-                "The {}s show the failure as \"{}\". Only some builds have symbols, so it was known by its signal and its last output.",
+                "The {}s show the failure as \"{}\". Builds differ in their symbols and inlining, so it was known by its signal and the rest of its output.",
                 kind.noun(),
                 own.signature
             ));

@@ -4,19 +4,21 @@ mod answer;
 mod commits;
 mod ending;
 mod lists;
+mod rollup;
 mod start;
 
 use anyhow::anyhow;
 
 use super::cell::Subject;
-use super::ends::Ends;
+use super::ends::{Ends, oriented};
 use super::prefetch::Prefetcher;
 use super::report::{Report, Status};
 use super::revisions::Kind;
 use super::sources::Sources;
-use super::tester::Tester;
+use super::tester::{Record, Tester};
 use super::timeline::Point;
 use super::{BisectRequest, Stage};
+use crate::engine::revisions::check_users_repository;
 use crate::engine::runner::Runner;
 use crate::engine::{CommandError, CommandResult, OrUsage, until};
 use crate::matrix::index::PublishedBuild;
@@ -64,14 +66,11 @@ pub async fn search<'a>(
     let Subject { target, cells, ends: words } = subject;
     // With this method, cloning the repository does not ask whether to build.
     let target = target.obtained_by(Method::Download);
-    let sources = Sources::new(
-        runner,
-        &target,
-        &cells[0],
-        words.as_ref().map_or(&[], |words| &words[..]),
-        request,
-    );
+    let named = words.as_ref().map_or(&[][..], |words| words);
+    check_users_repository(&runner.provider, &target, named, true).await?;
+    let mut sources = Sources::new(runner, &target, &cells[0], named, request);
     sources.timeline.open_if_cheap().await?;
+    sources.fit_to_repository().await;
     let ends = match &words {
         Some(words) => Some(Box::pin(sources.ends(words)).await?),
         None if sources.releases.builds.len() > 1 => None,
@@ -158,6 +157,7 @@ impl<'s> Narrowing<'_, '_, 's> {
             let searched = Box::pin(self.search_list(Kind::Release)).await;
             self.go_on_after(searched, false)?;
         }
+        self.lend_failing_release();
         for (number, source) in dailies.iter().enumerate() {
             if self.needs(Stage::Dailies) {
                 let searched = Box::pin(self.search_list(Kind::Daily(number))).await;
@@ -171,7 +171,8 @@ impl<'s> Narrowing<'_, '_, 's> {
             let followed = Box::pin(self.follow_departure()).await;
             self.go_on_after(followed, false)?;
             if !std::mem::take(&mut self.is_reopened) {
-                return Ok(());
+                let entered = Box::pin(self.enter_rollup()).await;
+                return self.go_on_after(entered, true);
             }
         }
     }
@@ -183,6 +184,15 @@ impl<'s> Narrowing<'_, '_, 's> {
         self.notes.extend(self.answer.as_ref().map(|_| format!("The search stopped, as {LATE}.")));
         self.notes.extend(self.tester.standing.take());
         self.last_resort = Some(Report::refused(self.is_fix, LATE));
+    }
+
+    /// Lets the finer builds use the libraries of the nearest release that has shown the failure.
+    fn lend_failing_release(&self) {
+        let [_, failing] = oriented(self.bounds.each_ref(), self.is_fix);
+        let compiler =
+            self.tester.record(Kind::Release, &failing.build.id).and_then(Record::compiler);
+        let prefix = compiler.and_then(|compiler| compiler.installed.prefix.clone());
+        self.tester.runner.provider.failing_release.replace(prefix);
     }
 
     async fn search_commits(&mut self) -> CommandResult<()> {

@@ -70,6 +70,7 @@ impl<'a> Narrowing<'a, '_, '_> {
             (bad.is_revision, sources.timeline.git(), &bad.point.build.commit)
         {
             let builds = sources.commits(git, Method::Build);
+            self.tester.choose_build_type(&builds);
             let (is_built, may_build) =
                 (builds.cached(BuildMode::Clean)(commit), self.needs(Stage::Builds));
             let has_download = sources.has_downloads_of_commits() && !is_built;

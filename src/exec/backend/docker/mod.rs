@@ -239,6 +239,7 @@ impl Docker {
                 mounts: Some(mounts),
                 readonly_rootfs: Some(is_read_only),
                 tmpfs,
+                network_mode: network_of(sandbox, is_remote).map(String::from),
                 ..restrictions(sandbox)
             }),
             ..Default::default()
@@ -265,6 +266,20 @@ fn strings(words: &[&str]) -> Option<Vec<String>> {
     Some(words.iter().map(ToString::to_string).collect())
 }
 
+/// A cell has no network. A build has the engine's usual one, unless its proxy is on this machine's
+/// loopback, which it can reach only from the machine's own network.
+fn network_of(sandbox: &Sandbox, is_remote: bool) -> Option<&'static str> {
+    let loopback =
+        regex::regex!(r"^(?:\w+://)?(?:[^/]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?:[:/]|$)");
+    let mut proxies = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]
+        .into_iter()
+        .filter_map(crate::support::settings::text);
+    match sandbox.is_build {
+        true => (!is_remote && proxies.any(|proxy| loopback.is_match(&proxy))).then_some("host"),
+        false => Some("none"),
+    }
+}
+
 fn restrictions(sandbox: &Sandbox) -> HostConfig {
     let memory = i64::try_from(sandbox.memory.saturating_add(SPARE_MEMORY)).ok();
     // Root keeps its right to read any user's case. Everything it could write to is read-only.
@@ -276,7 +291,6 @@ fn restrictions(sandbox: &Sandbox) -> HostConfig {
         options.extend(["seccomp=unconfined", "apparmor=unconfined"]);
     }
     HostConfig {
-        network_mode: (!sandbox.is_build).then(|| "none".to_owned()),
         memory,
         memory_swap: memory,
         pids_limit: Some(sandbox.processes.saturating_add(SPARE_PROCESSES).min(1 << 22).into()),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use regex::regex;
 
-use super::Provider;
 use crate::support::{cpu, digest, settings};
+use crate::toolchain::Provider;
 
 /// The programs that build systems look for on PATH without being told to.
 const USUAL_TOOLS: [&str; 14] = [

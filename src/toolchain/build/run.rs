@@ -1,42 +1,33 @@
 //! Runs a source's `build` script in a private copy of its code.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use serde::Serialize;
 
-use super::shared_build::SharedBuild;
-use super::source::Request;
-use super::source::url::Download;
-use super::{Patch, Provider, machine, programs};
+use super::{Build, BuildInputs, INCREMENTAL_MARK, Recipe, Tree, needs};
 use crate::analysis::verdict;
 use crate::exec::backend::{Backend, Sandbox};
 use crate::exec::worker::protocol::Task;
 use crate::fetch::cache::{Area, Cache, Entry, Installed};
 use crate::fetch::git::Repository;
-use crate::matrix::{Origin, Submodules};
-use crate::model::{Arch, Ending, ToolchainError, ToolchainResult, on_off};
-use crate::plan::BuildMode;
+use crate::model::{Arch, Ending, TaskOutput, ToolchainError, ToolchainResult, on_off};
 use crate::support::concurrency::blocking;
 use crate::support::digest::{self, Links};
 use crate::support::progress::Activity;
+use crate::support::read_log::ReadLog;
 use crate::support::text::{cause_in, shell_word, shorten};
 use crate::support::{files, settings, system};
-
-/// The Debian packages that every build container has.
-pub(super) const TOOLS: [&str; 7] =
-    ["build-essential", "ccache", "cmake", "ninja-build", "python3", "git", "pkg-config"];
+use crate::toolchain::Provider;
+use crate::toolchain::source::Request;
 
 /// The variables through which curl, git, pip, OpenSSL and cargo find the trusted certificates.
 const CERTIFICATE_SETTINGS: [&str; 5] =
     ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "SSL_CERT_FILE", "CARGO_HTTP_CAINFO"];
 const NETWORK_SETTINGS: [&str; 6] =
     ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
-
-/// The file that marks the product of an incremental build.
-const INCREMENTAL_MARK: &str = ".firstbad-incremental";
 
 /// Puts ccache in front of the C and C++ compilers on PATH, if it is installed. It runs in the
 /// folder of the source code.
@@ -49,44 +40,6 @@ const USE_CCACHE: &str = r#"if ccache=$(type -P ccache); then
 fi
 "#;
 
-/// One build, which may have been done already.
-pub(super) struct Build<'a> {
-    request: &'a Request<'a>,
-    recipe: Recipe,
-    /// The readable part of the name of its folder in the cache.
-    title: String,
-}
-
-/// Everything that a build's product depends on.
-#[derive(Clone, Serialize)]
-struct Recipe {
-    /// Identifies the code that is built.
-    contents: String,
-    script: String,
-    arch: Arch,
-    assertions: bool,
-    backend: &'static str,
-    packages: Vec<String>,
-    programs: Vec<String>,
-    /// `None` stands for all.
-    submodules: Option<Vec<String>>,
-    /// A digest of what the machine adds to the build.
-    machine: String,
-    may_be_incremental: bool,
-}
-
-/// Where the code of a build comes from.
-pub(super) enum Tree<'a> {
-    Folder(&'a Installed),
-    Archive(&'a Download<'a>),
-    Commit {
-        repository: &'a Repository,
-        commit: &'a str,
-        submodules: &'a Submodules,
-        patch: Option<&'a Patch>,
-    },
-}
-
 /// The folders that one build works in.
 struct BuildFolders {
     top: PathBuf,
@@ -96,141 +49,12 @@ struct BuildFolders {
     log: PathBuf,
     /// Where ccache keeps what it has compiled, if this build uses it.
     ccache: Option<PathBuf>,
+    /// Where the script keeps downloads, and whatever else cannot go stale.
+    kept: PathBuf,
 }
 
-/// Returns how long each of the toolchain's builds in the cache took.
-pub(super) fn earlier_times(request: &Request) -> Vec<Duration> {
-    let prefix = format!("{}-build-", request.target.toolchain.name);
-    let entries = request.provider.fetcher.cache.entries().unwrap_or_default();
-    let builds = entries.iter().filter(|entry| entry.name.starts_with(&prefix));
-    let times = builds.filter_map(Entry::manifest).map(|manifest| manifest.seconds.max(1));
-    times.map(Duration::from_secs).collect()
-}
-
-pub(super) fn is_incremental(prefix: &Path) -> bool {
-    prefix.join(INCREMENTAL_MARK).exists()
-}
-
-/// Says how long a build may take, going by earlier ones.
-pub(super) fn estimate(request: &Request) -> String {
-    match earlier_times(request).into_iter().max().map(humantime::format_duration) {
-        Some(longest) => format!("earlier builds took up to {longest}"),
-        None => "time unknown, as it has not been built here".to_owned(),
-    }
-}
-
-impl<'a> Build<'a> {
-    /// Returns `None` for a source with no `build`. `contents` identifies the code.
-    pub fn of(request: &'a Request<'a>, contents: &str) -> Option<Self> {
-        let script = request.fill(request.source.build.as_ref()?);
-        Some(Self::new(request, contents.to_owned(), script, "build", BuildMode::Clean))
-    }
-
-    /// If the source has no `build`, the repository holds the compiler itself, which is copied.
-    pub fn of_commit(request: &'a Request<'a>, commit: &str, mode: BuildMode) -> Self {
-        const COPY: &str = r#"tar -c --exclude=.git . | tar -x -C "$PREFIX""#;
-        let mut values = request.values.clone();
-        values.insert("commit".to_owned(), commit.to_owned());
-        let script = request.source.build.as_ref().map_or(COPY.into(), |build| build.fill(&values));
-        let patch = request.provider.patch.map_or("", |patch| &patch.digest);
-        let title = format!("build-{}", digest::short(commit));
-        Self::new(request, format!("{commit}{patch}"), script, &title, mode)
-    }
-
-    fn new(
-        request: &'a Request<'a>,
-        contents: String,
-        script: String,
-        title: &str,
-        mode: BuildMode,
-    ) -> Self {
-        let Request { provider, target, source, .. } = request;
-        let (arch, assertions) = (target.arch, target.assertions);
-        let (backend, packages) = (provider.backend.name(), source.system_packages.clone());
-        let submodules = match &source.origin {
-            Origin::Git(git) => git.submodules.paths().map(<[String]>::to_vec),
-            _ => None,
-        };
-        let programs = source.programs.clone();
-        let machine = machine::identity(provider, &script);
-        let whole = Recipe {
-            contents,
-            script,
-            arch,
-            assertions,
-            backend,
-            packages,
-            programs,
-            submodules,
-            machine,
-            may_be_incremental: false,
-        };
-        let title = format!("{}-{title}", target.toolchain.name);
-        let build = |programs: &[String], may_be_incremental| {
-            let recipe =
-                Recipe { programs: programs.to_vec(), may_be_incremental, ..whole.clone() };
-            Self { request, recipe, title: title.clone() }
-        };
-        // A build that has every program serves as well as one with fewer, and so does a clean one
-        // as well as an incremental one.
-        let needed =
-            if source.programs.is_empty() { Vec::new() } else { programs::needed(request) };
-        let all = [&source.programs, &needed].map(|own| [build(own, false), build(own, true)]);
-        let may_be_incremental = mode == BuildMode::Incremental;
-        let serves = |own: &Self| {
-            own.is_done() && (may_be_incremental || !is_incremental(&own.entry().path))
-        };
-        all.into_iter().flatten().find(serves).unwrap_or_else(|| build(&needed, may_be_incremental))
-    }
-
-    pub fn entry(&self) -> Entry<'a> {
-        self.request.provider.fetcher.cache.entry(&self.title, &self.recipe)
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.entry().manifest().is_some()
-    }
-
-    /// Describes the work that is left before the built compiler can run, if there is any.
-    pub async fn pending(&self) -> ToolchainResult<Option<String>> {
-        if self.entry().get().await?.is_some() {
-            return self.request.pending_system().await;
-        }
-        let estimate =
-            self.request.source.cost.is_none().then(|| format!(": {}", estimate(self.request)));
-        Ok(Some(format!("build from source{}", estimate.unwrap_or_default())))
-    }
-
-    pub async fn get_or_run(&self, tree: Tree<'_>) -> ToolchainResult<Installed> {
-        let entry = self.entry();
-        let shared = SharedBuild::of(self.request, self.shared_names())?;
-        let make = async {
-            if !Box::pin(shared.fetch(&entry.path)).await? {
-                Box::pin(self.run(&entry, tree)).await?;
-                if !is_incremental(&entry.path) {
-                    Box::pin(shared.store(&entry.path)).await;
-                }
-            }
-            Ok(())
-        };
-        entry.get_or_make(make).await
-    }
-
-    /// Returns the names of the shared builds that would serve, starting with this one's own.
-    fn shared_names(&self) -> Vec<String> {
-        // A build on the local backend links to the libraries of its distribution.
-        let is_local = self.request.provider.backend.is_local();
-        let system =
-            is_local.then(|| std::fs::read_to_string("/etc/os-release").unwrap_or_default());
-        let own = Recipe { may_be_incremental: false, ..self.recipe.clone() };
-        let whole = Recipe { programs: self.request.source.programs.clone(), ..own.clone() };
-        let mut names =
-            [&own, &whole].map(|own| Cache::name(&self.title, &(own, &system))).to_vec();
-        names.dedup();
-        names
-    }
-
-    async fn run(&self, entry: &Entry<'_>, tree: Tree<'_>) -> ToolchainResult<()> {
+impl Build<'_> {
+    pub(super) async fn run(&self, entry: &Entry<'_>, tree: Tree<'_>) -> ToolchainResult<()> {
         let Request { provider, target, source, .. } = self.request;
         let Provider { fetcher, builder, .. } = provider;
         builder.confirm(self.request).await?;
@@ -246,12 +70,8 @@ impl<'a> Build<'a> {
             _ => None,
         };
         let contents = repository.as_ref().unwrap_or(&self.recipe.contents).clone();
-        let shared = Recipe {
-            contents,
-            programs: Vec::new(),
-            may_be_incremental: false,
-            ..self.recipe.clone()
-        };
+        let shared =
+            Recipe { contents, may_be_incremental: false, ..self.recipe.with_programs(&[]) };
         let name = match place.number {
             0 => Cache::name(&target.toolchain.name, &shared),
             number => Cache::name(&target.toolchain.name, &(&shared, number)),
@@ -259,9 +79,12 @@ impl<'a> Build<'a> {
         let _lock = fetcher.cache.lock(&name).await?;
         let builds = fetcher.cache.area(Area::Builds);
         // A remote engine keeps nothing from one build to the next.
-        let uses_ccache = repository.is_some() && place.backend.remote().is_none();
-        let ccache = uses_ccache.then(|| builds.join("firstbad-ccache"));
-        let folders = BuildFolders::new(builds.join(name), entry, ccache);
+        let is_one_of_many = repository.is_some() && place.backend.remote().is_none();
+        let mut folders = BuildFolders::new(builds.join(name), entry);
+        if is_one_of_many {
+            folders.ccache = Some(builds.join("firstbad-ccache"));
+            folders.kept = builds.join(format!("firstbad-kept-{}", target.toolchain.name));
+        }
         let cost = source.cost.as_ref().map(|cost| format!(" ({cost})")).unwrap_or_default();
         let activity = fetcher.progress.begin(format_args!("build {target}{cost}"));
 
@@ -273,7 +96,13 @@ impl<'a> Build<'a> {
         let attempt = async |is_clean| {
             self.lay_out(&folders, &tree, is_clean).await?;
             fs_err::write(&unfinished, "")?;
+            // An incremental build reads only what has changed.
+            let reads =
+                (is_clean && is_one_of_many).then(|| ReadLog::start(&folders.code)).flatten();
             let built = self.run_script(place.backend, &folders, sandbox.clone(), &activity).await;
+            if let (Ok(()), Some(files)) = (&built, reads.and_then(ReadLog::finish)) {
+                BuildInputs::save(&files, &folders.prefix)?;
+            }
             if !matches!(built, Err(ToolchainError::Fault(_))) {
                 // If the marker cannot be removed, the next build is merely a clean one.
                 let _ = files::remove(&unfinished);
@@ -363,12 +192,20 @@ impl<'a> Build<'a> {
         activity: &Activity,
     ) -> ToolchainResult<()> {
         let builder = &self.request.provider.builder;
-        builder.started.update(|count| count + 1);
         fs_err::write(&folders.log, "")?;
+        let mut env = self.env(folders, &sandbox);
+        let needed = Box::pin(needs::provide(self.request, backend, &sandbox, &folders.code, &env));
+        for (name, folder) in needed.await? {
+            env.insert(name, folder.display().to_string());
+            sandbox.toolchain.push(folder);
+        }
+        builder.started.update(|count| count + 1);
         sandbox.products = vec![folders.prefix.clone(), folders.log.clone()];
         sandbox.writable = [std::slice::from_ref(&folders.top), &sandbox.products].concat();
-        folders.ccache.iter().try_for_each(fs_err::create_dir_all)?;
-        sandbox.writable.extend(folders.ccache.clone());
+        for folder in folders.ccache.iter().chain([&folders.kept]) {
+            fs_err::create_dir_all(folder)?;
+            sandbox.writable.extend((!folder.starts_with(&folders.top)).then(|| folder.clone()));
+        }
         let ccache = if folders.ccache.is_some() { USE_CCACHE } else { "" };
         let quoted = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
         let (log, code) = (quoted(&folders.log), quoted(&folders.code));
@@ -376,7 +213,6 @@ impl<'a> Build<'a> {
             "exec >>{log} 2>&1\nset -eo pipefail\ncd {code}\n{ccache}{}",
             self.recipe.script
         );
-        let env = self.env(folders, &sandbox);
         let task = Task { script, env, limits: builder.limits, ..Task::default() };
         let follow_log = async {
             loop {
@@ -393,7 +229,11 @@ impl<'a> Build<'a> {
             Err(ToolchainError::Fault(format!("the build was stopped: {cause} (log: {log})")))
         };
         match (output.ending, verdict::build_fault(&tail)) {
-            (Ending::Success, _) => Ok(()),
+            (Ending::Success, _) => {
+                // A full disk must not cost the finished build.
+                let _ = note_cost(&folders.log, &output);
+                Ok(())
+            }
             (Ending::TimedOut, _) => fault("it exceeded limits.build_timeout"),
             (Ending::OutOfMemory | Ending::TooManyProcesses, _) => {
                 fault("it exceeded limits.build_memory; raise that, or lower -j")
@@ -427,9 +267,16 @@ impl<'a> Build<'a> {
         }
         if let Some(folder) = &folders.ccache {
             env.entry("CCACHE_DIR".to_owned()).or_insert_with(|| folder.display().to_string());
+            // With that cache, ccache would not open the headers, and they would seem unread.
+            env.insert("CCACHE_NOINODECACHE".to_owned(), "1".to_owned());
         }
+        // In a container, root may not give files away, and tar would fail for trying.
+        env.entry("TAR_OPTIONS".to_owned()).or_insert_with(|| "--no-same-owner".to_owned());
         let documented = [
-            ("PROGRAMS", recipe.programs.join(" ")),
+            ("PROGRAMS", recipe.extent.programs.join(" ")),
+            ("PARTS", recipe.extent.parts.join(" ")),
+            ("OPTIMISE", on_off(recipe.extent.is_optimised).to_owned()),
+            ("CACHE_DIR", folders.kept.display().to_string()),
             ("PREFIX", folders.prefix.display().to_string()),
             ("BUILD_DIR", folders.build_dir.display().to_string()),
             ("JOBS", builder.jobs.to_string()),
@@ -441,10 +288,24 @@ impl<'a> Build<'a> {
     }
 }
 
+fn note_cost(log: &Path, output: &TaskOutput) -> std::io::Result<()> {
+    let (seconds, cpu) = (output.seconds, output.usage.cpu_seconds);
+    let mut log = std::fs::File::options().append(true).open(log)?;
+    writeln!(log, "The build took {seconds:.0} s, and {cpu:.0} s of CPU time.")
+}
+
 impl BuildFolders {
-    fn new(top: PathBuf, entry: &Entry, ccache: Option<PathBuf>) -> Self {
-        let (code, build_dir) = (top.join("source"), top.join("build"));
-        Self { top, code, build_dir, prefix: entry.path.clone(), log: entry.log(), ccache }
+    fn new(top: PathBuf, entry: &Entry) -> Self {
+        let [code, build_dir, kept] = ["source", "build", "kept"].map(|name| top.join(name));
+        Self {
+            top,
+            code,
+            build_dir,
+            prefix: entry.path.clone(),
+            log: entry.log(),
+            ccache: None,
+            kept,
+        }
     }
 
     fn log_tail(&self) -> String {

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::source::Request;
 use crate::fetch::shared_builds::SharedBuilds;
 use crate::support::files;
+use crate::toolchain::source::Request;
 
 pub(super) struct SharedBuild<'a> {
     request: &'a Request<'a>,

@@ -1,0 +1,64 @@
+//! Applies `--repo`: it takes the place of the git sources' repositories, and shows which compiler is meant.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::SuiteRequest;
+use crate::case;
+use crate::fetch::git;
+use crate::matrix::{Matrix, Source, Toolchain, catalog};
+use crate::support::files;
+
+/// Whether a repository has a toolchain's marker or, if it is remote, the name of its repository.
+fn is_repository_of(toolchain: &Toolchain, location: &str) -> bool {
+    let Some(own) = toolchain.sources.iter().find_map(Source::git) else { return false };
+    let name = |url: &str| Path::new(url).file_stem().map(std::ffi::OsStr::to_ascii_lowercase);
+    match (toolchain.marker(), git::is_remote(location)) {
+        (None, _) => true,
+        (_, true) => name(&own.repository.fill(&Default::default())) == name(location),
+        (Some(marker), false) => {
+            folder_of(location).is_ok_and(|folder| git::head_has_file(&folder, marker))
+        }
+    }
+}
+
+fn folder_of(location: &str) -> Result<PathBuf> {
+    files::resolve(&std::env::current_dir()?, location)
+}
+
+impl SuiteRequest {
+    /// With no matrix, a file whose ending several compilers share is for the one in the repository.
+    pub(super) fn toolchain_of_repository(&self) -> Option<String> {
+        let (Some(location), [path]) = (&self.repository, &self.cases[..]) else { return None };
+        let is_named = !self.adhoc.toolchains().is_empty()
+            || case::toolchains_named_in(path).is_ok_and(|all| !all.is_empty());
+        if is_named || self.paths.has_matrix() || !path.is_file() {
+            return None;
+        }
+        let takes_file =
+            |own: &Toolchain| own.extensions.is_empty() || own.claims(&path.to_string_lossy());
+        let mut toolchains = Matrix::of_catalog(catalog::names()).ok()?.toolchains.into_iter();
+        Some(toolchains.find(|own| takes_file(own) && is_repository_of(own, location))?.name)
+    }
+
+    /// If the repository is that of some of the matrix's toolchains, the others are left out.
+    pub(super) fn apply_repository(&self, matrix: &mut Matrix) -> Result<()> {
+        let Some(location) = &self.repository else { return Ok(()) };
+        ensure!(
+            git::is_remote(location) || folder_of(location).is_ok_and(|folder| folder.is_dir()),
+            "--repo: {location} is no git repository, since there is no such folder"
+        );
+        if matrix.toolchains.iter().any(|own| is_repository_of(own, location)) {
+            let others = matrix.toolchains.extract_if(.., |own| !is_repository_of(own, location));
+            matrix.left_out.extend(others);
+        }
+        let mut sources =
+            Vec::from_iter(matrix.toolchains.iter_mut().flat_map(|own| &mut own.sources));
+        ensure!(
+            sources.iter().any(|source| source.is_git()),
+            "--repo needs a toolchain with a git source; add one to its `sources`"
+        );
+        sources.iter_mut().try_for_each(|source| source.use_repository(location))
+    }
+}
