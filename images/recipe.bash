@@ -8,6 +8,12 @@ linker() {
     if type -P "ld.$name" > /dev/null; then echo "$name"; return; fi
   done
 }
+# Prints the flags that link with that linker and the libraries of the folder $1, and that let the
+# program find them in $PREFIX/lib. Ninja would expand $ORIGIN, so that goes in a file.
+link_flags() {
+  echo "-rpath \$ORIGIN/../lib" > "$BUILD_DIR/rpath"
+  echo "-fuse-ld=$(linker) -L$1/lib -Wl,@$BUILD_DIR/rpath,-rpath,$1/lib"
+}
 # Copies to $PREFIX/lib the shared libraries that the given programs take from the folder $1.
 bundle_libraries() {
   local folder=$1 library

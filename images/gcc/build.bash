@@ -22,7 +22,7 @@ if has_part linking || has_part headers; then
   fi
 fi
 options=(--prefix=/ --enable-languages="$languages" --enable-multiarch --without-isl
-  --disable-{bootstrap,multilib,nls,werror,shared,plugin,libstdcxx-pch,fixincludes})
+  --disable-{bootstrap,multilib,nls,werror,shared,plugin,libstdcxx-pch})
 if [[ $ASSERTIONS == on ]]; then options+=("--enable-checking=yes,extra"); else options+=(--enable-checking=release); fi
 has_part lto || options+=(--disable-lto)
 has_part decimal || options+=(--disable-decimal-float)

@@ -12,7 +12,7 @@ cmake -G Ninja -S . -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE="$type" -DCMAKE_CXX_FLAGS
   -DD_COMPILER="${HOST_LDC:?}/bin/ldmd2" -DD_COMPILER_FLAGS="-d ${release:-}" -DLLVM_ROOT_DIR="$LLVM" \
   -DLDC_ENABLE_ASSERTIONS="$ASSERTIONS" -DLDC_{WITH_LLD,DYNAMIC_COMPILE,ENABLE_PLUGINS}=OFF \
   -DBUILD_SHARED_LIBS=OFF -DLDC_INSTALL_{LTOPLUGIN,LLVM_RUNTIME_LIBS}=OFF \
-  -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=$(linker) -L$LLVM/lib -Wl,-rpath,\$ORIGIN/../lib:$LLVM/lib:$HOST_LDC/lib"
+  -DCMAKE_EXE_LINKER_FLAGS="$(link_flags "$LLVM") -Wl,-rpath,$HOST_LDC/lib"
 targets=(ldc2 ldmd2)
 if has_part linking; then targets+=(druntime-ldc phobos2-ldc); fi
 ninja -C "$BUILD_DIR" -j "$JOBS" "${targets[@]}"

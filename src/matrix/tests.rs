@@ -40,7 +40,9 @@ fn every_catalog_entry_is_valid_and_complete() {
                 let has_none = ["nightl", "compiler-explorer"]
                     .iter()
                     .any(|store| archive.urls[0].contains(store));
-                assert!(has_checksum || has_none, "{archive:?}");
+                // No checksum can be pinned for a release that is yet to come.
+                let is_listed = source.releases.iter().any(|own| own.list_url().is_some());
+                assert!(has_checksum || has_none || is_listed, "{archive:?}");
             }
         }
     }

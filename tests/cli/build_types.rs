@@ -57,7 +57,7 @@ fn a_search_climbs_to_the_build_that_shows_the_failure() {
 #[test]
 fn an_unoptimised_build_judges_no_stack_overflow() {
     let project =
-        with_build_types("echo \"thread 'rustc' has overflowed its stack\" >&2; kill -ABRT $$");
+        with_build_types("echo 'note: rustc unexpectedly overflowed its stack' >&2; kill -ABRT $$");
     project.case("a.mc", "# RUN: mycc -c %s");
     project.run("local", &["--rev", "c5"]).has_outcomes("broken").says(&["--build-type optimised"]);
     project.assert_found(project.bisect(0, 5, &[]), 3);

@@ -325,9 +325,9 @@ fn releases_of_julia_that_are_not_pinned_come_from_its_list_and_then_work_offlin
     assert_eq!(project.run("local", &[]).has_outcomes("crash").column("release"), "1.99.0");
     server.fail_under(Some("/"));
     project
-        .run("local", &["--versions", "1.11.2..1.11.4", "--rerun"])
+        .run("local", &["case.jl", "--versions", "1.11.2..1.11.4", "--rerun"])
         .has_outcomes("pass crash crash");
-    project.run("local", &["--versions", "1.98"]).has_outcomes("unavailable");
+    project.run("local", &["case.jl", "--versions", "1.98"]).has_outcomes("unavailable");
 }
 
 #[test]

@@ -101,10 +101,11 @@ impl History {
     }
 }
 
-/// The source of a [`History`], which runs `first` before it builds.
+/// The source of a [`History`], which runs `first` before it builds. It reads the parts, so that every
+/// commit changes an input of the build.
 pub fn git_source(first: &str) -> String {
     format!(
-        "[{{git: mycc, rev: 'c{{version}}', build: '{first} bash -n mycc; install -D mycc $PREFIX/bin/mycc'}}]"
+        "[{{git: mycc, rev: 'c{{version}}', build: '{first} cat part* > /dev/null; bash -n mycc; install -D mycc $PREFIX/bin/mycc'}}]"
     )
 }
 
