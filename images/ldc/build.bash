@@ -3,6 +3,8 @@ export LC_ALL=C
 # !script recipe.bash
 # The host's LDC would link with its own gcc, which is not installed.
 export CC=gcc CXX=g++ LIBRARY_PATH=${LLVM:?}/lib
+# LDC would take any tag of the commit as its version. The checkout has its own copy of the tags.
+git tag --points-at HEAD | sed '/^v[0-9]/d' | xargs -r git tag --delete
 # LDC compiles its D sources without optimisation only in a debug build.
 type=Debug
 if [[ $OPTIMISE == on ]]; then type=Release; fi

@@ -50,8 +50,7 @@ impl Clues {
         );
         if !stem.is_empty() {
             self.files.push(format!("*{stem}*.*"));
-            self.names.push(stem);
-            self.message.get_or_insert_with(|| format!("\"{bare}\""));
+            self.names.extend([stem, format!("\"{bare}\"")]);
         }
     }
 }
@@ -89,7 +88,7 @@ mod tests {
         ] {
             let mut clues = Clues::default();
             clues.add_pass(pass);
-            assert_eq!((&*clues.files[0], clues.message.as_deref()), (file, Some(quoted)));
+            assert_eq!((&*clues.files[0], &*clues.names[1]), (file, quoted));
         }
     }
 

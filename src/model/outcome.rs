@@ -157,3 +157,26 @@ impl fmt::Display for Failure {
         write!(out, "{}: {}", self.outcome, self.signature)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unoptimised_crash_is_the_same_only_below_the_same_function_signal_and_pass() {
+        let crash = |signature| Failure::new(Outcome::Crash, signature);
+        let known = crash("SIGSEGV in Dce::collect, pass ADCE");
+        for (signature, backtrace, is_same) in [
+            ("SIGSEGV in Node::operand, pass ADCE", "#1 Node::operand()\n#2 Dce::collect()", true),
+            (
+                "SIGSEGV in Node::operand, pass ADCE",
+                "#1 Node::operand()\n#2 Dce::collectAll()",
+                false,
+            ),
+            ("SIGSEGV in Node::operand, pass GVN", "#2 Dce::collect()", false),
+            ("SIGILL in Node::operand, pass ADCE", "#2 Dce::collect()", false),
+        ] {
+            assert_eq!(known.may_be_inlined(&crash(signature), backtrace), is_same, "{signature}");
+        }
+    }
+}

@@ -66,7 +66,7 @@ impl<'a> Regression<'a, '_> {
         let subject =
             Subject { target, cells: vec![self.cell.clone()], ends: Some([self.good, self.bad]) };
         let report = narrowing::search(runner, subject, &request).await?;
-        if let Some(other) = report.failure.as_ref().filter(|seen| !seen.may_be(&self.failure)) {
+        if let Some(other) = report.other_failure_than(&self.failure) {
             return Err(anyhow!("built from git, it fails in another way: {other}"));
         }
         Ok(report)

@@ -23,7 +23,7 @@ impl Pace {
         self.began = (!is_cached).then_some(now);
     }
 
-    /// Leaves the present step out, because it found that its build is missing.
+    /// Leaves the present step out, because its build is missing or is not like the later ones.
     pub fn discard_step(&mut self) {
         self.began = None;
     }

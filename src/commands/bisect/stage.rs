@@ -163,6 +163,7 @@ impl<'a> Tester<'a, '_> {
         let (good, bad) = (history.good.as_str(), history.bad.as_str());
         if self.seen(Kind::Build, good).runs == 0 {
             self.begin_step(revisions, good, "the good end", None).await?;
+            self.pace.iter_mut().for_each(|(_, pace)| pace.discard_step());
             self.prepare(revisions, &[good], &[good]).await;
             self.test(revisions, good, 1).await?;
         }

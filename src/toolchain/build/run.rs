@@ -85,7 +85,8 @@ impl Build<'_> {
             folders.ccache = Some(builds.join("firstbad-ccache"));
             folders.kept = builds.join(format!("firstbad-kept-{}", target.toolchain.name));
         }
-        let cost = source.cost.as_ref().map(|cost| format!(" ({cost})")).unwrap_or_default();
+        let cost = source.cost.as_ref().filter(|_| builder.started.get() == 0);
+        let cost = cost.map(|cost| format!(" ({cost})")).unwrap_or_default();
         let activity = fetcher.progress.begin(format_args!("build {target}{cost}"));
 
         // A build that was cut off may have left half a file that looks up to date.
