@@ -33,6 +33,8 @@ host=g++
 if ((major < 11)); then host+=' -std=gnu++98 -fpermissive'; fi
 # With -g1, GCC's backtrace has names.
 flags="$(optimisation) -g1 -w"
+# Otherwise that flag would keep builds with other parts from sharing what ccache has.
+export CCACHE_NOHASHDIR=1
 cd "$BUILD_DIR" || exit
 if [[ ! -e Makefile ]]; then
   "../${source##*/}/configure" "${options[@]}" CXX="$host" {C,CXX}FLAGS="$flags" \
@@ -42,6 +44,8 @@ make=(make -j "$JOBS" MAKEINFO=true BUILD_INFO=)
 "${make[@]}" configure-gcc all-{libiberty,libcpp,libdecnumber,libbacktrace,build-libiberty}
 # The self-tests would stop the build of a compiler that has a bug.
 sed -i 's/^\(selftest:\).*/\1/; s/^\(SELFTEST_TARGETS =\).*/\1/' gcc/Makefile
+# Installing would make the manuals, whose sources may be missing or out of date.
+sed -i 's/install-man install-info//' gcc/Makefile
 "${make[@]}" all-gcc "${libraries[@]/#/all-target-}"
 "${make[@]}" -j1 DESTDIR="$PREFIX" install-gcc "${libraries[@]/#/install-target-}"
 if has_part lto; then "${make[@]}" DESTDIR="$PREFIX" install-lto-plugin; fi
