@@ -47,7 +47,8 @@ fn a_commit_that_changes_only_unbuilt_paths_is_its_parents_build() {
     project.sources("[master]", &git_source("").replace("{git", unbuilt), "");
     let output = project.bisect(0, 39, &["--unguided"]).says(&["5 commits left", "builds"]);
     let report = project.assert_found(output, 23);
-    assert_eq!((builds(&report), &report["last_good"]["commit"]), (4, &project.hash(22).into()));
+    // The fifth build is that of the real parent.
+    assert_eq!((builds(&report), &report["last_good"]["commit"]), (5, &project.hash(22).into()));
     let again = project.run("local", &["--rev", "c22", "--rev", "c24"]).has_outcomes("pass crash");
     assert!(!again.stderr.contains("build mycc"), "{}", again.stderr);
 }
@@ -113,8 +114,8 @@ fn spare_jobs_build_several_commits_at_once() {
     let rounds = output.stderr.matches("left: testing").count()
         + output.stderr.matches("to go: testing").count();
     let report = project.assert_found(output, 41);
-    // The first round is the good end, and each of the others leaves a quarter.
-    assert!(rounds == 4 && builds(&report) <= 11, "{rounds} rounds: {report}");
+    // Each round leaves a quarter.
+    assert!(rounds == 3 && builds(&report) <= 11, "{rounds} rounds: {report}");
 }
 
 #[test]

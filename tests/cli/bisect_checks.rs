@@ -12,10 +12,10 @@ use crate::support::server::{Server, archive};
 
 /// The parts of a compiler. Its build knows that it depends on the first, and misses the others.
 const PARTS: [&str; 3] = ["main", "fold", "emit"];
-const CLEAN_BUILD: &str = "cat main fold emit > mycc; install -D mycc $PREFIX/bin/mycc";
-const STALE_BUILD: &str = "[ $BUILD_DIR/mycc -nt main ] || cat main fold emit > $BUILD_DIR/mycc; install -D $BUILD_DIR/mycc $PREFIX/bin/mycc";
+const CLEAN_BUILD: &str = "cat number; cat main fold emit > mycc; install -D mycc $PREFIX/bin/mycc";
+const STALE_BUILD: &str = "cat number; [ $BUILD_DIR/mycc -nt main ] || cat main fold emit > $BUILD_DIR/mycc; install -D $BUILD_DIR/mycc $PREFIX/bin/mycc";
 const SOUND_BUILD: &str =
-    "cat main fold emit > $BUILD_DIR/mycc; install -D $BUILD_DIR/mycc $PREFIX/bin/mycc";
+    "cat number; cat main fold emit > $BUILD_DIR/mycc; install -D $BUILD_DIR/mycc $PREFIX/bin/mycc";
 
 /// A project whose commit number N has these three parts, and the tag `cN`.
 fn of_parts(length: usize, build: &str, parts: impl Fn(usize) -> [String; 3]) -> Project {
@@ -30,6 +30,8 @@ fn of_parts(length: usize, build: &str, parts: impl Fn(usize) -> [String; 3]) ->
         for (name, text) in PARTS.iter().zip(parts(number)) {
             let _ = writeln!(stream, "M 100644 inline {name}\ndata <<END\n{text}\nEND");
         }
+        // The builds read this file, so that a search leaves no commit out.
+        let _ = writeln!(stream, "M 100644 inline number\ndata <<END\n{number}\nEND");
     }
     let project = Project::empty().with_own_cache();
     project.write("stream", stream).case("a.mc", "");
@@ -82,7 +84,7 @@ fn a_wrong_list_of_unbuilt_paths_does_not_survive_the_check() {
     let project = of_parts(16, SOUND_BUILD, parts);
     project.sources(
         "[master]",
-        &format!("[{{git: mycc, unbuilt: fold, build: '{SOUND_BUILD}'}}]"),
+        &format!("[{{git: mycc, unbuilt: [fold, number], build: '{SOUND_BUILD}'}}]"),
         "",
     );
     project.assert_found(project.bisect(0, 15, &["--unguided"]), 7);
