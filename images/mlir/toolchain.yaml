@@ -14,7 +14,12 @@ assertions_command: |
   banner=$(mlir-opt --version) && [[ $banner == *' build'* ]] || exit 2
   [[ $banner == *'with assertions'* ]]
 
-features: [default_triple, native, shell, system-linux]
+features: [aarch64-registered-target, amdgpu-registered-target, arm-registered-target,
+  bpf-registered-target, hexagon-registered-target, lanai-registered-target, mips-registered-target,
+  msp430-registered-target, nvptx-registered-target, powerpc-registered-target,
+  riscv-registered-target, sparc-registered-target, systemz-registered-target,
+  webassembly-registered-target, x86-registered-target, xcore-registered-target,
+  default_triple, native, shell, system-linux]
 
 borrow:
   - {suite: bookworm, package: llvm-19-tools, program: usr/lib/llvm-19/bin/FileCheck}
